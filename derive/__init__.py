@@ -11,8 +11,8 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # as `typing` has it, without the cost of importing that
 if TYPE_CHECKING:
-    from derive.api import check, check_files, grad, parse, report, to_numpy, to_sympy
-    from derive.api_results import Gradient, Result, Results, Step
+    from derive.api.functions import check, check_files, grad, parse, report, to_numpy, to_sympy
+    from derive.api.results import Gradient, Result, Results, Step
     from derive.errors import DeriveError
     from derive.matching.assertion import assert_matches
 
@@ -33,8 +33,8 @@ __all__ = [
 ]
 
 _MODULES = {
-    **dict.fromkeys(__all__, "api"),
-    **dict.fromkeys(("Gradient", "Result", "Results", "Step"), "api_results"),
+    **dict.fromkeys(__all__, "api.functions"),
+    **dict.fromkeys(("Gradient", "Result", "Results", "Step"), "api.results"),
     "DeriveError": "errors",
     "assert_matches": "matching.assertion",
 }

@@ -1,1 +1,1 @@
-"""Terms, shapes, the operator table and simplification."""
+"""Simplification and normal forms."""

@@ -7,9 +7,9 @@ from typing import Any
 
 import sympy
 
-from derive.algebra import build
-from derive.algebra.operators import apply
-from derive.algebra.term import INFINITY, ONE, PI, TRUE, ZERO, E, Term
+from derive.core import build
+from derive.core.operators import apply
+from derive.core.term import INFINITY, ONE, PI, TRUE, ZERO, E, Term
 from derive.errors import LimitError, UnsupportedError
 
 Expr = Any  # SymPy ships no types

@@ -8,10 +8,10 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import cycle, islice
 
-from derive.algebra.build import add, at, mul, num, sub, sym
-from derive.algebra.context import Context
-from derive.algebra.operators import total
-from derive.algebra.term import Term
+from derive.core.build import add, at, mul, num, sub, sym
+from derive.core.context import Context
+from derive.core.operators import total
+from derive.core.term import Term
 from derive.numeric import styles
 from derive.numeric.compare import MAX_STEPS, Comparison
 from derive.numeric.frames import Frame

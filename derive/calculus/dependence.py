@@ -2,11 +2,11 @@
 
 from enum import Enum, auto
 
-from derive.algebra import build
-from derive.algebra.context import Context
-from derive.algebra.simplify_state import summands
-from derive.algebra.term import Term
+from derive.algebra.state import summands
 from derive.calculus.preparation import Preparation
+from derive.core import build
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.errors import LimitError, UnsupportedError
 
 MAX_DEFINITIONS = 20_000

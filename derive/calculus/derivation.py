@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from derive.algebra.context import Context, Definition
-from derive.algebra.term import Term
+from derive.core.context import Context, Definition
+from derive.core.term import Term
 
 
 @dataclass(frozen=True, slots=True)

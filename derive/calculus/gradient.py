@@ -2,12 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from derive.algebra import build
-from derive.algebra.build import diff, transpose
-from derive.algebra.context import Context, Definition, names_in
-from derive.algebra.simplify import Simplifier
-from derive.algebra.simplify_size import size
-from derive.algebra.term import ONE, Term
+from derive.algebra.simplifier import Simplifier
+from derive.algebra.size import size
 from derive.calculus.dependence import Dependence, Kind
 from derive.calculus.derivation import Derivation, Step
 from derive.calculus.jacobian import matrix_of
@@ -18,6 +14,10 @@ from derive.calculus.pullbacks import ROUND_NORMS, STEPPED, describe, describe_c
 from derive.calculus.reverse import Reverse
 from derive.calculus.sweep import Sweep, Trail
 from derive.calculus.verification import verify
+from derive.core import build
+from derive.core.build import diff, transpose
+from derive.core.context import Context, Definition, names_in
+from derive.core.term import ONE, Term
 from derive.errors import LimitError, UnsupportedError
 
 MAX_RESULT_SIZE = 100_000

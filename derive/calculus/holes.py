@@ -1,12 +1,12 @@
 """What goes in the place of a `?`."""
 
-from derive.algebra.context import Context
-from derive.algebra.term import Term
-from derive.calculus.closed_forms import minimise
 from derive.calculus.derivation import Derivation
-from derive.calculus.expressions import work_out
+from derive.calculus.expressions.working import work_out
 from derive.calculus.gradient import gradient
+from derive.calculus.solving.optima import minimise
 from derive.calculus.updates import update
+from derive.core.context import Context
+from derive.core.term import Term
 
 
 def fill(term: Term, context: Context, updated: Term | None = None) -> Derivation:

@@ -1,10 +1,10 @@
 """The matrix of a linear map that is written as a formula in a probe vector."""
 
-from derive.algebra import build
-from derive.algebra.build import add, matmul, mul, transpose
-from derive.algebra.operators import apply
-from derive.algebra.simplify_state import basis, chain
-from derive.algebra.term import ONE, Term
+from derive.algebra.state import basis, chain
+from derive.core import build
+from derive.core.build import add, matmul, mul, transpose
+from derive.core.operators import apply
+from derive.core.term import ONE, Term
 
 
 class _NoMatrixError(Exception):

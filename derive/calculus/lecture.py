@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from derive.algebra import build
-from derive.algebra.build import add, mul
-from derive.algebra.simplify_sums import within
-from derive.algebra.term import BINDERS, ONE, Term
+from derive.algebra.rules.sums import within
 from derive.calculus.dependence import Kind
 from derive.calculus.derivation import Step
 from derive.calculus.pullbacks import UNREMARKABLE, describe, rule_name
 from derive.calculus.sweep import Flow, Range, Site, Sweep, Trail, close
+from derive.core import build
+from derive.core.build import add, mul
+from derive.core.term import BINDERS, ONE, Term
 
 MAX_STEPS = 10
 MAX_TERMS = 8

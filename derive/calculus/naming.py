@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import count
 
-from derive.algebra import build
-from derive.algebra.term import Term
+from derive.core import build
+from derive.core.term import Term
 
 FOR_VECTORS = (r"\delta", "g", "u", "v", "q", r"\xi", r"\zeta", r"\nu")
 FOR_MATRICES = (r"\Delta", "G", "U", "V", "Q", r"\Xi", r"\Omega", r"\Psi")

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from derive.algebra import build
-from derive.algebra.context import Context, names_in
-from derive.algebra.simplify import RULES
-from derive.algebra.simplify_state import BY_ENTRY, Normaliser, by_entry, is_integer
-from derive.algebra.term import BINDERS, E, Term
+from derive.algebra.simplifier import RULES
+from derive.algebra.state import BY_ENTRY, Normaliser, by_entry, is_integer
 from derive.calculus.naming import Names
+from derive.core import build
+from derive.core.context import Context, names_in
+from derive.core.term import BINDERS, E, Term
 from derive.errors import UnsupportedError
 
 MAX_UNROLLED = 512

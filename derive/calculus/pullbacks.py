@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from derive.algebra import build
-from derive.algebra.build import add, entry, inverse, matmul, matpow, mul, num, power, sub, transpose
-from derive.algebra.operators import OPERATORS, apply, total
-from derive.algebra.simplify_arithmetic import is_negative
-from derive.algebra.simplify_state import as_power, basis, is_integer, peel
-from derive.algebra.simplify_sums import branches
-from derive.algebra.term import HALF, INFINITY, MINUS_ONE, ONE, TWO, ZERO, Term
+from derive.algebra.rules.arithmetic import is_negative
+from derive.algebra.rules.sums import branches
+from derive.algebra.state import as_power, basis, is_integer, peel
+from derive.core import build
+from derive.core.build import add, entry, inverse, matmul, matpow, mul, num, power, sub, transpose
+from derive.core.operators import OPERATORS, apply, total
+from derive.core.term import HALF, INFINITY, MINUS_ONE, ONE, TWO, ZERO, Term
 from derive.errors import UnsupportedError
 
 Live = Callable[[Term], bool]  # whether a term depends on the variable

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 
-from derive.algebra import build
-from derive.algebra.build import add, mul, substitute
-from derive.algebra.context import Definition
-from derive.algebra.latex import equation_latex, to_latex
-from derive.algebra.simplify_state import summands
-from derive.algebra.simplify_sums import within
-from derive.algebra.term import ONE, Term
+from derive.algebra.rules.sums import within
+from derive.algebra.state import summands
 from derive.calculus.dependence import gap
 from derive.calculus.derivation import Step
 from derive.calculus.pullbacks import describe
 from derive.calculus.sweep import Flow, Range, Site, Sweep, Trail, close
+from derive.core import build
+from derive.core.build import add, mul, substitute
+from derive.core.context import Definition
+from derive.core.term import ONE, Term
 from derive.errors import UnsupportedError
+from derive.notation.latex.printer import equation_latex, to_latex
 
 
 class Recurrence:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from derive.algebra.build import describe, spell, substitute
-from derive.algebra.context import names_in
-from derive.algebra.term import ONE, Term
 from derive.calculus.derivation import Derivation
 from derive.calculus.gradient import gradient
 from derive.calculus.updates import descent
+from derive.core.build import describe, spell, substitute
+from derive.core.context import names_in
+from derive.core.term import ONE, Term
 from derive.errors import DeriveError, ShapeError
 from derive.meaning.scope import Posed, Scope, undelimited
 from derive.numeric.evaluate import Evaluator

@@ -7,17 +7,17 @@ from functools import partial
 from heapq import heappop, heappush
 from itertools import count
 
-from derive.algebra import build
-from derive.algebra.build import add
-from derive.algebra.context import Definition
-from derive.algebra.simplify_size import size
-from derive.algebra.simplify_state import BY_ENTRY, peel, summands
-from derive.algebra.term import Term
+from derive.algebra.size import size
+from derive.algebra.state import BY_ENTRY, peel, summands
 from derive.calculus.dependence import Kind
 from derive.calculus.derivation import Step
 from derive.calculus.pullbacks import describe, describe_chain
 from derive.calculus.recurrence import Recurrence
 from derive.calculus.sweep import Flow, Site, Sweep, Trail, close
+from derive.core import build
+from derive.core.build import add
+from derive.core.context import Definition
+from derive.core.term import Term
 
 # Sizes, as `simplify_size` counts them, above which an adjoint gets a name.
 SHARED = 5  # if it is about to be written twice

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from derive.algebra import build
-from derive.algebra.build import add, matmul, mul, transpose
-from derive.algebra.simplify import Simplifier
-from derive.algebra.simplify_sums import solve_for, within
-from derive.algebra.term import BINDERS, ONE, Term
+from derive.algebra.rules.sums import solve_for, within
+from derive.algebra.simplifier import Simplifier
 from derive.calculus.dependence import Dependence, Kind, gap
 from derive.calculus.naming import FOR_VECTORS, Names
 from derive.calculus.preparation import renamed
 from derive.calculus.pullbacks import STEPPED, has_kink, no_rule, pull_back, rule_name, with_derivative
+from derive.core import build
+from derive.core.build import add, matmul, mul, transpose
+from derive.core.term import BINDERS, ONE, Term
 from derive.errors import UnsupportedError
 
 Range = tuple[Term, Term, Term]  # index, low, high

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from derive.algebra import build
-from derive.algebra.build import add, mul
-from derive.algebra.context import Context, Definition
-from derive.algebra.latex import to_latex
-from derive.algebra.simplify import Simplifier
-from derive.algebra.simplify_state import factors, summands
-from derive.algebra.term import ONE, ZERO, Term
+from derive.algebra.simplifier import Simplifier
+from derive.algebra.state import factors, summands
 from derive.calculus.derivation import Derivation, Step
 from derive.calculus.gradient import gradient
 from derive.calculus.naming import FOR_RATES, Names
 from derive.calculus.verification import verify
+from derive.core import build
+from derive.core.build import add, mul
+from derive.core.context import Context, Definition
+from derive.core.term import ONE, ZERO, Term
+from derive.notation.latex.printer import to_latex
 
 MAX_UNFOLDED = 16
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from derive.algebra.build import add, at, diff, has_property, matmul, mul, num, substitute, sym
-from derive.algebra.context import Context
-from derive.algebra.operators import total
-from derive.algebra.simplify_state import summands
-from derive.algebra.term import ZERO, Term
+from derive.algebra.state import summands
 from derive.calculus.dependence import gap
 from derive.calculus.derivation import Check
+from derive.core.build import add, at, diff, has_property, matmul, mul, num, substitute, sym
+from derive.core.context import Context
+from derive.core.operators import total
+from derive.core.term import ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
 from derive.numeric.compare import Comparison, compare
 

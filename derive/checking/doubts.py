@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
-from derive.algebra import build
-from derive.algebra.context import names_in
-from derive.algebra.latex import to_latex
-from derive.algebra.term import ZERO
 from derive.checking import prose, rounding
 from derive.checking.failure import Failure, is_by_an_absent_name
 from derive.checking.second_reader import holds_as_second_reader_reads, is_ambiguous
 from derive.checking.trial import sample
+from derive.core import build
+from derive.core.context import names_in
+from derive.core.term import ZERO
 from derive.meaning.choices import Trait
 from derive.meaning.names import letter, stem_of, stems
 from derive.meaning.statements import is_numeric
+from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 from derive.syntax.tree import Node
 

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
-from derive.algebra import build
-from derive.algebra.term import ONE, ZERO, Term
 from derive.checking import prose
 from derive.checking.claim import Claim
 from derive.checking.failure import LONG, VAGUE, Failure, is_by_an_absent_name, sets_a_condition
@@ -14,6 +12,8 @@ from derive.checking.misses import OPPOSITE
 from derive.checking.section import is_near
 from derive.checking.trial import sample
 from derive.checking.unstated import free_names
+from derive.core import build
+from derive.core.term import ONE, ZERO, Term
 from derive.meaning.choices import Trait
 from derive.meaning.names import Name, core, factors, stems
 from derive.meaning.statements import is_bare, is_numeric

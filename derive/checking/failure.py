@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from derive.algebra import build
-from derive.algebra.context import names_in
-from derive.algebra.term import Term
 from derive.checking.claim import Claim, Side
 from derive.checking.misses import Miss, Search, find_miss
 from derive.checking.trial import Trial
 from derive.checking.unstated import free_names
+from derive.core import build
+from derive.core.context import names_in
+from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.meaning.choices import Trait
 from derive.meaning.interpret import Meaning

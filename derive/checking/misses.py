@@ -5,21 +5,21 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 
-from derive.algebra import build
-from derive.algebra.latex import to_latex
-from derive.algebra.term import Term
-from derive.calculus.expressions_exact import exact_forms
+from derive.calculus.expressions.exact import exact_forms
 from derive.checking.claim import Claim, Side
 from derive.checking.edits import Edit, near_misses
 from derive.checking.screen import Screen
 from derive.checking.section import Given, narrowed
 from derive.checking.trial import Trial, read_claim, sample, says_nothing
+from derive.core import build
+from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.meaning.choices import Trait
 from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge import Knowledge
 from derive.meaning.names import factors, letter, name_of, parts_of
 from derive.meaning.statements import is_bare, names_in
+from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
 
 LIKELY = 30

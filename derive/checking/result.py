@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from derive.algebra.context import Context
-from derive.algebra.term import Term
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.errors import Span
 
 Verdict = Literal["proved", "tested", "wrong", "conditional", "unchecked", "defined", "assumed"]

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from derive.algebra.context import Context
 from derive.checking.claim import Claim
 from derive.checking.section import narrowed
+from derive.core.context import Context
 from derive.errors import DeriveError
 from derive.meaning.choices import Choice, Trait
 from derive.meaning.knowledge import Knowledge

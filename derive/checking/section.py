@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from derive.algebra.context import Context
-from derive.algebra.latex import equation_latex
-from derive.algebra.term import BINDERS, ZERO, Term
 from derive.checking.claim import Claim
+from derive.core.context import Context
+from derive.core.term import BINDERS, ZERO, Term
 from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge import Fact, Knowledge
 from derive.meaning.names import Name
 from derive.meaning.scope import with_examples
+from derive.notation.latex.printer import equation_latex
 
 MAX_EQUATIONS = 5
 NEARBY_PARAGRAPHS = 1

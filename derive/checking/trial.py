@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from derive.algebra import build
-from derive.algebra.context import Context
-from derive.algebra.term import ZERO, Term
 from derive.checking import rounding
 from derive.checking.claim import Claim
 from derive.checking.section import narrowed
+from derive.core import build
+from derive.core.context import Context
+from derive.core.term import ZERO, Term
 from derive.errors import DeriveError, ShapeError
 from derive.meaning.choices import OTHER_NAMES, ROW_LAYOUT, TRANSPOSED_JACOBIAN, Choice, Trait
 from derive.meaning.derivatives import split_fraction
@@ -174,7 +174,7 @@ def _with_optima(meaning: Meaning) -> Meaning:
     bodies = [found.body for members in meaning.context.definitions.values() for found in members]
     if not any(node.op in ("argmin", "argmax") for term in (*meaning.terms, *bodies) for node in term.walk()):
         return meaning
-    from derive.calculus.closed_forms import with_optima
+    from derive.calculus.solving.optima import with_optima
 
     terms, context = with_optima(meaning.terms, meaning.context)
     return replace(meaning, terms=tuple(terms), context=context)

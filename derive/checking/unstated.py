@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, islice
 
-from derive.algebra import build
-from derive.algebra.context import Context
-from derive.algebra.latex import to_latex
-from derive.algebra.operators import total
-from derive.algebra.term import ONE, ZERO, Term
 from derive.checking.claim import Claim
 from derive.checking.trial import Trial, sample
+from derive.core import build
+from derive.core.context import Context
+from derive.core.operators import total
+from derive.core.term import ONE, ZERO, Term
 from derive.meaning.choices import Trait
 from derive.meaning.names import letter, stem_of
+from derive.notation.latex.printer import to_latex
 from derive.proof.conditions import sufficient
 
 MAX_CONDITIONS = 40

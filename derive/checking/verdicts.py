@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from derive.algebra.latex import to_latex
 from derive.checking import doubts, evidence, prose, wording
 from derive.checking.claim import Claim, Side
 from derive.checking.failure import SHORT, Failure
@@ -19,6 +18,7 @@ from derive.meaning.forms import TRANSPOSES
 from derive.meaning.knowledge import Knowledge
 from derive.meaning.names import stems, unscripted
 from derive.meaning.reader import GUESSED
+from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 from derive.proof.prove import prove
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from derive.algebra.latex import to_latex
 from derive.checking.claim import Claim
+from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 from derive.numeric.backend import Value
 from derive.numeric.compare import Counterexample

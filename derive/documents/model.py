@@ -21,6 +21,16 @@ class Anchor:
 
 
 @dataclass(frozen=True, slots=True)
+class Block:
+    """A theorem or its like, or a proof. `number` tells the blocks of one document apart, and counts from 1."""
+
+    kind: Literal["theorem", "proof", "definition", "assumption", "example"]
+    number: int
+    proves: int = 0  # of a proof, the number of its theorem, if that is known
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Formula:
     """One piece of mathematics, with macros expanded and the host format's escapes and delimiters removed.
 
@@ -43,6 +53,9 @@ class Formula:
     span: Span = (0, 0)  # in the text of the file or cell, delimiters included
     section_start: int = 0  # where in that text its section, or its docstring, starts
     written: str = ""  # the LaTeX before macros were expanded
+    block: Block | None = None  # the innermost that it stands in
+    labels: tuple[tuple[int, str], ...] = ()  # each `\label` or `\tag`, with its offset into `latex`
+    in_table: bool = False
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column in the file of an offset into `latex`."""

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from derive.algebra import build
-from derive.algebra.context import Context
-from derive.algebra.latex import to_latex
-from derive.algebra.term import Term
-from derive.api_arguments import Statements, as_latex, as_statements, public, scope_of
+from derive.api.arguments import Statements, as_latex, as_statements, public, scope_of
 from derive.calculus.gradient import work
+from derive.core import build
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.matching.binding import Binding, bind, candidates, find, parameters_of
 from derive.matching.calling import Caller
 from derive.matching.diagnosis import near_miss, plain_difference
 from derive.matching.trials import Outcome, outcome, trials
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 from derive.numeric.program import Program
-from derive.render.code_names import plain_name
+from derive.render.code.names import plain_name
 
 
 def assert_matches(

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from derive.algebra.build import spell
-from derive.algebra.term import BINDERS, Term
+from derive.core.build import spell
+from derive.core.term import BINDERS, Term
 from derive.errors import DeriveError
 from derive.numeric.program import Program
-from derive.render.code_names import plain_name
+from derive.render.code.names import plain_name
 
 # Python reserves `lambda`, so code spells it in many ways.
 SHORT_FORMS = {"lambda": ("lam", "lmbda", "lambd", "lamb", "lamda", "lmbd"), "epsilon": ("eps",)}

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from derive.algebra import build
-from derive.algebra.context import Context
-from derive.algebra.latex import to_latex
-from derive.algebra.term import ONE, Term
 from derive.checking.edits import Edit, near_misses
+from derive.core import build
+from derive.core.context import Context
+from derive.core.term import ONE, Term
 from derive.errors import DeriveError
 from derive.matching.trials import Outcome, agrees, fitted
+from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 from derive.numeric.evaluate import Evaluator
 from derive.syntax.parser import parse_formula

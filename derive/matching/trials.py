@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from derive.algebra.context import Context
-from derive.algebra.term import Term
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.matching.binding import Binding
 from derive.matching.calling import Arguments, Caller, as_array

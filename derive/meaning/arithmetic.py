@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from derive.algebra import build
-from derive.algebra.term import MINUS_ONE, ONE, ZERO, Term
+from derive.core import build
+from derive.core.term import MINUS_ONE, ONE, ZERO, Term
 from derive.errors import ShapeError, UnsupportedError
 from derive.meaning import choices
 from derive.meaning.names import is_capital, letter, stem_of
@@ -53,7 +53,7 @@ def _refit(reader: Reader, term: Term, model: Term) -> Term:
     shapes = reader.shapes
     if is_filler(term) and shapes.is_loose(term):
         scalars = [factor for factor in term.args if factor.is_scalar]
-        return build.mul(*scalars, Term(_filler(term) or "", (), None, model.shape))
+        return build.mul(*scalars, Term(_filler(term) or "", (), None, model.shape))  # type: ignore[arg-type]
     if model.is_matrix and not term.is_matrix:
         if term.rows == ONE:
             shapes.unify(term.cols, model.cols)

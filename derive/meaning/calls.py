@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.algebra import build
-from derive.algebra.operators import apply
-from derive.algebra.term import SCALAR, Term
+from derive.core import build
+from derive.core.operators import apply
+from derive.core.term import SCALAR, Term
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conditions, definitions, derivatives, forms, functions, probability, symbols
 from derive.meaning.choices import Trait

@@ -1,7 +1,7 @@
 """Relations as conditions: in `cases`, indicators, the range of a sum, and assumptions."""
 
-from derive.algebra import build
-from derive.algebra.term import Term
+from derive.core import build
+from derive.core.term import Term
 from derive.errors import UnsupportedError
 from derive.meaning import arithmetic
 from derive.meaning.names import items

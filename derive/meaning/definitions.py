@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from derive.algebra import build
-from derive.algebra.context import Definition
-from derive.algebra.operators import apply
-from derive.algebra.term import ONE, ZERO, Shape, Term
+from derive.core import build
+from derive.core.context import Definition
+from derive.core.operators import apply
+from derive.core.term import ONE, ZERO, Shape, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
 from derive.meaning import choices, symbols
 from derive.meaning.choices import Trait

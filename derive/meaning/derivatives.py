@@ -3,9 +3,9 @@ r"""Derivatives in every spelling: `\frac{\partial f}{\partial x}`, `df/dx`, `\p
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from derive.algebra import build
-from derive.algebra.operators import OPERATORS, apply, total
-from derive.algebra.term import INFINITY, ONE, TWO, ZERO, Term
+from derive.core import build
+from derive.core.operators import OPERATORS, apply, total
+from derive.core.term import INFINITY, ONE, TWO, ZERO, Term
 from derive.errors import ShapeError, UnsupportedError
 from derive.meaning import calls, choices, definitions, forms, products, symbols
 from derive.meaning.choices import Trait

@@ -3,8 +3,8 @@ r"""`d(X^{-1}) = -X^{-1} (dX) X^{-1}`: the change in a formula, to first order, 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from derive.algebra import build
-from derive.algebra.term import ZERO, Term
+from derive.core import build
+from derive.core.term import ZERO, Term
 from derive.meaning import derivatives, products
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge import Knowledge

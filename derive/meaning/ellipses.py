@@ -3,8 +3,8 @@ r"""Patterns with dots: `x_1 + \cdots + x_n` is a sum over a general term, if ev
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.algebra import build
-from derive.algebra.term import ONE, Term
+from derive.core import build
+from derive.core.term import ONE, Term
 from derive.errors import PatternError
 from derive.meaning.names import factors, joined, swap
 from derive.meaning.reader import Reader

@@ -6,9 +6,9 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 
-from derive.algebra import build
-from derive.algebra.operators import apply
-from derive.algebra.term import INFINITY, MINUS_ONE, ONE, PI, TRUE, TWO, E, Term
+from derive.core import build
+from derive.core.operators import apply
+from derive.core.term import INFINITY, MINUS_ONE, ONE, PI, TRUE, TWO, E, Term
 from derive.errors import LimitError, UnsupportedError
 from derive.meaning import arithmetic, choices, conditions, derivatives, ellipses, probability, products, symbols
 from derive.meaning.names import Parts, core, factors, items, joined, mentions, parts_of, split_subscripts, unscripted

@@ -3,9 +3,9 @@ r"""Functions that have a word for a name: `\log`, `\operatorname{tr}`, `\max`."
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from derive.algebra import build
-from derive.algebra.operators import OPERATORS, SPELLINGS, apply, total
-from derive.algebra.term import HALF, MINUS_ONE, ONE, PI, TWO, Term
+from derive.core import build
+from derive.core.operators import OPERATORS, SPELLINGS, apply, total
+from derive.core.term import HALF, MINUS_ONE, ONE, PI, TWO, Term
 from derive.errors import UnsupportedError
 from derive.meaning import arithmetic, choices, derivatives, forms, probability, products
 from derive.meaning.names import core, items, joined, unscripted
@@ -142,7 +142,7 @@ def _extreme_entry(reader: Reader, word: str, array: Term) -> Term:
     if not array.is_vector:
         raise UnsupportedError(f"{word} needs a vector, or two values")
     index = build.fresh_index(array.free)
-    return build.over(word + "over", build.entry(array, index), index, ONE, array.rows)
+    return build.over(word + "over", build.entry(array, index), index, ONE, array.rows)  # type: ignore[arg-type]
 
 
 def _starts_something(node: Node) -> bool:

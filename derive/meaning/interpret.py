@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from derive.algebra import build
-from derive.algebra.build import spell
-from derive.algebra.context import Context, Definition
-from derive.algebra.term import ONE, ZERO, Term
+from derive.core import build
+from derive.core.build import spell
+from derive.core.context import Context, Definition
+from derive.core.term import ONE, ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
 from derive.meaning import arithmetic, choices, conditions, differentials, forms, implied
 from derive.meaning.choices import Choice, Trait

@@ -7,7 +7,7 @@ one that later use gives it.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from derive.algebra.term import Shape
+from derive.core.term import Shape
 from derive.meaning.indexing import Indexing
 from derive.meaning.names import Name, is_word, letter, stem_of, stems
 from derive.syntax.tree import Node

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from derive.algebra import build
-from derive.algebra.operators import apply
-from derive.algebra.term import MINUS_ONE, ONE, PI, SCALAR, TWO, Term
+from derive.core import build
+from derive.core.operators import apply
+from derive.core.term import MINUS_ONE, ONE, PI, SCALAR, TWO, Term
 from derive.errors import UnsupportedError
 from derive.meaning import arithmetic, calls, definitions, forms, symbols
 from derive.meaning.choices import Trait

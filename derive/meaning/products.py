@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from derive.algebra import build
-from derive.algebra.operators import apply
-from derive.algebra.term import MINUS_ONE, Term
+from derive.core import build
+from derive.core.operators import apply
+from derive.core.term import MINUS_ONE, Term
 from derive.errors import UnsupportedError
 from derive.meaning import arithmetic, calls, choices, derivatives, differentials, ellipses, functions, ranges
 from derive.meaning.names import core, factors, joined, letter, mentions, parts_of, spell

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from derive.algebra import build
-from derive.algebra.term import INFINITY, ONE, TRUE, Term
+from derive.core import build
+from derive.core.term import INFINITY, ONE, TRUE, Term
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conditions, symbols
 from derive.meaning.choices import Trait
@@ -202,7 +202,7 @@ def _read_over(reader: Reader, op: str, found: list[Range], body: Node) -> Term:
         term = reader.shapes.resolve(term)
     if index in {name for size in term.shape for name in size.free}:
         raise UnsupportedError("the terms of this sum differ in shape")
-    return build.over(op, term, index, low, reader.shapes.size(high))
+    return build.over(op, term, index, low, reader.shapes.size(high))  # type: ignore[arg-type]
 
 
 def _separate_members(reader: Reader, found: Range, body: Node) -> list[Node]:
@@ -272,7 +272,7 @@ def _read_optimum(reader: Reader, word: str, below: Node, body: Node) -> Term:
         raise UnsupportedError(f"{word} is known over one name with no constraint", below.span)
     objective = reader.scalar(body, "what is optimised")
     variable = reader.read(over)
-    best = Term(word if word.startswith("arg") else "arg" + word, (objective, variable), None, variable.shape)
+    best = Term(word if word.startswith("arg") else "arg" + word, (objective, variable), None, variable.shape)  # type: ignore[arg-type]
     return best if word.startswith("arg") else build.at(objective, variable, best)
 
 

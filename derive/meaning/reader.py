@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from derive.algebra import build
-from derive.algebra.context import Definition
-from derive.algebra.term import Term
+from derive.core import build
+from derive.core.context import Definition
+from derive.core.term import Term
 from derive.errors import DeriveError, ShapeError, UnsupportedError
 from derive.meaning.choices import Choice, Trait
 from derive.meaning.knowledge import Defined, Knowledge

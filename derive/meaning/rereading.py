@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from derive.algebra import build
-from derive.algebra.term import Term
+from derive.core import build
+from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.meaning import choices, differentials, forms
 from derive.meaning.interpret import Meaning, fit_sides, interpret, read_written

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from derive.algebra import build
-from derive.algebra.context import Context, Definition
-from derive.algebra.term import BINDERS, Term
+from derive.core import build
+from derive.core.context import Context, Definition
+from derive.core.term import BINDERS, Term
 from derive.errors import DeriveError, NotationError, UnsupportedError
 from derive.meaning import declarations, statements
 from derive.meaning.conditions import COMPARISONS, steps

@@ -7,9 +7,9 @@ Sizes are unknowns that are solved as products and sums meet.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from derive.algebra import build
-from derive.algebra.operators import OPERATORS
-from derive.algebra.term import ONE, SCALAR, Shape, Term
+from derive.core import build
+from derive.core.operators import OPERATORS
+from derive.core.term import ONE, SCALAR, Shape, Term
 from derive.meaning.names import is_bold, is_capital, is_greek, letter, stem_of
 
 # Names that stay scalars when they are added to an array.

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from derive.algebra import build
-from derive.algebra.term import ONE, PI, SCALAR, ZERO, E, Shape, Term
+from derive.core import build
+from derive.core.term import ONE, PI, SCALAR, ZERO, E, Shape, Term
 from derive.errors import UnsupportedError
 from derive.meaning import calls, choices, definitions, probability
 from derive.meaning.choices import Trait

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from derive.algebra.term import Term
+from derive.core.term import Term
 
 # A scalar of the back end or an int, or else a two-dimensional array.
 Value = Any

@@ -8,9 +8,9 @@ from functools import partial
 from itertools import cycle, islice, product
 from typing import Literal
 
-from derive.algebra.build import broadcast, rel
-from derive.algebra.context import Context
-from derive.algebra.term import Term
+from derive.core.build import broadcast, rel
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.errors import LimitError
 from derive.numeric import styles
 from derive.numeric.backend import ImpreciseError, UndefinedError, Value

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from derive.algebra.term import Term
+from derive.core.term import Term
 from derive.numeric.backend import Value, largest
 from derive.numeric.differences import slope
 from derive.numeric.frames import Code, Frame

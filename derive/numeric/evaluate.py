@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property, partial
 
-from derive.algebra.build import describe, num, spell, sym
-from derive.algebra.context import Context
-from derive.algebra.term import ONE, Term
+from derive.core.build import describe, num, spell, sym
+from derive.core.context import Context
+from derive.core.term import ONE, Term
 from derive.errors import DeriveError, LimitError, ShapeError, UnsupportedError
 from derive.numeric.backend import FLOATS, Backend, ImpreciseError, UndefinedError, Value, is_array
 from derive.numeric.frames import Budget, Frame, Key, Run, Size

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from derive.algebra.build import NEGATED, has_property, identity, matmul, neg, rel, transpose
-from derive.algebra.context import Context
-from derive.algebra.term import ZERO, Term
+from derive.core.build import NEGATED, has_property, identity, matmul, neg, rel, transpose
+from derive.core.context import Context
+from derive.core.term import ZERO, Term
 from derive.numeric.names import split_offset
 from derive.numeric.program import Program, name_of
 from derive.numeric.roles import counted_names, indexed, sizes_in

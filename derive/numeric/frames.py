@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Protocol
 
-from derive.algebra.term import Term
+from derive.core.term import Term
 from derive.errors import LimitError
 from derive.numeric.backend import Backend, UndefinedError, Value
 

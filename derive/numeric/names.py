@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from derive.algebra.context import Definition
-from derive.algebra.term import Term
+from derive.core.context import Definition
+from derive.core.term import Term
 from derive.numeric.backend import UndefinedError, Value, entries, whole
 from derive.numeric.differences import repeated_slope
 from derive.numeric.frames import Code, Frame, Key, Layer

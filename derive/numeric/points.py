@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from random import Random
 
-from derive.algebra.term import Term
+from derive.core.term import Term
 from derive.numeric.backend import FLOATS, Backend, UndefinedError, Value, entries, is_array, whole
 from derive.numeric.facts import Bound, Domain, Facts
 from derive.numeric.frames import Budget, Frame, Key, Run, Size

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
-from derive.algebra.context import Context
-from derive.algebra.term import Term
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.numeric import styles
 from derive.numeric.backend import ImpreciseError, UndefinedError

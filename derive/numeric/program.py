@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
 
-from derive.algebra.context import Context, Definition, names_in
-from derive.algebra.term import SCALAR, Term
+from derive.core.context import Context, Definition, names_in
+from derive.core.term import SCALAR, Term
 from derive.errors import LimitError, UnsupportedError
 from derive.numeric.backend import FLOATS, UndefinedError, Value, whole
 from derive.numeric.frames import Code, Frame, Size

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from derive.algebra.build import add, num
-from derive.algebra.term import BINDERS, MINUS_ONE, ONE, Term
+from derive.core.build import add, num
+from derive.core.term import BINDERS, MINUS_ONE, ONE, Term
 from derive.numeric.names import split_offset
 from derive.numeric.program import Program, name_of
 from derive.numeric.rules import FOLDS

@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 from operator import matmul as matrix_product
 from typing import TYPE_CHECKING
 
-from derive.algebra.operators import OPERATORS
-from derive.algebra.term import ONE, Term
+from derive.core.operators import OPERATORS
+from derive.core.term import ONE, Term
 from derive.errors import UnsupportedError
 from derive.numeric import infinite, names
 from derive.numeric.backend import (

@@ -8,9 +8,9 @@ from dataclasses import replace
 from random import Random
 from typing import TypeVar
 
-from derive.algebra.build import num, substitute, sym
-from derive.algebra.context import Context
-from derive.algebra.term import Term
+from derive.core.build import num, substitute, sym
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.errors import LimitError
 from derive.numeric import styles
 from derive.numeric.backend import FLOATS, ImpreciseError, UndefinedError, Value

@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 from itertools import product
 
-from derive.algebra.build import rel, transpose
-from derive.algebra.term import Term
+from derive.core.build import rel, transpose
+from derive.core.term import Term
 from derive.numeric.backend import (
     FLOATS,
     Backend,

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from derive.algebra.build import sym
-from derive.algebra.context import Context, Definition
-from derive.algebra.term import ONE, Term
+from derive.core.build import sym
+from derive.core.context import Context, Definition
+from derive.core.term import ONE, Term
 from derive.numeric.program import Program
 from derive.numeric.roles import sizes_in
 

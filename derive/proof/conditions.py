@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations, islice, product
 
-from derive.algebra import build
-from derive.algebra.context import Context
-from derive.algebra.term import Term
+from derive.algebra.normal.facts import lowering_under, relevant_facts
+from derive.algebra.normal.forms import Atom, Form, NoFormError, add_all, constant, ratio
+from derive.algebra.normal.frames import Strategy
+from derive.algebra.normal.lowering import Lowering
+from derive.algebra.normal.ring import inside
+from derive.algebra.normal.signs import NONZERO
+from derive.algebra.normal.writing import Writer
+from derive.core import build
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.errors import DeriveError
-from derive.proof.core.facts import lowering_under, relevant_facts
-from derive.proof.core.forms import Atom, Form, NoFormError, add_all, constant, ratio
-from derive.proof.core.frames import Strategy
-from derive.proof.core.lowering import Lowering
-from derive.proof.core.ring import inside
-from derive.proof.core.signs import NONZERO
-from derive.proof.core.writing import Writer
 
 MAX_CANDIDATES = 16
 MAX_TERMS = 3

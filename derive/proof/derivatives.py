@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from derive.algebra.context import Context, names_in
-from derive.algebra.operators import OPERATORS
-from derive.algebra.term import TWO, Term
+from derive.core.context import Context, names_in
+from derive.core.operators import OPERATORS
+from derive.core.term import TWO, Term
 from derive.errors import DeriveError
 
 _JUMPS = frozenset({"cases", "indicator", "floor", "ceil", "maxover", "minover", "rank", "spectral"})

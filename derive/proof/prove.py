@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from derive.algebra.context import Context
-from derive.algebra.term import Term
-from derive.proof.core.decide import Proof, decide
+from derive.algebra.normal.decide import Proof, decide
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.proof.derivatives import smooth_derivative
 
 __all__ = ["Proof", "prove"]

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from derive.algebra.latex import definition_latex, equation_latex, to_latex
 from derive.calculus.derivation import Check, Derivation
 from derive.calculus.request import Answer
+from derive.notation.latex.printer import definition_latex, equation_latex, to_latex
 from derive.notation.unicode import to_unicode
 from derive.render.terminal import printable, width
 

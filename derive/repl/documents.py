@@ -108,7 +108,7 @@ def save(pad: Pad, screen: Screen, argument: str, force: bool) -> None:
 
 
 def typeset(pad: Pad, screen: Screen, argument: str, force: bool) -> None:
-    from derive.api import report
+    from derive.api.functions import report
 
     path = _target(pad, argument, ".pdf")
     if path.suffix not in (".pdf", ".tex"):

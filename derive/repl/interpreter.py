@@ -133,7 +133,7 @@ class Interpreter:
         self.screen.say(evaluate_line(argument, self.pad.state))
 
     def _code(self, argument: str, force: bool) -> None:
-        from derive.render.code import gradient_code
+        from derive.render.code.function import gradient_code
 
         first, _, rest = argument.replace("pytorch", "torch").partition(" ")
         library, expression = (first, rest) if first in LIBRARIES else (LIBRARIES[0], argument)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import click
 
-from derive.algebra.latex import definition_latex, equation_latex, space_latex, to_latex
 from derive.calculus.derivation import Derivation
 from derive.checking.result import Question, Result
 from derive.errors import DeriveError, Span
+from derive.notation.latex.printer import definition_latex, equation_latex, space_latex, to_latex
 from derive.notation.unicode import to_unicode
 from derive.render.derivations import check_text, steps_text
 from derive.render.findings import notes

@@ -10,7 +10,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass
 from itertools import accumulate
 
-from derive.algebra.operators import SPELLINGS
+from derive.core.operators import SPELLINGS
 from derive.errors import Span
 from derive.syntax.symbols import FUNCTION_COMMANDS, GREEK, TEXT_COMMANDS
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from derive.algebra.latex import to_latex
-from derive.algebra.operators import SPELLINGS
 from derive.calculus.derivation import Derivation
 from derive.calculus.holes import fill
 from derive.checking.result import Outcome, Result
+from derive.core.operators import SPELLINGS
 from derive.documents.definitions import DEFINING
 from derive.documents.load import document_from_text
 from derive.documents.model import Directive, Formula
 from derive.errors import DeriveError, LimitError, NotationError, UnsupportedError
+from derive.notation.latex.printer import to_latex
 from derive.repl.pad import Pad, State
 from derive.repl.screen import Screen, result_latex
 from derive.repl.shorthand import Rewritten, rewrite

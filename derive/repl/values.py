@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from derive.algebra.latex import to_latex
-from derive.algebra.term import Term
 from derive.calculus.holes import fill
+from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 from derive.numeric.evaluate import evaluate
 from derive.repl.pad import State

@@ -1,8 +1,8 @@
 """A document's derivations, each worked out once: a figure often asks for what a hole has just been filled with."""
 
-from derive.algebra.context import Context
-from derive.algebra.term import Term
 from derive.calculus.derivation import Derivation
+from derive.core.context import Context
+from derive.core.term import Term
 
 
 class Derivations:

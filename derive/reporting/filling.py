@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from derive.algebra.latex import to_latex
-from derive.algebra.term import Term
 from derive.calculus.derivation import Derivation, Step
+from derive.core.term import Term
+from derive.notation.latex.printer import to_latex
 from derive.notation.layout import NOTHING, Box, row, symbol
 from derive.notation.reader import lay_out
 from derive.render.typeset.lines import Cells, align_at_relation, statements

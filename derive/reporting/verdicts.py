@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterable
 
-from derive.algebra.latex import to_latex
 from derive.calculus.derivation import Check
 from derive.checking.result import Result
+from derive.notation.latex.printer import to_latex
 from derive.reporting.exhibits import Table
 from derive.reporting.model import Mark
 from derive.reporting.working import Answer, Solved

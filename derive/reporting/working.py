@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from derive.algebra.latex import definition_latex
-from derive.algebra.term import Term
 from derive.calculus.derivation import Derivation
 from derive.checking.result import Question, Result
 from derive.checking.session import Session
+from derive.core.term import Term
 from derive.documents.assembly import Page
 from derive.documents.markdown import scan_markdown
 from derive.documents.model import Formula
 from derive.errors import DeriveError, Span
+from derive.notation.latex.printer import definition_latex
 from derive.reporting.exhibits import Figure, Table
 from derive.reporting.figures.earlier import Earlier
 from derive.reporting.sources import Source

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import sympy
 
-from derive.algebra import build
 from derive.algebra.bridge import RELATION_SIGNS, Expr
-from derive.algebra.latex import definition_latex, equation_latex, to_latex
-from derive.algebra.term import Term
 from derive.checking.result import Result
 from derive.checking.session import check_claim
+from derive.core import build
+from derive.core.term import Term
 from derive.errors import DeriveError
+from derive.notation.latex.printer import definition_latex, equation_latex, to_latex
 from derive.symbolic.inlining import inputs
 from derive.symbolic.nodes import Formula
 from derive.symbolic.operations import as_expression

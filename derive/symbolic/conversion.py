@@ -8,12 +8,12 @@ import sympy
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.algebra.bridge import RELATIONS, Expr
-from derive.algebra.context import Context
-from derive.algebra.latex import to_latex
-from derive.algebra.term import ONE, Term
+from derive.core.context import Context
+from derive.core.term import ONE, Term
 from derive.errors import DeriveError, UnsupportedError
+from derive.notation.latex.printer import to_latex
 from derive.numeric.evaluate import Evaluator
-from derive.render.code_names import Identifiers, plain_name
+from derive.render.code.names import Identifiers, plain_name
 from derive.symbolic.inlining import inputs
 from derive.symbolic.names import sympy_name
 from derive.symbolic.nodes import Formula, Scalar

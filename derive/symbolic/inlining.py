@@ -1,9 +1,9 @@
 """Writing definitions out, so that an expression stands by itself."""
 
-from derive.algebra import build
-from derive.algebra.context import Context, Definition, names_in
-from derive.algebra.latex import to_latex
-from derive.algebra.term import Term
+from derive.core import build
+from derive.core.context import Context, Definition, names_in
+from derive.core.term import Term
+from derive.notation.latex.printer import to_latex
 from derive.numeric.names import LAST_MEMBER
 
 MAX_WRITTEN_OUT = 3_000  # nodes. Past this the names stay, since each layer of a network can double the size

@@ -4,12 +4,12 @@ import re
 
 import sympy
 
-from derive.algebra.build import sym
-from derive.algebra.latex import to_latex
-from derive.algebra.term import SCALAR, Shape, Term
+from derive.core.build import sym
+from derive.core.term import SCALAR, Shape, Term
 from derive.errors import DeriveError, UnsupportedError
 from derive.meaning.names import lone_name
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
 from derive.syntax.symbols import GREEK
 

@@ -7,12 +7,12 @@ from typing import Any
 import sympy
 from sympy.printing.pretty.stringpict import prettyForm
 
-from derive.algebra import build
 from derive.algebra.bridge import Expr
-from derive.algebra.context import Context
-from derive.algebra.latex import to_latex
-from derive.algebra.term import Term
+from derive.core import build
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.errors import UnsupportedError
+from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 from derive.symbolic.names import sympy_name
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import sympy
 
-from derive.algebra import build
 from derive.algebra.bridge import Expr
-from derive.algebra.context import Context
-from derive.algebra.latex import to_latex
-from derive.algebra.simplify import simplify as simplify_term
-from derive.algebra.term import ONE, Term
+from derive.algebra.simplifier import simplify as simplify_term
 from derive.calculus.gradient import gradient
+from derive.core import build
+from derive.core.context import Context
+from derive.core.term import ONE, Term
 from derive.errors import DeriveError, ShapeError, UnsupportedError
+from derive.notation.latex.printer import to_latex
 from derive.numeric.evaluate import evaluate
 from derive.symbolic.inlining import inline, inputs, moves
 from derive.symbolic.names import named, same_name

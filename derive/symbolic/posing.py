@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from derive.algebra import build
 from derive.algebra.bridge import Expr
-from derive.algebra.latex import space_latex, to_latex
-from derive.algebra.term import Term
+from derive.core import build
+from derive.core.term import Term
 from derive.errors import ShapeError
 from derive.meaning.scope import Posed, Scope
+from derive.notation.latex.printer import space_latex, to_latex
 from derive.symbolic.nodes import Setting
 from derive.symbolic.operations import as_expression, variable_of
 from derive.symbolic.reading import Reader

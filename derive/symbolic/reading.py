@@ -8,13 +8,13 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.algebra import build
 from derive.algebra.bridge import Expr, ScalarBridge, ordered_sum
-from derive.algebra.context import Context
-from derive.algebra.latex import to_latex
-from derive.algebra.operators import OPERATORS, apply
-from derive.algebra.term import MINUS_ONE, ONE, SCALAR, ZERO, Shape, Term
+from derive.core import build
+from derive.core.context import Context
+from derive.core.operators import OPERATORS, apply
+from derive.core.term import MINUS_ONE, ONE, SCALAR, ZERO, Shape, Term
 from derive.errors import DeriveError, ShapeError, UnsupportedError
+from derive.notation.latex.printer import to_latex
 from derive.symbolic.indexing import Layout, layouts
 from derive.symbolic.names import named
 from derive.symbolic.nodes import Formula, Setting
@@ -185,7 +185,7 @@ class Reader(ScalarBridge):
             if build.add(index, ONE) in _entry_indices(body) and low == ZERO:  # our indices count from 1
                 body = build.substitute(body, {index: build.add(index, MINUS_ONE)})
                 low, high = ONE, build.add(high, ONE)
-            body = build.over(op, body, index, low, high)
+            body = build.over(op, body, index, low, high)  # type: ignore[arg-type]
         return body
 
     def _derivative(self, expr: Expr) -> Term:

@@ -6,11 +6,11 @@ from operator import add, mul
 
 import sympy
 
-from derive.algebra import build
 from derive.algebra.bridge import SCALAR_RULES, Expr, ScalarBridge, scalar_operation
-from derive.algebra.latex import to_latex
-from derive.algebra.term import INFINITY, ONE, TWO, Term
+from derive.core import build
+from derive.core.term import INFINITY, ONE, TWO, Term
 from derive.errors import UnsupportedError
+from derive.notation.latex.printer import to_latex
 from derive.symbolic.names import sympy_name
 from derive.symbolic.writing import CALCULUS_RULES, Writer
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import sympy
 
-from derive.algebra import build
 from derive.algebra.bridge import SCALAR_RULES, Expr, ScalarBridge
-from derive.algebra.context import Context
-from derive.algebra.term import BINDERS, Term
+from derive.core import build
+from derive.core.context import Context
+from derive.core.term import BINDERS, Term
 from derive.symbolic.inlining import inline
 from derive.symbolic.names import sympy_name
 from derive.symbolic.nodes import Formula, Head, Setting

@@ -4,12 +4,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from derive.algebra import build as b
-from derive.algebra.context import Context, Definition
-from derive.algebra.latex import definition_latex, equation_latex, to_latex
-from derive.algebra.operators import apply, total
-from derive.algebra.term import HALF, MINUS_ONE, ONE, SCALAR, TWO, ZERO
+from derive.core import build as b
+from derive.core.context import Context, Definition
+from derive.core.operators import apply, total
+from derive.core.term import HALF, MINUS_ONE, ONE, SCALAR, TWO, ZERO
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import definition_latex, equation_latex, to_latex
 from derive.numeric.evaluate import evaluate
 
 m, n, i, j, x, p, J, lam = map(b.sym, ["m", "n", "i", "j", "x", "p", "J", r"\lambda"])

@@ -1,12 +1,12 @@
 import pytest
 import sympy
 
-from derive.algebra import build as b
 from derive.algebra.bridge import ScalarBridge
-from derive.algebra.latex import to_latex
-from derive.algebra.operators import apply
-from derive.algebra.term import ONE, TWO
+from derive.core import build as b
+from derive.core.operators import apply
+from derive.core.term import ONE, TWO
 from derive.errors import LimitError, UnsupportedError
+from derive.notation.latex.printer import to_latex
 
 x = b.sym("x")
 

@@ -2,9 +2,9 @@
 
 import re
 
-from derive.algebra.latex import equation_latex
 from derive.checking.session import check_document
 from derive.documents.load import document_from_text
+from derive.notation.latex.printer import equation_latex
 
 TOKEN = re.compile(r"\\[A-Za-z]+|\\.|[^\s{}]")
 LAYOUT = {r"\left", r"\right", r"\,", r"\;", r"\!", "\\ "}

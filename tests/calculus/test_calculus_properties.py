@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from well_shaped import DECLARATIONS, NAMES, SIZES, M, N, Terms, outside_value, point
 
-from derive.algebra import build
-from derive.algebra.latex import definition_latex, to_latex
-from derive.algebra.simplify import simplify
-from derive.algebra.term import ONE, SCALAR
+from derive.algebra.simplifier import simplify
 from derive.calculus.gradient import differentiate, gradient
+from derive.core import build
+from derive.core.term import ONE, SCALAR
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import definition_latex, to_latex
 from derive.numeric.evaluate import evaluate
 
 FIRST, COUNT = map(int, os.environ.get("DERIVE_RANDOM_TERMS", "0 60").split())

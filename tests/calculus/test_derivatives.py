@@ -6,16 +6,16 @@ from fractions import Fraction
 import pytest
 from read_back import assert_steps_pass, tokens
 
-from derive.algebra import operators
-from derive.algebra.build import at, mul, num
-from derive.algebra.latex import definition_latex, to_latex
 from derive.calculus import recurrence
 from derive.calculus.gradient import differentiate
 from derive.calculus.holes import fill
 from derive.calculus.request import answer
 from derive.calculus.verification import FailedCheckError
+from derive.core import operators
+from derive.core.build import at, mul, num
 from derive.errors import UnsupportedError
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import definition_latex, to_latex
 
 X = r"x \in \mathbb{R}^n"
 DATA = [r"X \in \mathbb{R}^{m \times n}", r"y \in \mathbb{R}^m", r"w \in \mathbb{R}^n"]

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from derive.cli import cli
+from derive.cli.main import cli
 
 RIDGE = [
     r"\frac{1}{2m} \|Xw - y\|^2 + {\lambda \over 2m} ||w||^2",

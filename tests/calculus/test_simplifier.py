@@ -2,9 +2,9 @@
 
 import pytest
 
-from derive.algebra.latex import to_latex
-from derive.algebra.simplify import simplify
+from derive.algebra.simplifier import simplify
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import to_latex
 from derive.numeric.compare import compare
 
 DECLARED = [r"A, B \in \mathbb{R}^{n \times n}", r"x, y \in \mathbb{R}^n", r"a, b \in \mathbb{R}"]

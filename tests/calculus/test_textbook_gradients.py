@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from read_back import assert_steps_pass, tokens
 
-from derive.algebra.latex import definition_latex, to_latex
-from derive.algebra.simplify import Simplifier
+from derive.algebra.simplifier import Simplifier
 from derive.calculus.request import answer
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import definition_latex, to_latex
 from derive.numeric.compare import compare
 
 OBJECTIVES = tomllib.loads(Path(__file__).with_name("objectives.toml").read_text(encoding="utf-8"))

@@ -8,10 +8,10 @@ from random import Random
 import autograd.numpy as np
 from numpy.random import default_rng
 
-from derive.algebra import build as b
-from derive.algebra.context import Context, Definition
-from derive.algebra.operators import apply, total
-from derive.algebra.term import HALF, ONE, SCALAR, TWO
+from derive.core import build as b
+from derive.core.context import Context, Definition
+from derive.core.operators import apply, total
+from derive.core.term import HALF, ONE, SCALAR, TWO
 
 M, N = b.sym("m"), b.sym("n")
 SIZES = {ONE: 1, M: 3, N: 2}

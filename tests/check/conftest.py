@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from derive.cli import cli
+from derive.cli.main import cli
 
 
 @pytest.fixture

@@ -163,5 +163,5 @@ def test_nothing_heavy_is_imported_without_maths(folder, arguments):
     folder({"prose.md": "Only words.", "code.md": "```\n$ ls\n```"})
     command = [sys.executable, "-X", "importtime", "-m", "derive", *arguments]
     imported = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stderr
-    assert "derive.cli" in imported
+    assert "derive.cli.main" in imported
     assert [name for name in ("numpy", "sympy", "derive.checking.session") if name in imported] == []

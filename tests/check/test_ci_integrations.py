@@ -32,7 +32,7 @@ def test_without_the_flag_the_plugin_loads_nothing(folder):
         import sys
         def test_modules():
             ours = {name for name in sys.modules if name.split(".")[0] in ("derive", "sympy", "numpy")}
-            assert ours - {"derive.errors"} == {"derive", "derive.pytest_plugin"}
+            assert ours - {"derive.errors"} == {"derive", "derive.testing", "derive.testing.plugin"}
     """
     folder({"a.md": PAGE, "test_a.py": textwrap.dedent(test)})
     assert "1 passed in" in pytest_run().stdout

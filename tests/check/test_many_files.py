@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 
 from derive.documents.model import Formula
-from derive.runner import check_documents, check_files, load_documents
-from derive.workers import WorkerDiedError, Workers
+from derive.running.runner import check_documents, check_files, load_documents
+from derive.running.workers import WorkerDiedError, Workers
 
 
 @pytest.fixture

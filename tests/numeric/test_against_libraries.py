@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from derive.algebra.term import Term
 from derive.calculus.holes import fill
 from derive.calculus.request import answer
+from derive.core.term import Term
 from derive.meaning.scope import Scope
 from derive.numeric.evaluate import evaluate
 

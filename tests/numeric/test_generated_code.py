@@ -13,7 +13,7 @@ from derive.errors import UnsupportedError
 from derive.matching.assertion import _pose
 from derive.matching.calling import Manner
 from derive.matching.trials import trials
-from derive.render.code import gradient_code
+from derive.render.code.function import gradient_code
 
 VECTOR = r"w \in \mathbb{R}^n"
 DATA = [r"X \in \mathbb{R}^{m \times n}", VECTOR, r"y \in \mathbb{R}^m"]

@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from derive.algebra import build as b
-from derive.algebra.build import add, diff, div, entry, matmul, mul, neg, num, over, power, rel, sub, sym, transpose
-from derive.algebra.context import Context, Definition
-from derive.algebra.operators import apply
-from derive.algebra.term import HALF, INFINITY, ONE, PI, TRUE, TWO, ZERO, Term
+from derive.core import build as b
+from derive.core.build import add, diff, div, entry, matmul, mul, neg, num, over, power, rel, sub, sym, transpose
+from derive.core.context import Context, Definition
+from derive.core.operators import apply
+from derive.core.term import HALF, INFINITY, ONE, PI, TRUE, TWO, ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
 from derive.numeric.compare import compare
 from derive.numeric.evaluate import Evaluator, evaluate

@@ -2,10 +2,10 @@
 
 from fractions import Fraction
 
-from derive.algebra import build as b
-from derive.algebra.context import Context, Definition
-from derive.algebra.operators import apply
-from derive.algebra.term import HALF, MINUS_ONE, ONE, SCALAR, TRUE, TWO, ZERO, Term
+from derive.core import build as b
+from derive.core.context import Context, Definition
+from derive.core.operators import apply
+from derive.core.term import HALF, MINUS_ONE, ONE, SCALAR, TRUE, TWO, ZERO, Term
 
 M, N = b.sym("m"), b.sym("n")
 NAMES = {

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from derive.algebra import build
-from derive.algebra.latex import equation_latex, to_latex
-from derive.calculus import closed_forms_linear, expressions_analysis
-from derive.calculus.closed_forms import with_optima
+from derive.calculus.expressions import analysis as expressions_analysis
 from derive.calculus.holes import fill
+from derive.calculus.solving import linear as closed_forms_linear
+from derive.calculus.solving.optima import with_optima
 from derive.calculus.verification import FailedCheckError
 from derive.checking.session import check_claim
+from derive.core import build
 from derive.errors import DeriveError, LimitError
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import equation_latex, to_latex
 
 DATA = (r"X \in \mathbb{R}^{m \times n}", r"w \in \mathbb{R}^n", r"y \in \mathbb{R}^m")
 SQUARE = (r"A, B \in \mathbb{R}^{n \times n}", r"b, x \in \mathbb{R}^n")

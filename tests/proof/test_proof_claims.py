@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from derive.algebra import build
-from derive.algebra.context import Context, Definition
-from derive.algebra.latex import to_latex
-from derive.algebra.operators import OPERATORS, apply
 from derive.checking.session import check_claim
+from derive.core import build
+from derive.core.context import Context, Definition
+from derive.core.operators import OPERATORS, apply
 from derive.meaning.scope import Scope
+from derive.notation.latex.printer import to_latex
 from derive.proof.conditions import sufficient
 from derive.proof.prove import prove
 

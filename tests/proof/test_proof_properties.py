@@ -6,16 +6,16 @@ from random import Random
 import pytest
 from random_terms import NAMES, Maker, edits, random_context, replace_somewhere, rewritten, tempting_forms
 
-from derive.algebra.context import Context
-from derive.algebra.latex import equation_latex, space_latex
-from derive.algebra.term import ONE, SCALAR, ZERO
+from derive.algebra.normal.facts import lowering_under
+from derive.algebra.normal.forms import NoFormError
+from derive.algebra.normal.frames import Strategy
+from derive.algebra.normal.writing import Writer
 from derive.checking.session import check_claim
+from derive.core.context import Context
+from derive.core.term import ONE, SCALAR, ZERO
 from derive.errors import DeriveError
+from derive.notation.latex.printer import equation_latex, space_latex
 from derive.numeric.compare import compare
-from derive.proof.core.facts import lowering_under
-from derive.proof.core.forms import NoFormError
-from derive.proof.core.frames import Strategy
-from derive.proof.core.writing import Writer
 from derive.proof.prove import prove
 
 DECLARATIONS = [rf"{', '.join(letters)} \in {space_latex(shape)}" for shape, letters in NAMES.items()]

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import derive
-from derive.cli import cli
+from derive.cli.main import cli
 
 RIDGE = ["X in R^(m x n), w in R^n, y in R^m", "J = 1/(2m) norm(X w - y)^2 + lambda/(2m) norm(w)^2"]
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from derive.cli import cli
+from derive.cli.main import cli
 
 
 def need(program):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from derive.cli import cli
+from derive.cli.main import cli
 from derive.reporting.build import report
 from derive.reporting.sources import TOPICS, TOPICS_FOLDER
 

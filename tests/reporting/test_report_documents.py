@@ -9,7 +9,7 @@ import pytest
 import typst
 from click.testing import CliRunner
 
-from derive.cli import cli
+from derive.cli.main import cli
 from derive.notation import glyphs
 from derive.reporting.build import report
 from derive.reporting.verdicts import as_markdown, bound

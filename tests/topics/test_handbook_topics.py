@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import derive
-from derive.algebra.latex import to_latex
+from derive.notation.latex.printer import to_latex
 from derive.reporting.exhibits import Figure, Table
 from derive.reporting.figures import hints
 from derive.reporting.sources import TOPICS, TOPICS_FOLDER, source_from_text

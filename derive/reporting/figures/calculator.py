@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from derive.algebra.build import spell
-from derive.algebra.latex import to_latex
-from derive.algebra.term import Term
+from derive.core.build import spell
+from derive.core.term import Term
 from derive.errors import DeriveError, LimitError, ShapeError
 from derive.meaning.definitions import spell_name
 from derive.meaning.names import lone_name
 from derive.meaning.scope import Scope, sensible_reading, with_examples
+from derive.notation.latex.printer import to_latex
 from derive.numeric.backend import UndefinedError, Value
 from derive.numeric.evaluate import Evaluator
 from derive.reporting.derivations import Derivations

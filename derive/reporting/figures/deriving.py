@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.algebra.context import Context
-from derive.algebra.term import Term
+from derive.core.context import Context
+from derive.core.term import Term
 from derive.reporting.derivations import Derivations
 
 ORDERINGS = ("<", r"\le")

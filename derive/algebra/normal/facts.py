@@ -1,0 +1,158 @@
+"""Assumptions, as properties of names, known signs and rewriting rules."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from derive.algebra.normal.forms import UNIT, Form, NoFormError, OutOfWorkError, constant, in_order, single
+from derive.algebra.normal.frames import Strategy
+from derive.algebra.normal.lowering import Lowering
+from derive.algebra.normal.signs import NONNEGATIVE, NONZERO, NOUGHT, SIGNS_OF
+from derive.core import build
+from derive.core.context import Context
+from derive.core.term import ONE, Term
+
+_IMPLIED = {
+    "positive definite": ("positive semidefinite", "symmetric"),
+    "positive semidefinite": ("symmetric",),
+    "diagonal": ("symmetric",),
+}
+_RUNNING_INDICES = frozenset("ijklt")
+_FIRST_PARAMETER = 1000  # past the number of any index that lowering makes
+
+
+def relevant_facts(context: Context, *terms: Term) -> tuple[Term, ...]:
+    """Those that share a name with the terms, or with another such fact."""
+    if not context.facts:
+        return ()
+    names = _names(context, *terms)
+    pending = {fact: context.reach(fact) for fact in context.facts}
+    while near := [fact for fact, own in pending.items() if not own.isdisjoint(names)]:
+        for fact in near:
+            names |= pending.pop(fact)
+    return tuple(fact for fact in dict.fromkeys(context.facts) if fact not in pending)
+
+
+def _names(context: Context, *terms: Term) -> set[str]:
+    sizes = {size for term in terms for node in term.walk() for size in node.shape}
+    return context.reach(*terms, *sizes)
+
+
+def lowering_under(facts: Iterable[Term], context: Context, strategy: Strategy) -> Lowering:
+    lowering = Lowering(context, strategy)
+    parts = [part for fact in facts for part in _conjuncts(fact)]
+    # Properties change how names are lowered, and equations what is made of them, so they come first.
+    rest = [part for fact in parts for part in _take_property(lowering, fact)]
+    for fact in sorted(rest, key=lambda fact: (fact.op, fact.data) != ("rel", "=")):
+        _assume(lowering, fact)
+        if (fact.op, fact.data) == ("rel", "=") and (general := _for_every_member(lowering, fact)) != fact:
+            _assume(lowering, general)
+    return lowering
+
+
+def _conjuncts(fact: Term) -> Iterator[Term]:
+    if fact.op == "and":
+        for part in fact.args:
+            yield from _conjuncts(part)
+    else:
+        yield fact
+
+
+def _family(term: Term) -> str | None:
+    """The name, if a fact on this term is a fact on all its entries and members."""
+    indices: tuple[Term, ...] = ()
+    if term.op == "entry":
+        term, indices = (
+            term.args[0],
+            tuple(i for i, size in zip(term.args[1:], term.args[0].shape, strict=True) if size != ONE),
+        )
+    if term.op != "sym":
+        return None
+    indices += term.args
+    running = all(index.op == "sym" and index.data in _RUNNING_INDICES for index in indices)
+    return term.data if running and len(set(indices)) == len(indices) else None
+
+
+def _take_property(lowering: Lowering, fact: Term) -> Iterator[Term]:
+    """Record what is a property of a name, and yield what remains to be assumed."""
+    if fact.op == "rel" and fact.data == "=":
+        for one, other in (fact.args, fact.args[::-1]):
+            if one.op == "sym" and one.data in lowering.context.random and not lowering.is_random(other):
+                return  # an observed value, which says nothing of a mean
+            fact = _as_property(one, other, lowering.context) or fact
+    if fact.op != "property":
+        yield fact
+        return
+    (subject,), ring = fact.args, lowering.ring
+    family = _family(subject)
+    if family is not None and fact.data == "binary":
+        ring.binary.add(family)
+        ring.learn(ring.member(family), NONNEGATIVE)
+        ring.learn(UNIT - ring.member(family), NONNEGATIVE)
+    elif family is not None and fact.data == "sign":
+        ring.unit.add(family)
+        ring.learn(ring.member(family), NONZERO)
+    elif subject.op == "sym" and subject.is_matrix and subject.rows == subject.cols:
+        lowering.properties |= {(family or subject, name) for name in (fact.data, *_IMPLIED.get(fact.data, ()))}
+        if fact.data == "orthogonal":
+            for pair in ((build.transpose(subject), subject), (subject, build.transpose(subject))):
+                yield build.rel(build.matmul(*pair), "=", build.identity(subject.rows))
+
+
+def _as_property(one: Term, other: Term, context: Context) -> Term | None:
+    for matrix in (one, *one.args):
+        if matrix.op == "sym" and matrix.is_matrix and matrix.rows == matrix.cols and context.lookup(matrix) is None:
+            turned = build.transpose(matrix)
+            if (one, other) == (matrix, turned):
+                return build.has_property(matrix, "symmetric")
+            squares = (build.matmul(turned, matrix), build.matmul(matrix, turned))
+            if (one in squares and other.op == "identity") or (one, other) == (build.inverse(matrix), turned):
+                return build.has_property(matrix, "orthogonal")
+    return None
+
+
+def _for_every_member(lowering: Lowering, fact: Term) -> Term:
+    """An equation such as that row i sums to one, with i standing for any row."""
+    sizes: dict[Term, Form] = {}
+    for node in fact.walk():
+        if node.op in ("entry", "row", "column"):
+            shape = node.args[0].shape[node.op == "column" :]
+            sizes |= {index: lowering.size(size) for index, size in zip(node.args[1:], shape, strict=False)}
+        elif node.op == "sym":
+            sizes = dict.fromkeys(node.args, lowering.ring.unbounded) | sizes
+    counts = {name for node in fact.walk() for size in (*node.shape, *node.args[3:]) for name in size.free}
+    free = [index for index in sizes if index in fact.free - counts and lowering.context.lookup(index) is None]
+    running = [index for index in free if index.data in _RUNNING_INDICES]
+    indices = (lowering.ring.index(number, sizes[index]) for number, index in enumerate(running, _FIRST_PARAMETER))
+    return build.substitute(
+        fact, {old: lowering.stand_in(single(new)) for old, new in zip(running, indices, strict=True)}
+    )
+
+
+def _assume(lowering: Lowering, fact: Term) -> None:
+    ring = lowering.ring
+    try:
+        if fact.op == "rel":
+            left, right = (build.broadcast(side, fact.shape) for side in fact.args)
+            gaps, signs = list(lowering.entries(build.sub(right, left))), SIGNS_OF[fact.data]
+        else:
+            gaps, signs = [test - UNIT for test in lowering.entries(build.indicator(fact))], NOUGHT
+    except OutOfWorkError:
+        raise
+    except NoFormError:
+        return  # a fact that is left out costs a proof at worst
+    if (signs == NONZERO or fact.op != "rel") and not fact.is_scalar:
+        return  # it may say only that some entry differs
+    if fact.op == "rel" and signs != NOUGHT:
+        low, high = fact.args
+        for subject, bound, side in ((low, high, -1), (high, low, 1)):
+            if bound.op in ("num", "zeros") and (family := _family(subject)) is not None:
+                ring.learn((ring.member(family) - constant(bound.data or 0)).scaled(side), signs)
+    for gap in gaps:
+        ring.learn(gap, signs)
+        if signs == NOUGHT and gap:
+            with suppress(NoFormError):
+                rule = ring.rule_from(gap, [atom for atom in in_order(gap.free) if atom.kind == "index"])
+                ring.rules += [rule] if rule else []
+            ring.has_equations = True
+            ring.forget()
+            lowering.frame.done.clear()

@@ -1,0 +1,438 @@
+"""Normal forms of sums, entrywise products, powers and entrywise functions."""
+
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from math import gcd, isqrt
+
+from derive.algebra.state import (
+    BY_ENTRY,
+    UNIT,
+    Normaliser,
+    Rule,
+    as_power,
+    by_entry,
+    chain,
+    coefficient_of,
+    constant_entry,
+    factors,
+    is_basis,
+    is_integer,
+    links,
+    peel,
+    scaled,
+    summands,
+)
+from derive.core import build
+from derive.core.build import matmul, mul, neg, num, ones, transpose, zeros
+from derive.core.operators import apply, total
+from derive.core.term import HALF, MINUS_ONE, ONE, SCALAR, TRUE, ZERO, E, Shape, Term
+
+Powers = dict[Term, Term]  # base -> exponent
+
+SPECIAL_VALUES = {
+    **{(name, ZERO): ZERO for name in ("sin", "tan", "sinh", "tanh", "arcsin", "arctan", "erf")},
+    **{(name, ZERO): ONE for name in ("exp", "cos", "cosh")},
+    ("sigmoid", ZERO): HALF,
+    ("log", ONE): ZERO,
+    ("log", E): ONE,
+}
+EXACT: dict[str, Callable[..., Fraction | int]] = {
+    "abs": abs,
+    "sign": lambda x: (x > 0) - (x < 0),
+    "relu": lambda x: max(x, 0),
+    "max": max,
+    "min": min,
+}
+TANGENTS = {"sin": ("cos", "tan"), "sinh": ("cosh", "tanh")}
+COMPARISONS = {"=": Fraction.__eq__, r"\ne": Fraction.__ne__, "<": Fraction.__lt__, r"\le": Fraction.__le__}
+FALSE = Term("or", (), None, SCALAR)
+
+
+def sum_of(s: Normaliser, terms: Iterable[Term], shape: Shape = SCALAR) -> Term:
+    found: dict[Term, Fraction] = {}
+    pending = [coefficient_of(term) for term in terms][::-1]
+    while pending:
+        coefficient, rest = pending.pop()
+        if rest.op == "add" and abs(coefficient) == 1:
+            pending.extend((coefficient * inner, part) for inner, part in map(coefficient_of, reversed(rest.args)))
+        elif rest.op != "zeros":
+            found[rest] = found[rest] + coefficient if rest in found else coefficient
+    parts = tuple([scaled(coefficient, rest) for rest, coefficient in found.items() if coefficient])
+    if len(parts) < 2:
+        return parts[0] if parts else zeros(shape)
+    if any(rest.op == "add" and abs(coefficient) == 1 for rest, coefficient in found.items()):
+        return sum_of(s, parts, shape)
+    node = Term("add", parts, None, shape)
+    return _transpose_outside(s, node) or s.first.setdefault(("add", frozenset(parts)), node)
+
+
+def primitive(s: Normaliser, term: Term) -> tuple[Fraction, Term]:
+    """A sum as a number times the first multiple of it that stood in a product."""
+    if term not in s.primitives:
+        pairs = [coefficient_of(part) for part in term.args]
+        content = Fraction(gcd(*(c.numerator for c, _ in pairs)), gcd(*(c.denominator for c, _ in pairs)))
+        if all(c < 0 for c, _ in pairs):
+            content = -content
+        base = sum_of(s, [scaled(c / content, rest) for c, rest in pairs], term.shape)
+        if base not in s.primitives:
+            opposite = sum_of(s, [scaled(-c / content, rest) for c, rest in pairs], term.shape)
+            s.primitives[base], s.primitives[opposite] = (UNIT, base), (-UNIT, base)
+        sign, base = s.primitives[base]
+        s.primitives[term] = (sign * content, base)
+    return s.primitives[term]
+
+
+def _plus(s: Normaliser, first: Term, second: Term) -> Term:
+    return num(first.data + second.data) if first.op == second.op == "num" else sum_of(s, (first, second))
+
+
+def _times(s: Normaliser, first: Term, second: Term) -> Term:
+    """A product of exponents, multiplied out so that they can cancel."""
+    if first.op == second.op == "num":
+        return num(first.data * second.data)
+    return sum_of(s, [s(mul(a, b)) for a in summands(first) for b in summands(second)])
+
+
+def product(s: Normaliser, parts: Iterable[Term], shape: Shape) -> Term:
+    parts = list(parts)
+    coefficient = UNIT
+    powers: Powers = {}
+    for part in parts:
+        for factor in factors(part):
+            if factor.op == "num":
+                coefficient = factor.data if coefficient is UNIT else coefficient * factor.data
+            elif factor.op == "zeros":
+                return zeros(shape)
+            elif factor.op != "ones":
+                base, exponent = as_power(factor)
+                if base.op == "add" and is_integer(exponent):
+                    content, base = primitive(s, base)
+                    if content != 1:
+                        coefficient *= content**exponent.data.numerator
+                powers[base] = _plus(s, powers[base], exponent) if base in powers else exponent
+    if not coefficient:
+        return zeros(shape)
+    if len(powers) > 1:
+        for merge in _MERGES:
+            if (merged := merge(s, powers, shape)) is not None:
+                return product(s, [num(coefficient), *map(s, merged)], shape)
+    raised = [base if exponent == ONE else raise_to(s, base, exponent) for base, exponent in powers.items()]
+    if any(as_power(factor)[0] != base for factor, base in zip(raised, powers, strict=True)) and not set(raised) <= set(
+        parts
+    ):
+        return product(s, raised if coefficient == 1 else [num(coefficient), *raised], shape)
+    if shape != SCALAR and all(factor.is_scalar for factor in raised):
+        raised.append(ones(shape))
+    if len(raised) < 2:
+        result = scaled(coefficient, raised[0] if raised else ONE)
+        return sum_of(s, [result], shape) if coefficient == -1 and raised and raised[0].op == "add" else result
+    node = Term("mul", tuple(sorted(raised, key=_place)), None, shape)
+    if (outside := _transpose_outside(s, node)) is not None and all(not factor.is_scalar for factor in raised):
+        return scaled(coefficient, outside)
+    scalars = [factor for factor in node.args if factor.is_scalar]
+    arrays = node.args[len(scalars) :]
+    if scalars and len(arrays) > 1:  # so that the arrays alone are a normal term too
+        node = Term("mul", (*scalars, *factors(product(s, arrays, shape))), None, shape)
+    return scaled(coefficient, s.first.setdefault(("mul", frozenset(node.args)), node))
+
+
+def _place(factor: Term) -> int:
+    """Scalars come before arrays, plain names first among them, and masks last."""
+    base = as_power(factor)[0]
+    if not factor.is_scalar:
+        return 5 + (base.op == "indicator")
+    return {"num": 0, "const": 0, "sym": 1, "entry": 1, "indicator": 3, "diff": 4, "sum": 4}.get(base.op, 2)
+
+
+def _without(powers: Powers, *used: tuple[Term, Term]) -> list[Term]:
+    """The factors, less those powers of them."""
+    less = dict(used)
+    return [build.power(b, build.sub(e, less[b]) if b in less else e) for b, e in powers.items()]
+
+
+def _of_kind(powers: Powers, op: str) -> list[Term]:
+    return [base for base in powers if base.op == op]
+
+
+def _merge_exponentials(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | None:
+    exponentials = _of_kind(powers, "exp")
+    for base in exponentials:
+        (x,) = base.args
+        vector = x.args[0] if x.op == "entry" else x
+        if vector.is_vector and is_negative(powers.get(whole := s(total(apply("exp", vector))), ONE)):
+            share = apply("softmax", vector)
+            return [
+                *_without(powers, (base, ONE), (whole, MINUS_ONE)),
+                share if x is vector else build.entry(share, x.args[1]),
+            ]
+        for sigmoid in _of_kind(powers, "sigmoid"):
+            if sigmoid.args[0] == s(neg(x)) and powers[sigmoid].op == "num" and powers[sigmoid].data >= 1:
+                return [*_without(powers, (base, ONE), (sigmoid, ONE)), apply("sigmoid", x)]
+    for alike in ([e for e in exponentials if e.is_scalar], [e for e in exponentials if not e.is_scalar]):
+        if len(alike) > 1:
+            exponent = build.add(*(mul(powers[base], base.args[0]) for base in alike))
+            return [*_without(powers, *((base, powers[base]) for base in alike)), apply("exp", exponent)]
+    return None
+
+
+def _merge_sigmoids(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | None:
+    sigmoids = _of_kind(powers, "sigmoid")
+    for base in sigmoids if len(sigmoids) > 1 else ():
+        opposite = apply("sigmoid", s(neg(base.args[0])))
+        if opposite in powers and coefficient_of(summands(opposite.args[0])[0])[0] < 0:
+            complement = build.power(build.sub(ONE, base), powers[opposite])
+            return [*_without(powers, (opposite, powers[opposite])), complement]
+    return None
+
+
+def _merge_tangents(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | None:
+    for above, order in powers.items():
+        if above.op in TANGENTS and is_integer(order) and order.data > 0:
+            below, ratio = (apply(name, above.args[0]) for name in TANGENTS[above.op])
+            if powers.get(below) == neg(order):
+                return [*_without(powers, (above, order), (below, neg(order))), build.power(ratio, order)]
+    return None
+
+
+def _merge_signs(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | None:
+    for sign in _of_kind(powers, "sign"):
+        (x,) = sign.args
+        size = apply("abs", x)
+        if powers[sign] == ONE and is_integer(odd := powers.get(size, ZERO)) and odd.data % 2:
+            return [*_without(powers, (sign, ONE), (size, odd)), build.power(x, odd)]
+        if powers[sign] == ONE == powers.get(x):
+            return [*_without(powers, (sign, ONE), (x, ONE)), size]
+    return None
+
+
+def _merge_masks(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | None:
+    """A mask adds nothing to the ramp that it came from, and a delta makes its two indices one."""
+    for mask in _of_kind(powers, "indicator"):
+        (condition,) = mask.args
+        for base, exponent in powers.items():
+            ramp = s.meaning(base.args[0] if base.op == "sign" else base)
+            if ramp.op == "relu" or (ramp.op == "max" and ZERO in ramp.args):
+                x = ramp.args[-1] if ramp.args[0] == ZERO else ramp.args[0]
+                opens = condition in (s(build.rel(ZERO, "<", x)), s(build.rel(ZERO, r"\le", x)))
+                if opens and exponent.op == "num" and exponent.data > 0:
+                    if base.op != "sign":
+                        return _without(powers, (mask, powers[mask]))
+                    if condition.data == "<":  # where the ramp is above zero, its sign is one
+                        return _without(powers, (base, exponent))
+        if condition.op == "rel" and condition.data == "=" and all(side.op == "sym" for side in condition.args):
+            kept, dropped = condition.args
+            indexed = [b for b in powers if b.op == "entry" and dropped in b.args[1:] and dropped not in b.args[0].free]
+            if indexed and condition.is_scalar:
+                renamed = [build.power(build.substitute(base, {dropped: kept}), powers[base]) for base in indexed]
+                return [*_without(powers, *((base, powers[base]) for base in indexed)), *renamed]
+    return None
+
+
+def _merge_scalings(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | None:
+    """A factor that is constant along rows or columns becomes a diagonal matrix, and a basis vector picks an entry."""
+    arrays = [base for base in powers if not base.is_scalar]
+    for base in arrays if len(arrays) > 1 else ():
+        if powers[base] != ONE or not (base.op in ("matmul", "identity", "diag") or is_basis(base)):
+            continue
+        scalars = [build.power(b, e) for b, e in powers.items() if b.is_scalar]
+        others = mul(*(build.power(b, powers[b]) for b in arrays if b is not base))
+        first, *_, last = parts = links(base) if base.op == "matmul" else (base, base)
+        if is_basis(base):
+            return [*scalars, build.entry(others, base.args[1]), base]
+        if base.op == "identity":
+            return [*scalars, apply("diag", apply("diag", others))]
+        if not base.is_matrix:
+            continue
+        if base.op == "diag":
+            return [*scalars, apply("diag", mul(base.args[0], apply("diag", others)))]
+        if last.op == "ones":
+            return [*scalars, matmul(apply("diag", chain(parts[:-1])), others)]
+        if first.op == "ones":
+            return [*scalars, matmul(others, apply("diag", chain(parts[1:])))]
+        if first.op == "diag" and first.is_matrix:
+            return [*scalars, matmul(first, mul(chain(parts[1:]), others))]
+        if last.op == "diag" and last.is_matrix:
+            return [*scalars, matmul(mul(chain(parts[:-1]), others), last)]
+    return None
+
+
+_MERGES = (_merge_exponentials, _merge_sigmoids, _merge_tangents, _merge_signs, _merge_masks, _merge_scalings)
+
+
+def is_negative(term: Term) -> bool:
+    return term.op == "num" and term.data < 0
+
+
+def raise_to(s: Normaliser, base: Term, exponent: Term) -> Term:
+    if exponent == ONE:
+        return base
+    if exponent == ZERO or base == ONE:
+        return ones(build.common_shape(base, exponent))
+    if base == E:
+        return s(apply("exp", exponent))
+    node = build.power(base, exponent)
+    if node.op == "num" or not exponent.is_scalar:
+        return node
+    whole = is_integer(exponent)
+    even = whole and exponent.data % 2 == 0
+    positive = exponent.op == "num" and exponent.data > 0
+    match base.op:
+        case "num" if exponent.op == "num" and exponent.data.denominator == 2 and base.data > 0:
+            root = Fraction(isqrt(base.data.numerator), isqrt(base.data.denominator))
+            return build.power(num(root), num(exponent.data.numerator)) if root * root == base.data else node
+        case "pow" if base.args[1].is_scalar:
+            inner, order = base.args
+            if whole or s.never_negative(inner) or (order.op == "num" and order.data.numerator % 2):
+                return s(build.power(inner, _times(s, order, exponent)))
+            if is_integer(order):
+                return s(build.power(apply("abs", inner), _times(s, order, exponent)))
+        case "mul" if not whole and not base.free:  # such as the 2π of a Gaussian
+            return node
+        case "mul" if whole or all(map(s.never_negative, base.args)):
+            return product(s, [raise_to(s, factor, exponent) for factor in base.args], base.shape)
+        case "mul" if is_negative(exponent) and any(map(s.never_negative, base.args)):
+            # The base is positive, so what is left of it is too.
+            rest = mul(*(factor for factor in base.args if not s.never_negative(factor)))
+            return s(mul(*(build.power(f, exponent) for f in (*filter(s.never_negative, base.args), rest))))
+        case "exp":
+            return s(apply("exp", mul(exponent, base.args[0])))
+        case "abs" if even:
+            return s(build.power(base.args[0], exponent))
+        case "indicator" | "zeros" | "identity" | "num" if positive and (base.op != "num" or base == ZERO):
+            return base
+        case "add" if is_negative(exponent) and len(base.args) == 2 and ones(base.shape) in base.args:
+            other = base.args[base.args[0] == ones(base.shape)]
+            if other.op == "exp" and s.may_write_sigmoid:
+                return s(build.power(apply("sigmoid", neg(other.args[0])), num(-exponent.data)))
+    if positive and s.has(base, "binary"):
+        return base
+    if whole and s.has(base, "sign"):
+        return ones(base.shape) if even else base
+    return _structure_outside(s, node) or node
+
+
+def _power(s: Normaliser, node: Term) -> Term:
+    base, exponent = node.args
+    result = raise_to(s, base, exponent)
+    # As a factor it would lose its numeric content, so it does here.
+    return product(s, [result], node.shape) if as_power(result)[0].op == "add" else result
+
+
+def _transpose_outside(s: Normaliser, node: Term) -> Term | None:
+    if node.is_scalar or node.is_vector:
+        return None
+    arrays = [factors(arg)[-1] for arg in node.args if constant_entry(arg) is None]
+    if not arrays or any(array.op != "transpose" for array in arrays):
+        return None
+    if any(arg.op == "mul" and not arg.args[-2].is_scalar for arg in node.args):
+        return None
+    inner = s(by_entry(node, map(transpose, node.args)))
+    return transpose(inner) if inner.op == node.op and len(inner.args) == len(node.args) else None
+
+
+def _structure_outside(s: Normaliser, node: Term) -> Term | None:
+    """An entrywise function of a constant, repeated or transposed array is worked out on the smaller thing."""
+    if node.is_scalar:
+        return None
+    constants = [constant_entry(arg) for arg in node.args]
+    if None not in constants:
+        return s(mul(by_entry(node, filter(None, constants)), ones(node.shape)))
+    if constants.count(None) == 1 and node.is_matrix:
+        varying = node.args[constants.index(None)]
+        parts = links(varying)
+        if parts[-1].op == "ones":
+            return s(matmul(by_entry(node, (c or chain(parts[:-1]) for c in constants)), parts[-1]))
+        if parts[0].op == "ones":
+            return s(matmul(parts[0], by_entry(node, (c or chain(parts[1:]) for c in constants))))
+    return _transpose_outside(s, node)
+
+
+def _function(s: Normaliser, node: Term) -> Term:
+    x = node.args[-1]
+    if node.op in EXACT and all(arg.op == "num" for arg in node.args):
+        return num(EXACT[node.op](*(arg.data for arg in node.args)))
+    if (node.op, x) in SPECIAL_VALUES:
+        return SPECIAL_VALUES[node.op, x]
+    match node.op, x.op:
+        case ("log", "exp") | ("exp", "log"):
+            return x.args[0]
+        case ("abs" | "relu", _) if s.never_negative(x):
+            return x
+        case ("sign", _) if s.has(x, "positive") or x.op == "exp":
+            return ones(x.shape)
+        case ("abs", "pow") if x.args[1].is_scalar:
+            return s(build.power(apply("abs", x.args[0]), x.args[1]))
+        case ("abs" | "sign", "mul" | "add"):
+            coefficient, rest = primitive(s, x) if x.op == "add" else coefficient_of(x)
+            if coefficient != 1:
+                return s(mul(apply(node.op, num(coefficient)), apply(node.op, rest)))
+    return _structure_outside(s, node) or node
+
+
+def _cancelled(s: Normaliser, left: Term, right: Term) -> Term | None:
+    """`right - left`, if that is a number times one term that is in no need of a bracket."""
+    if ZERO in (constant_entry(left), constant_entry(right)):
+        gap = s(build.sub(right, left))
+        return gap if gap.op == "mul" and coefficient_of(gap)[0] == -1 else None
+    if left.shape != right.shape or left.is_scalar:
+        return None
+    (these, array), (those, other) = peel(left), peel(right)
+    if array != other:
+        return None
+    scale = s(build.sub(mul(*those), mul(*these)))
+    return s(mul(scale, array)) if scale.op == "num" and scale != ZERO else None
+
+
+def _relation(s: Normaliser, node: Term) -> Term:
+    """`0 < 1 - x` is written `x < 1`, `0 < -x` is `x < 0`, and what is on both sides cancels."""
+    left, right = node.args
+    if node.data in ("<", r"\le") and (gap := _cancelled(s, left, right)) is not None:
+        coefficient, rest = coefficient_of(gap)
+        left, right = (ZERO, rest) if coefficient > 0 else (rest, ZERO)
+    if ZERO in (constant_entry(left), constant_entry(right)) and "add" in (left.op, right.op):
+        parts = summands(s(build.sub(right, left)))
+        above = [part for part in parts if coefficient_of(part)[0] > 0]
+        below = [neg(part) for part in parts if coefficient_of(part)[0] < 0]
+        if above and below:
+            left, right = s(build.add(*below)), s(build.add(*above))
+    if constant_entry(left) is None or constant_entry(right) is None:
+        left, right = constant_entry(left) or left, constant_entry(right) or right
+    if node.is_scalar and (left == right or left.op == right.op == "num"):
+        holds = node.data in ("=", r"\le") if left == right else COMPARISONS[node.data](left.data, right.data)
+        return TRUE if holds else FALSE
+    node = node.with_args((left, right))
+    return s.first.setdefault((node.data, frozenset(node.args)), node) if node.data in ("=", r"\ne") else node
+
+
+def _negation(s: Normaliser, node: Term) -> Term:
+    (condition,) = node.args
+    if condition.op != "rel":
+        return {TRUE: FALSE, FALSE: TRUE}.get(condition, node)
+    opposite = build.NEGATED[condition.data]
+    return s(build.rel(condition.args[0], opposite, condition.args[1]))
+
+
+def _indicator(s: Normaliser, node: Term) -> Term:
+    return {TRUE: ONE, FALSE: ZERO}.get(node.args[0], node)
+
+
+def _cases(s: Normaliser, node: Term) -> Term:
+    kept: list[Term] = []
+    for value, condition in zip(node.args[::2], node.args[1::2], strict=True):
+        if condition != FALSE and kept[-1:] != [TRUE]:
+            kept += [value, condition]
+    if kept[-1:] == [TRUE] and len(set(kept[::2])) == 1:
+        return s(build.broadcast(kept[0], node.shape))
+    return node.with_args(tuple(kept)) if kept and build.common_shape(*kept) == node.shape else node
+
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(BY_ENTRY - {"and", "or"}, _function),
+    "add": lambda s, node: sum_of(s, node.args, node.shape),
+    "mul": lambda s, node: product(s, node.args, node.shape),
+    "pow": _power,
+    "rel": _relation,
+    "not": _negation,
+    "indicator": _indicator,
+    "cases": _cases,
+}

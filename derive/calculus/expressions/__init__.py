@@ -1,0 +1,1 @@
+"""Holes that ask for an expression to be worked out."""

@@ -1,0 +1,1 @@
+"""Minimisers and solutions in closed form."""

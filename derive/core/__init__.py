@@ -1,0 +1,1 @@
+"""Terms, their shapes and their context: what every other layer shares."""

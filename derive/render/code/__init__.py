@@ -1,0 +1,1 @@
+"""Terms as NumPy and PyTorch code."""

@@ -1,0 +1,234 @@
+"""Arithmetic on nodes of code, in the forms that do not overflow where the formula as written would."""
+
+import re
+from collections.abc import Callable
+from fractions import Fraction
+
+from derive.core.operators import OPERATORS
+from derive.render.code.graph import ATOM, POWER, PRODUCT, SIGN, SUM, Graph, Node
+
+IN_MATH = {name: name for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sqrt", "floor", "ceil")}
+
+# NumPy's form and PyTorch's, of what is no operator of the table. DTYPE stands for the type and device of the input.
+FORMS = {
+    "sqrt": ("np.sqrt({0})", "torch.sqrt({0})"),
+    "sigmoid": ("sigmoid({0})", "torch.sigmoid({0})"),
+    "log_softmax": ("log_softmax({0})", "torch.log_softmax({0}, dim=-1)"),
+    "row_logsumexp": ("np.logaddexp.reduce({0}, axis=1)", "torch.logsumexp({0}, dim=1)"),
+    "column_logsumexp": ("np.logaddexp.reduce({0}, axis=0)", "torch.logsumexp({0}, dim=0)"),
+    "logaddexp": ("np.logaddexp({0}, {1})", "torch.logaddexp({0}, {1})"),
+    "logdet": ("np.linalg.slogdet({0})[1]", "torch.linalg.slogdet({0})[1]"),
+    "length": ("np.linalg.norm({0})", "torch.linalg.vector_norm({0})"),
+    "solve": ("np.linalg.solve({0}, {1})", "torch.linalg.solve({0}, {1})"),
+    "matpow": ("np.linalg.matrix_power({0}, {1})", "torch.linalg.matrix_power({0}, {1})"),
+    "outer": ("np.outer({0}, {1})", "torch.outer({0}, {1})"),
+    "where": ("np.where({0}, {1}, {2})", "torch.where({0}, {1}, {2})"),
+    "mask": ("np.where({0}, 1.0, 0.0)", "torch.as_tensor({0}, DTYPE)"),
+    "ones": ("np.ones({0})", "torch.ones({0}, DTYPE)"),
+    "zeros": ("np.zeros({0})", "torch.zeros({0}, DTYPE)"),
+    "identity": ("np.eye({0})", "torch.eye({0}, DTYPE)"),
+    "stack": ("np.array({0})", "torch.stack({0})"),
+    "beside": ("np.hstack({0})", "torch.hstack({0})"),
+    "below": ("np.vstack({0})", "torch.vstack({0})"),
+    "max": ("np.maximum({0}, {1})", "torch.maximum({0}, {1})"),
+    "min": ("np.minimum({0}, {1})", "torch.minimum({0}, {1})"),
+    "at_least": ("np.maximum({0}, {1})", "torch.clamp({0}, min={1})"),
+    "at_most": ("np.minimum({0}, {1})", "torch.clamp({0}, max={1})"),
+}
+# How many of the arguments PyTorch wants as tensors, where it is not all of them.
+TENSORS = dict.fromkeys(("mask", "ones", "zeros", "identity", "stack", "beside", "below"), 0)
+TENSORS |= dict.fromkeys(("matpow", "norm", "at_least", "at_most"), 1)
+
+HELPERS = {
+    "sigmoid": f"def sigmoid(z):\n    return {OPERATORS['sigmoid'].numpy.replace('({0})', 'z')}",
+    "softmax": (
+        "def softmax(z):\n"
+        "    e = np.exp(z - z.max(axis=-1, keepdims=True))\n"
+        "    return e / e.sum(axis=-1, keepdims=True)"
+    ),
+    "log_softmax": "def log_softmax(z):\n    return z - np.logaddexp.reduce(z, axis=-1, keepdims=True)",
+}
+
+
+class Forms(Graph):
+    def __init__(self, library: str) -> None:
+        super().__init__()
+        self.is_torch = library == "torch"
+        self.vectors: set[Node] = set()  # the nodes that are known to be one-dimensional
+        self.one = self.number(Fraction(1))
+        self.two = self.number(Fraction(2))
+
+    def number(self, value: Fraction) -> Node:
+        if value < 0:
+            return self.negative(self.number(-value))
+        if value.denominator == 1 and value < 10**9:
+            return self.node(str(value), op="number", detail=value)
+        if value < 1e300 and Fraction(repr(float(value))) == value:
+            return self.node(repr(float(value)), op="number", detail=value)
+        return self.node(f"{value.numerator} / {value.denominator}", op="number", detail=value, precedence=PRODUCT)
+
+    def infix(self, left: Node, sign: str, right: Node, precedence: int) -> Node:
+        return self.node(
+            f"{{0:{precedence}}} {sign} {{1:{precedence + 1}}}", left, right, op=sign, precedence=precedence
+        )
+
+    def negative(self, x: Node) -> Node:
+        if x.op == "negative":
+            return x.args[0]
+        least = PRODUCT if x.op in ("*", "/") else SIGN
+        return self.node(f"-{{0:{least}}}", x, op="negative", precedence=least)
+
+    def plus(self, left: Node, right: Node) -> Node:
+        if left.op == right.op == "negative" and not (left.name or right.name):
+            return self.negative(self.plus(left.args[0], right.args[0]))
+        if right.op == "negative" and not right.name:
+            return self.infix(left, "-", right.args[0], SUM)
+        if left.op == "negative" and not left.name:
+            return self.infix(right, "-", left.args[0], SUM)
+        return self.infix(left, "+", right, SUM)
+
+    def times(self, left: Node, right: Node, sign: str = "*") -> Node:
+        if left.op == "negative" and not left.name:
+            return self.negative(self.times(left.args[0], right, sign))
+        if right.op == "negative" and not right.name:
+            return self.negative(self.times(left, right.args[0], sign))
+        if right is self.one or (left is self.one and sign == "*"):
+            return left if right is self.one else right
+        if sign == "*" and left.op == right.op == "transpose":
+            return self.transpose(self.times(left.args[0], right.args[0]))
+        if sign == "*" and right.op == "/" and right.args[0] is self.one:
+            return self.times(left, right.args[1], "/")
+        if sign == "/" and (stable := self._quotient(left, right)):
+            return stable
+        return self.infix(left, sign, right, PRODUCT)
+
+    def power(self, base: Node, exponent: Node) -> Node:
+        if exponent is self.one:
+            return base
+        if exponent.op == "number" and exponent.detail == Fraction(1, 2):
+            return self.call("sqrt", base)
+        if exponent is self.two and base.op in ("abs", "sqrt"):
+            return self.power(base.args[0], exponent) if base.op == "abs" else base.args[0]
+        if exponent is self.two and base.op == "length":
+            return self.total(self.power(base.args[0], exponent))
+        return self.node(f"{{0:{ATOM}}}**{{1:{SIGN}}}", base, exponent, op="**", precedence=POWER)
+
+    def transpose(self, matrix: Node) -> Node:
+        return matrix.args[0] if matrix.op == "transpose" else self.node(f"{{0:{ATOM}}}.T", matrix, op="transpose")
+
+    def column(self, vector: Node) -> Node:
+        """For broadcasting along rows."""
+        return self.node(f"{{0:{ATOM}}}[:, None]", vector, op="column")
+
+    def total(self, x: Node, axis: int | None = None) -> Node:
+        if x.op == "transpose":
+            return self.total(x.args[0], None if axis is None else 1 - axis)
+        if axis is None and x.op == "total":
+            return self.total(x.args[0])
+        if x.op == "negative" and not x.name:
+            return self.negative(self.total(x.args[0], axis))
+        for weights, matrix in (x.args, x.args[::-1]) if x.op == "*" and axis is not None else ():
+            if axis == 1 and weights in self.vectors and matrix.op != "column":
+                return self.times(matrix, weights, "@")
+            if axis == 0 and weights.op == "column" and matrix not in self.vectors:
+                return self.times(weights.args[0], matrix, "@")
+        along = "" if axis is None else f"{'dim' if self.is_torch else 'axis'}={axis}"
+        return self.node(f"{{0:{ATOM}}}.sum({along})", x, op="total", detail=axis)
+
+    def listed(self, *items: Node, brackets: str = "[]") -> Node:
+        return self.node(brackets[0] + ", ".join(f"{{{place}}}" for place in range(len(items))) + brackets[1], *items)
+
+    def tensor(self, x: Node) -> Node:
+        return self.node("torch.as_tensor({0}, DTYPE)", x, plain=False) if self.is_torch and x.plain else x
+
+    def call(self, name: str, *args: Node) -> Node:
+        if name == "log":
+            for rule in LOG_RULES:
+                if stable := rule(self, args[0]):
+                    return stable
+        if name in ("max", "min") and any(arg.plain for arg in args):
+            name, args = "at_least" if name == "max" else "at_most", tuple(sorted(args, key=lambda arg: arg.plain))
+        if name in IN_MATH and self.is_torch and _is_counted(args[0]):
+            return self.node(f"math.{name}({{0}})", *args, op=name)
+        template = FORMS[name][self.is_torch] if name in FORMS else self._from_table(name)
+        count = TENSORS.get(name, len(args))
+        args = (*(arg if arg.op == "condition" else self.tensor(arg) for arg in args[:count]), *args[count:])
+        return self.node(template, *args, op=name, plain=False)
+
+    def _from_table(self, name: str) -> str:
+        template = OPERATORS[name].torch if self.is_torch else OPERATORS[name].numpy
+        return re.sub(r"\{(\d)\}(?=\.)", rf"{{\1:{ATOM}}}", template)
+
+    def exponent_beside_one(self, x: Node) -> Node | None:
+        """The z of 1 + exp(z)."""
+        if x.op != "+" or self.one not in x.args:
+            return None
+        other = x.args[x.args[0] is self.one]
+        return _argument(other) if other.op == "exp" else None
+
+    def _quotient(self, top: Node, bottom: Node) -> Node | None:
+        if z := self.exponent_beside_one(bottom):
+            if top in bottom.args and top.op == "exp":
+                return self.call("sigmoid", z)
+            return self.times(top, self.call("sigmoid", self.negative(z)))
+        sums = bottom.args[0] if bottom.op == "column" else bottom
+        if top.op == "exp" and sums.op == "total" and sums.args[0] is top:
+            if sums is not bottom and sums.detail == 1:
+                return self.call("softmax", top.args[0])
+            return (
+                self.call("exp", self.infix(top.args[0], "-", self.call("log", sums), SUM)) if sums is bottom else None
+            )
+        return None
+
+
+def _is_counted(x: Node) -> bool:
+    """Made of numerals and sizes alone, so surely no tensor."""
+    return x.op in ("number", "size") or (x.plain and bool(x.args) and all(map(_is_counted, x.args)))
+
+
+def _argument(call: Node) -> Node:
+    return call.args[0]
+
+
+def _log_of_sigmoid(forms: Forms, x: Node) -> Node | None:
+    if x.op == "sigmoid":
+        return forms.negative(forms.call("softplus", forms.negative(x.args[0])))
+    if x.op == "-" and x.args[0] is forms.one and x.args[1].op == "sigmoid":
+        return forms.negative(forms.call("softplus", x.args[1].args[0]))
+    return None
+
+
+def _log_of_exponentials(forms: Forms, x: Node) -> Node | None:
+    if x.op == "exp":
+        return x.args[0]
+    if z := forms.exponent_beside_one(x):
+        return forms.call("softplus", z)
+    if x.op == "+" and all(part.op == "exp" for part in x.args):
+        return forms.call("logaddexp", *map(_argument, x.args))
+    if x.op == "total" and x.args[0].op == "exp":
+        name = {None: "logsumexp", 0: "column_logsumexp", 1: "row_logsumexp"}[x.detail]  # type: ignore[index]
+        return forms.call(name, x.args[0].args[0])
+    return None
+
+
+def _log_of_share(forms: Forms, x: Node) -> Node | None:
+    if x.op == "softmax":
+        return forms.call("log_softmax", x.args[0])
+    if x.op == "/" and x.args[0].op == "exp":
+        return forms.infix(x.args[0].args[0], "-", forms.call("log", x.args[1]), SUM)
+    if x.op == "part" and x.args[0].op in ("softmax", "sigmoid", "exp"):
+        return forms.node(x.template, forms.call("log", x.args[0]), *x.args[1:], op="part")
+    return None
+
+
+def _log_of_determinant(forms: Forms, x: Node) -> Node | None:
+    inner = x.args[0] if x.op == "abs" else x
+    return forms.call("logdet", inner.args[0]) if inner.op == "det" else None
+
+
+LOG_RULES: tuple[Callable[[Forms, Node], Node | None], ...] = (
+    _log_of_sigmoid,
+    _log_of_exponentials,
+    _log_of_share,
+    _log_of_determinant,
+)

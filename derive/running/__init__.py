@@ -1,0 +1,1 @@
+"""Many files, over many processes."""

@@ -1,0 +1,92 @@
+"""Documents and claims as pytest's collectors and tests."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from derive.checking.result import Result
+from derive.documents.discovery import Excludes, is_document
+from derive.errors import DeriveError
+from derive.render.findings import DECIDED, headline
+from derive.render.terminal import format_error, one_line
+from derive.render.terminal_results import SourceLines, in_full
+from derive.running.runner import check_documents, load_documents, load_or_explain, with_statements
+from derive.settings import find_settings
+
+
+class Collection:
+    """The plugin proper, registered only when it is asked for."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.paths = [str(config.invocation_params.dir / argument.partition("::")[0]) for argument in config.args]
+        try:
+            self.settings = find_settings(self.paths)
+        except DeriveError as error:
+            raise pytest.UsageError(error.message) from None
+        self.strict = self.settings.strict or config.getoption("derive_strict")
+        self.excludes = Excludes(self.settings.root, self.settings.exclude)
+
+    @cached_property
+    def taken_in(self) -> set[str]:
+        r"""The files that are checked as part of another, by `\input`."""
+        documents = load_documents(self.paths, [self.excludes])
+        return {os.path.realpath(part) for each in documents for part, _ in each.texts if part != each.path}
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "DocumentFile | None":
+        excluded = self.excludes.cover(file_path) and not parent.session.isinitpath(file_path)
+        if not is_document(file_path) or excluded:
+            return None
+        if file_path.suffix == ".tex" and os.path.realpath(file_path) in self.taken_in:
+            return None
+        return DocumentFile.from_parent(parent, path=file_path, collection=self)
+
+
+class DocumentFile(pytest.File):
+    def __init__(self, *, collection: Collection, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.collection = collection
+
+    def collect(self) -> Iterator[pytest.Item]:
+        """The steps of a document share a scope, so all are judged here, and each test reports one."""
+        strict = self.collection.strict
+        try:
+            documents = with_statements([load_or_explain(os.path.relpath(self.path))], self.collection.settings.let)
+        except DeriveError as error:
+            raise self.CollectError(format_error(error)) from None
+        [checked] = check_documents(documents)
+        for number, message in enumerate(checked.document.errors, 1):  # as tests, or pytest would run no other file
+            yield Claim.from_parent(self, name=f"error-{number}", failure=f"error: {one_line(message)}")
+        source = SourceLines(checked.document.texts)
+        for result in checked.results:
+            if result.verdict in (*DECIDED, "unchecked") or result.fails(strict):
+                yield self._claim(result, in_full(result, source, strict) if result.fails(strict) else None)
+
+    def _claim(self, result: Result, failure: str | None) -> "Claim":
+        is_here = os.path.abspath(result.path) == str(self.path)
+        part = "" if is_here else f"{Path(result.path).name}-"
+        cell = "" if result.cell is None else f"cell{result.cell}-"
+        name = f"{part}{cell}line{result.line}-col{result.column}"
+        claim = Claim.from_parent(self, name=name, failure=failure, line=result.line if is_here and not cell else 1)
+        claim.user_properties += [("verdict", result.verdict), ("latex", one_line(result.latex))]
+        if result.verdict == "unchecked" and failure is None:
+            claim.add_marker(pytest.mark.skip(reason=one_line(headline(result))))
+        return claim
+
+
+class Claim(pytest.Item):
+    def __init__(self, *, failure: str | None, line: int = 1, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.failure = failure
+        self.line = line
+        self.add_marker("derive")
+
+    def runtest(self) -> None:
+        if self.failure is not None:
+            pytest.fail(self.failure, pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.line - 1, f"{self.path.name} {self.name}"
