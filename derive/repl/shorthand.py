@@ -19,19 +19,26 @@ _VERBATIM = (
     + r"|\\(?:operatorname|math[a-z]+|begin|end|label|tag)"
 )
 _TOKEN = re.compile(
-    rf"(?:{_VERBATIM})\*?\s*\{{[^{{}}]*\}}|\\[A-Za-z]+|\\.|[A-Za-z]+|[0-9]+(?:\.[0-9]+)?|\s+"
+    rf"(?:{_VERBATIM})\*?\s*\{{[^{{}}]*\}}|\\[A-Za-z]+|\\."
+    r"|(?:log1p|[A-Za-z]{3,}[0-9]+)(?=\()|[A-Za-z]+|[0-9]+(?:\.[0-9]+)?|\s+"
     r"|<=>|==>|<-(?![0-9.])|->|<=|>=|(?<=\s)!=|~=|\*\*|\.\*|\./|\.T(?![A-Za-z])|.",
     re.DOTALL,
 )
 SHORT_LETTERS = {"eps": r"\epsilon", "lam": r"\lambda", "lamda": r"\lambda"}
 LETTERS = {command[1:]: command for command in (*GREEK, r"\ell")} | SHORT_LETTERS
+INFINITIES = ("inf", "Inf", "oo", "infinity", "Infinity")
 WORDS = {
     **{word: f"\\{word}" for word in "nabla partial odot oslash otimes cdot times approx infty succ succeq".split()},
     **{word: f"\\{word}" for word in "log ln exp sin cos tan sinh cosh tanh arcsin arccos arctan det lim".split()},
     **{word: f"\\{word}" for word in "max min frac sqrt forall".split()},
     "grad": r"\nabla",
     "hess": r"\nabla^2",
-    "inf": r"\infty",
+    **dict.fromkeys(INFINITIES, r"\infty"),
+    **{f"a{word}": f"\\arc{word}" for word in ("sin", "cos", "tan")},
+    "maximum": r"\max",
+    "minimum": r"\min",
+    "log2": r"\log_2",
+    "log10": r"\log_{10}",
     "argmin": r"\arg\min",
     "argmax": r"\arg\max",
 }
@@ -44,11 +51,24 @@ ACCENTS = ("hat", "bar", "tilde")
 ENCLOSURES = {
     "norm": (r"\|", r"\|"),
     "sqrt": (r"\sqrt{", "}"),
-    "dot": (r"\langle", r"\rangle"),
+    "cbrt": (r"\sqrt[3]{", "}"),
+    "square": ("(", r")^{\odot 2}"),
+    "log1p": (r"\log(1 + (", "))"),
+    "expm1": (r"(\exp(", ") - 1)"),
+    "exp2": ("2^{", "}"),
+    "factorial": ("(", ")!"),
+    "eye": ("I_{", "}"),
     "simplify": ("(", ")"),
     "floor": (r"\lfloor", r"\rfloor"),
     "ceil": (r"\lceil", r"\rceil"),
     **{accent: (f"\\{accent}{{", "}") for accent in ACCENTS},
+}
+# Of two arguments: what the brackets and the comma become.
+PAIRS = {
+    "dot": (r"\langle", ",", r"\rangle"),
+    "outer": ("(", ") (", r")^\top"),
+    "pow": ("(", ")^{", "}"),
+    "binomial": (r"\binom{", "}{", "}"),
 }
 POSTFIXES = {"inv": "^{-1}", "transpose": r"^\top"}
 DERIVATIVES = {"grad": r"\nabla_{{{}}}", "hess": r"\nabla_{{{}}}^2", "diff": r"\frac{{\partial}}{{\partial {}}}"}
@@ -56,7 +76,7 @@ LIBRARIES = ("np", "numpy", "jnp", "torch", "math", "linalg")
 BIG_OPERATORS = ("sum", "prod", "int")
 TAKES_A_VARIABLE = frozenset({"grad", "hess", "nabla", r"\nabla", "argmin", "argmax", "min", "max", r"\min", r"\max"})
 VOCABULARY = sorted(
-    {*LETTERS, *WORDS, *ENCLOSURES, *POSTFIXES, *DERIVATIVES, *BIG_OPERATORS, *SPELLINGS} - {*SHORT_LETTERS}
+    {*LETTERS, *WORDS, *ENCLOSURES, *PAIRS, *POSTFIXES, *DERIVATIVES, *BIG_OPERATORS, *SPELLINGS} - {*SHORT_LETTERS}
 )
 _REACHING = frozenset({*WORDS, *BIG_OPERATORS, *SPELLINGS, r"\left", r"\right", r"\partial", r"\sum", r"\prod"})
 _INDICES = re.compile(r"(?:[0-9]+|[ijklt])(?:, ?(?:[0-9]+|[ijklt]))*")
@@ -282,7 +302,7 @@ def _is_one_script(line: _Line, place: int, mark: str) -> bool:
     token = line.at(place)
     if len(token) < 2 or not token[0].isalnum():
         return False
-    if token[0].isdigit() or token in LETTERS:
+    if token[0].isdigit() or token in LETTERS or token in INFINITIES:
         return True
     if mark != "_" or (token[1:] in LETTERS or token[1:] in WORDS):
         return False
@@ -335,12 +355,17 @@ def _call(line: _Line, place: int) -> None:
         line.out[place], line.out[closing] = "", ")" + POSTFIXES[word]
         if closing == opening + 2:
             line.out[opening], line.out[closing] = "", POSTFIXES[word]
-    elif word in ENCLOSURES and (comma or word != "dot"):
+    elif word in PAIRS and comma:
+        line.out[place] = ""
+        line.out[opening], line.out[comma], line.out[closing] = PAIRS[word]
+    elif word in ENCLOSURES:
         line.out[place] = ""
         line.out[opening], line.out[closing] = ENCLOSURES[word]
         if word == "norm" and comma:
-            order = line.take(comma, closing)[1:].strip(" '\"")
-            line.out[closing] += "_{" + {"fro": "F", "inf": r"\infty"}.get(order, order) + "}"
+            order = line.take(comma, closing)[1:].split("=")[-1].strip(" '\"")
+            line.out[closing] += (
+                "_{" + {"fro": "F", "nuc": "*", **dict.fromkeys(INFINITIES, r"\infty")}.get(order, order) + "}"
+            )
 
 
 def _order(line: _Line, closing: int) -> tuple[int, str] | None:
@@ -399,14 +424,29 @@ def _is_part_of_a_value(command: str, following: str) -> bool:
 def _word(line: _Line, place: int) -> None:
     word, following = line.at(place), line.at(place + 1)
     is_label = line.at(place - 1) == "_" or (line.at(place - 2), line.at(place - 1)) == ("_", "{")
-    if word in line.names or (is_label and word != "inf"):
+    if word in line.names or (is_label and word not in INFINITIES):
         return
     if word in WORDS and not (word == "inf" and following == "_"):
         line.out[place] = WORDS[word]
+        if word == "sqrt" and line.at(number := line.beside(place, 1))[:1].isdigit():
+            line.opening[number], line.closing[number] = "{", "}"
     elif (word in BIG_OPERATORS and following == "_") or (word in ACCENTS and following == "{"):
         line.out[place] = f"\\{word}"
-    elif len(word) > 1 and word.lower() in SPELLINGS and following == "(":
+    elif following == "(" and ((len(word) > 1 and word.lower() in SPELLINGS) or _hides_a_function(word)):
         line.out[place] = rf"\operatorname{{{word}}}"
+
+
+def _hides_a_function(word: str) -> bool:
+    """`asinh(x)` and `atan2(y, x)` are functions with no formula here, and no products of a letter and a known one."""
+    return bool(re.fullmatch(r"a(?:rc)?(?:sinh|cosh|tanh|cot|sec|csc)|[A-Za-z]{3,}[0-9]+", word))
+
+
+def _side(line: _Line, place: int) -> None:
+    """`x -> 0+`"""
+    brace = line.inside[place]
+    is_last = line.at(place) in ("+", "-") and line.beside(place, 1) == line.partner.get(brace)
+    if is_last and line.at(brace - 2) in ("lim", r"\lim") and line.at(place - 1) not in ("^", "{"):
+        line.out[place] = "^" + line.at(place)
 
 
 _RULES: tuple[Callable[[_Line, int], None], ...] = (
@@ -420,6 +460,7 @@ _RULES: tuple[Callable[[_Line, int], None], ...] = (
     _letter,
     _differential,
     _sign,
+    _side,
     _call,
     _word,
     _slash,

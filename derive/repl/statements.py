@@ -45,6 +45,9 @@ def as_latex(typed: str, state: State) -> Rewritten:
     if len(typed) > MAX_LENGTH:
         raise LimitError(f"this line is longer than {MAX_LENGTH:,} characters; split it")
     bare = _AROUND.sub(lambda found: found[1] or " " * len(found[0]), typed)
+    for found in re.finditer(r"(?<![\w\\^])([A-Za-z]+)\[(?:[^][]*, *)?(?:0|-[0-9]+)(?:,[^][]*)?\]", bare):
+        if {found[1], f"\\{found[1]}"} & set(state.session.scope.names()):
+            raise NotationError("entries are counted from 1 here, as on paper", found.span(), typed)
     line = replace(rewrite(bare, state.session.scope.knowledge.words), typed=typed)
     if not state.macros or not line.latex.strip():
         return line

@@ -22,6 +22,11 @@ REWRITTEN = {
     "w[1] + X[i, j] + E[i] + a[b + c]": "w_{1} + X_{i, j} + E[i] + a[b + c]",
     "diff(theta^3, theta, 2)": r"\frac{\partial^{2}}{\partial \theta^{2}}(\theta^3)",
     "10 % 3": r"10 \bmod 3",
+    "lim_{t -> oo} 1/t + int_0^oo f + norm(w, ord=Inf)": r"\lim_{t \to \infty} 1/t + \int_0^{\infty} f + \|w\|_{\infty}",
+    "lim_{x -> 0+} asin(x)": r"\lim_{x \to 0^+} \arcsin(x)",
+    "log2(8) + log10(x) + log1p(x) + expm1(x)": r"\log_2(8) + \log_{10}(x) + \log(1 + (x)) + (\exp(x) - 1)",
+    "cbrt(8) + sqrt 16 + pow(x, 2) + eye(n)": r"\sqrt[3]{8} + \sqrt {16} + (x)^{ 2} + I_{n}",
+    "asinh(x) + atan2(y, x)": r"\operatorname{asinh}(x) + \operatorname{atan2}(y, x)",
     "dJ/dtheta": r"dJ/d\theta",
 }
 

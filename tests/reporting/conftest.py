@@ -7,13 +7,30 @@ import pytest
 from click.testing import CliRunner
 
 from derive.cli.main import cli
+from derive.reporting.pdf import Press
+
+
+def skip_without(what):
+    assert os.environ.get("CI") != "true", f"CI must have {what}"
+    pytest.skip(f"{what} is not installed")
 
 
 def need(program):
-    """Skips where the program is missing, but never in CI."""
     if not shutil.which(program):
-        assert os.environ.get("CI") != "true", f"CI must have {program}"
-        pytest.skip(f"{program} is not installed")
+        skip_without(program)
+
+
+def need_tex_files(*names):
+    need("kpsewhich")
+    found = subprocess.run(["kpsewhich", *names], capture_output=True, text=True).stdout
+    if missing := [name for name in names if f"/{name}" not in found]:
+        skip_without(f"TeX's {missing[0]}")
+
+
+@pytest.fixture
+def korean_font():
+    if Press().undrawable("가"):
+        skip_without("a Korean font")
 
 
 @pytest.fixture
@@ -47,6 +64,8 @@ def compile_tex(tmp_path):
     def compile_(path):
         engine = path.read_text(encoding="utf-8").split("\n", 1)[0].split()[-1]
         need(engine)
+        lists = re.findall(r"\\usepackage(?:\[.*?\])?\{(.*?)\}", path.read_text(encoding="utf-8"))
+        need_tex_files(*(f"{name.strip()}.sty" for names in lists for name in names.split(",")))
         out = tmp_path / "compiled"
         out.mkdir(exist_ok=True)
         options = ["-interaction=nonstopmode", "-no-shell-escape", f"-output-directory={out}"]

@@ -88,7 +88,7 @@ def test_a_notebooks_output_is_shown_as_on_screen_but_shorter(run_report):
         assert shown in body()
 
 
-def test_a_figure_needs_no_caption_and_a_korean_word_does_not_change_the_language(run_report, pdf_text):
+def test_a_figure_needs_no_caption_and_a_korean_word_does_not_change_the_language(run_report, pdf_text, korean_font):
     hints = "<!-- derive: plot $x$ for $x$ from 0 to 1 -->\n\n<!-- derive: plot $x$ for $x$ from 0 to 2; caption A. -->"
     run_report(
         f"The word for a weight is 가중치 in the Korean posts.\n\n{hints}\n", "--format", "md", "--format", "pdf"

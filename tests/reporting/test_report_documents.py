@@ -192,7 +192,7 @@ def test_a_local_picture_is_in_both_outputs(run_report, compile_tex):
     assert b"/Image" in compile_tex(TEX).read_bytes()
 
 
-def test_korean_is_set_in_both_outputs(run_report, pdf_text, compile_tex):
+def test_korean_is_set_in_both_outputs(run_report, pdf_text, compile_tex, korean_font):
     result = run_report("# 가중치\n\n값 $w$를 줄입니다 🙌 $$w \\in \\mathbb{R} \\text{ 실수}$$\n")
     assert result.exit_code == 0
     assert "줄입니다" in pdf_text(PDF)
