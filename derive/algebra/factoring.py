@@ -60,7 +60,7 @@ def _open(s: Normaliser, term: Term) -> list[Term] | None:
         return None
     # A bracket with denominators goes first, while the factors that cancel them are still whole.
     for place in sorted(range(len(term.args)), key=lambda place: not _denominators(term.args[place])):
-        if (opened := _open(s, term.args[place])) is not None:
+        if (term.op != "expect" or not place) and (opened := _open(s, term.args[place])) is not None:
             return [s(term.with_args((*term.args[:place], part, *term.args[place + 1 :]))) for part in opened]
     return None
 
@@ -116,7 +116,7 @@ def _commons(term: Term) -> Iterator[Common]:
     if array.op == "matmul" and not term.is_scalar:
         yield "left", array.args[0]
         yield "right", array.args[-1]
-    elif not term.is_scalar and array.op not in ("ones", "identity"):
+    elif not (term.is_scalar or term.is_tensor) and array.op not in ("ones", "identity"):
         yield "right", array
         if term.is_matrix:
             yield "left", array

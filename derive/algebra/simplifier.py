@@ -41,6 +41,8 @@ REARRANGED = frozenset({"add", "mul", "matmul", "trace"})
 def simplify(term: Term, context: Context | None = None) -> Term:
     """Parts of the term that are the whole body of a definition get its name. No name is replaced by its body."""
     context = context or Context()
+    if context.is_complex(term):  # the rules are for real numbers
+        return term
     inside = context.reach(term)
     names = [name for name in context.definitions if context.uses(name) and context.uses(name) <= inside]
     simplifier = Simplifier(context, names)
@@ -156,7 +158,7 @@ class Simplifier:
         if size(term) > MAX_REARRANGED_SIZE:
             return term
         present = set(term.walk())
-        if all(is_integer(n) and n.data <= MAX_LISTED for n in term.shape) and not term.is_scalar:
+        if all(is_integer(n) and n.data <= MAX_LISTED for n in term.shape) and not (term.is_scalar or term.is_tensor):
             rows, cols = (map(build.num, range(1, int(n.data) + 1)) for n in term.shape)
             if any(node.op == "stack" or (is_basis(node) and node.args[1].op == "num") for node in present):
                 places = list(cols)
@@ -294,6 +296,6 @@ def _size_as_sum(term: Term) -> int:
 
 def _subject(term: Term) -> object:
     """What a fact is about: a whole array if it is of any entry, and a whole family if it is of any member."""
-    if term.op == "entry" and len({i for i in term.args[1:] if i.op == "sym"}) == 1 + term.args[0].is_matrix:
+    if term.op == "entry" and len({i for i in term.args[1:] if i.op == "sym"}) == len(build.real_axes(term.args[0])):
         term = term.args[0]
     return term.data if term.op == "sym" and term.args and all(index.op == "sym" for index in term.args) else term

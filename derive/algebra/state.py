@@ -11,18 +11,14 @@ from functools import cached_property
 from derive.core import build
 from derive.core.context import Context
 from derive.core.operators import OPERATORS
-from derive.core.term import ONE, SCALAR, ZERO, Term
+from derive.core.term import IMAGINARY, ONE, SCALAR, ZERO, Term
 
 # Takes a node whose arguments are in normal form, and gives its own normal form.
 Rule = Callable[["Normaliser", Term], Term]
 
 UNIT = Fraction(1)
 SYMMETRIC = frozenset({"symmetric", "positive definite", "positive semidefinite", "diagonal"})
-NEVER_NEGATIVE = frozenset({"abs", "exp", "norm", "spectral", "sigmoid", "softmax", "softplus", "relu", "indicator"})
-BY_ENTRY = frozenset(
-    {"add", "mul", "pow", "rel", "and", "or", "not", "indicator", "cases", "entrywise"}
-    | {name for name, operator in OPERATORS.items() if operator.entrywise}
-)
+NEVER_NEGATIVE = frozenset({"indicator", "pdf", "density", *(name for name, own in OPERATORS.items() if own.sign)})
 
 
 class Normaliser:
@@ -75,7 +71,7 @@ class Normaliser:
             case "num":
                 return bool(term.data >= 0)
             case "const" | "ones":
-                return True
+                return term != IMAGINARY
             case "add" | "mul" | "matmul":
                 return all(map(self.never_negative, term.args))
             case "entry" | "transpose" | "sum" if self.never_negative(term.args[0]):
@@ -170,14 +166,6 @@ def chain(parts: Iterable[Term]) -> Term:
         return parts[0]
     shape = (parts[0].rows, parts[-1].cols)
     return Term("matmul", parts, None, SCALAR if shape == SCALAR else shape)
-
-
-def by_entry(node: Term, args: Iterable[Term]) -> Term:
-    """An operation that works entry by entry, on arguments of another shape."""
-    args = tuple(args)
-    if node.op == "add":
-        return build.add(*args)
-    return Term(node.op, args, node.data, build.common_shape(*args))
 
 
 def basis(size: Term, index: Term) -> Term:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from derive.algebra.simplifier import RULES
-from derive.algebra.state import BY_ENTRY, Normaliser, by_entry, is_integer
+from derive.algebra.state import Normaliser, is_integer
 from derive.calculus.naming import Names
 from derive.core import build
 from derive.core.context import Context, names_in
+from derive.core.entries import BY_ENTRY, by_entry
 from derive.core.term import BINDERS, E, Term
 from derive.errors import UnsupportedError
 

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from derive.algebra.size import size
-from derive.algebra.state import BY_ENTRY, peel, summands
+from derive.algebra.state import peel, summands
 from derive.calculus.dependence import Kind
 from derive.calculus.derivation import Step
 from derive.calculus.pullbacks import describe, describe_chain
@@ -17,6 +17,7 @@ from derive.calculus.sweep import Flow, Site, Sweep, Trail, close
 from derive.core import build
 from derive.core.build import add
 from derive.core.context import Definition
+from derive.core.entries import BY_ENTRY
 from derive.core.term import Term
 
 # Sizes, as `simplify_size` counts them, above which an adjoint gets a name.

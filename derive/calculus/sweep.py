@@ -144,7 +144,7 @@ class Sweep:
             yield argument, build.substitute(general, {slope: build.at(slope, slot, argument) for slope in slopes})
 
     def _through_binder(self, node: Term, g: Term, trail: Trail) -> Flow:
-        if node.op in ("limit", "argmaxover", "argminover"):
+        if node.op in ("limit", "order", "argmaxover", "argminover", "average", "masses", "total"):
             raise no_rule(f"the {rule_name(node, self.live)}")
         if node.op in ("expect", "integral"):
             return self._through_average(node, g, trail)

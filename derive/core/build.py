@@ -1,9 +1,12 @@
 """Constructors that check shapes. They flatten and fold numerals, and otherwise keep what they are given."""
 
+import re
 from fractions import Fraction
 
 from derive.core.term import BINDERS, HALF, MINUS_ONE, ONE, SCALAR, TWO, ZERO, Density, Op, Replacements, Shape, Term
 from derive.errors import ShapeError
+
+Axis = tuple[Term, Term]  # an index, and the count that it runs up to from 1
 
 MAX_FOLDED_BITS = 4096
 NEGATED = {"=": r"\ne", r"\ne": "=", "<": r"\ge", r"\le": ">", ">": r"\le", r"\ge": "<"}
@@ -42,12 +45,15 @@ def identity(size: Term) -> Term:
 
 def spell(term: Term) -> str:
     """A name or a dimension, as LaTeX for a message."""
-    if term.op == "sym":
-        head, *rest = term.data.split("#")
-        return str(head + "".join(spell(index) + text for index, text in zip(term.args, rest, strict=True)))
+    if term.op in ("sym", "call", "entrywise", "density"):
+        marks = {"#": map(spell, term.indices), "@": map(spell, term.arguments)}
+        name = re.sub("[#@]", lambda mark: next(marks[mark[0]], r"\cdot"), term.name)
+        return f"{name}({rest})" if (rest := ", ".join(marks["@"])) else name
     if term.op == "add":
         return "+".join(map(spell, term.args)).replace("+-", "-")
-    return " ".join(map(spell, term.args)) if term.op == "mul" else str(term.data)
+    if term.op == "mul":
+        return " ".join(map(spell, term.args)).replace("-1 ", "-")
+    return f"{term.op}({', '.join(map(spell, term.args))})" if term.args else str(term.data)
 
 
 def describe(shape: Shape) -> str:
@@ -57,6 +63,11 @@ def describe(shape: Shape) -> str:
         return f"an array of shape {' × '.join(map(spell, shape))}"
     rows, cols = map(spell, shape)
     return f"a vector of length {rows}" if shape[1] == ONE else f"a matrix of shape {rows} × {cols}"
+
+
+def real_axes(term: Term) -> list[Term]:
+    """The sizes of the axes that an index runs along: none of a scalar, and one of a vector."""
+    return [size for size in term.shape if size != ONE or term.is_tensor]
 
 
 def broadcast(term: Term, shape: Shape) -> Term:
@@ -167,12 +178,14 @@ def matmul(*factors: Term) -> Term:
 
 
 def require_square(term: Term, what: str) -> Shape:
-    if term.rows != term.cols:
+    if term.rows != term.cols or term.is_tensor:
         raise ShapeError(f"{what} needs a square matrix, and this is {describe(term.shape)}")
     return term.shape
 
 
 def transpose(term: Term) -> Term:
+    if term.is_tensor:
+        raise ShapeError(f"{describe(term.shape)} has no transpose; write it with indices")
     return term if term.is_scalar else Term("transpose", (term,), None, (term.cols, term.rows))
 
 
@@ -222,7 +235,7 @@ def stack(body: Term, index: Term, count: Term) -> Term:
     return Term("stack", (body, index, ONE, count), None, (count, *body.shape[is_row:]))
 
 
-def tabulate(body: Term, *axes: tuple[Term, Term]) -> Term:
+def tabulate(body: Term, *axes: Axis) -> Term:
     """The array whose entry at some indices is a scalar formula in them. Each axis is an index and its count."""
     if len(axes) == 1:
         return stack(body, *axes[0])
@@ -230,6 +243,13 @@ def tabulate(body: Term, *axes: tuple[Term, Term]) -> Term:
     for axis in reversed(axes[:-1]):
         array = stack(array, *axis)
     return array
+
+
+def sum_over(body: Term, *axes: Axis) -> Term:
+    """The first axis is the outermost sum."""
+    for index, count in reversed(axes):
+        body = over("sum", body, index, ONE, count)
+    return body
 
 
 def over(op: Op, body: Term, index: Term, low: Term, high: Term) -> Term:
@@ -361,11 +381,21 @@ def _rebind(binder: Term, replacements: Replacements, incoming: frozenset[Term])
     body, index = binder.args[:2]
     inner = {old: new for old, new in replacements.items() if index not in old.free}
     if any(index in new.free and old.free <= body.free for old, new in inner.items()):
-        inner[index] = fresh_index(incoming | body.free)
+        inner[index] = sym(fresh_index(incoming | body.free).name, shape=index.shape)
     return substitute(body, inner), inner.get(index, index)
 
 
-def fresh_index(taken: frozenset[Term]) -> Term:
-    names = {term.data for term in taken}
-    spellings = (letter + "'" * primes for primes in range(len(names) + 1) for letter in "ijkrs")
+def fresh_index(taken: frozenset[Term], letters: str = "ijkrs") -> Term:
+    names = {term.name for term in taken}
+    spellings = (letter + "'" * primes for primes in range(len(names) + 1) for letter in letters)
     return sym(next(name for name in spellings if name not in names))
+
+
+def fresh_axes(sizes: Shape, *beside: Term) -> list[Axis]:
+    """An index for each size, which none of those terms has free."""
+    taken = frozenset().union(*(part.free for term in (*sizes, *beside) for part in (term, *term.shape)))
+    axes = []
+    for size in sizes:
+        axes.append((fresh_index(taken), size))
+        taken |= {axes[-1][0]}
+    return axes

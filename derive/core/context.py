@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from derive.core.build import add, neg, substitute
-from derive.core.term import Term
+from derive.core.term import IMAGINARY, Term
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,15 +26,15 @@ class Definition:
 
     @property
     def name(self) -> str:
-        return str(self.target.data)
+        return self.target.name
 
     @property
     def indices(self) -> tuple[Term, ...]:
-        return self.target.args[: self.name.count("#")]
+        return self.target.indices
 
     @property
     def parameters(self) -> tuple[Term, ...]:
-        return self.target.args[self.name.count("#") :]
+        return self.target.arguments
 
     def match(self, indices: tuple[Term, ...]) -> dict[Term, Term] | None:
         """The value of each pattern name that makes this definition apply at those indices."""
@@ -64,9 +64,10 @@ class Context:
         """The definition of a `sym`, `call` or `entrywise`, with the values of its patterns."""
         if term.op not in ("sym", "call", "entrywise"):
             return None
-        name = term.data[0] if term.op == "entrywise" else term.data
-        fixed, general = self._filed(name)
-        indices = term.args[: name.count("#")]
+        if term.name not in self.definitions:
+            return None
+        fixed, general = self._filed(term.name)
+        indices = term.indices
         for definition in (*fixed.get(indices, ()), *general):
             if bool(definition.parameters) == (term.op != "sym"):
                 found = definition.match(indices)
@@ -155,13 +156,56 @@ class Context:
         names = {name for term in terms for name in names_in(term)}
         return names | self.below(*names)
 
+    def formulas(self, *terms: Term) -> list[Term]:
+        """Those terms, and the bodies of the definitions that they rest on."""
+        reached = self.reach(*terms)
+        return [*terms, *(d.body for name, own in self.definitions.items() if name in reached for d in own)]
+
+    @cached_property
+    def laws(self) -> dict[str, Term]:
+        """The `follows` fact of each random name that has one."""
+        parts = (part for fact in self.facts for part in conjuncts(fact))
+        return {name: fact for fact in parts if fact.op == "follows" for name in names_in(fact.args[0], top=True)}
+
+    def drawn_from(self, *terms: Term) -> set[str]:
+        """The names that the laws of the random names in those terms rest on, at any depth."""
+        found: set[str] = set()
+        new = self.reach(*terms) if self.laws else set()
+        while new := self.reach(*(self.laws[name].args[1] for name in new if name in self.laws)) - found:
+            found |= new
+        return found
+
+    @cached_property
+    def complex_names(self) -> frozenset[str]:
+        """Those that are declared complex, or have the imaginary unit in their own definition."""
+        parts = (part for fact in self.facts for part in conjuncts(fact))
+        declared = (fact for fact in parts if fact.op == "property" and fact.name == "complex")
+        defined = (name for name, own in self.definitions.items() if any(_has_imaginary(d.body) for d in own))
+        return frozenset((*(name for fact in declared for name in names_in(fact)), *defined))
+
+    def is_complex(self, term: Term) -> bool:
+        """Whether a value in the term may be other than real."""
+        return _has_imaginary(term) or bool(self.complex_names and self.complex_names & self.reach(term))
+
+
+def _has_imaginary(term: Term) -> bool:
+    return any(node == IMAGINARY for node in term.walk() if node.op == "const")
+
+
+def conjuncts(fact: Term) -> Iterator[Term]:
+    if fact.op == "and":
+        for part in fact.args:
+            yield from conjuncts(part)
+    else:
+        yield fact
+
 
 def names_in(term: Term, top: bool = False) -> Iterator[str]:
-    """The names of the free symbols and of the functions in a term; with `top`, only the outermost."""
+    """The names of the free symbols and of the functions and densities in a term; with `top`, only the outermost."""
     for node in term.walk():
         if node.op == "entrywise":
-            yield node.data[0]
-        elif node.op == "call" or (node.op == "sym" and (node.args or node in term.free)):
-            yield node.data
+            yield node.name
+        elif node.op in ("call", "density") or (node.op == "sym" and (node.args or node in term.free)):
+            yield node.name
             if top:
                 return

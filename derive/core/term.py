@@ -80,7 +80,8 @@ Op = Literal[
     "density", "total",
     "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan", "abs", "sign", "floor",
     "ceil", "sigmoid", "softplus", "relu", "erf", "gamma", "max", "min", "transpose", "inverse", "trace", "det", "rank",
-    "diag", "norm", "spectral", "softmax", "logsumexp", "kron", "expm", "logm", "sg",
+    "diag", "norm", "spectral", "softmax", "logsumexp", "kron", "expm", "logm", "sg", "clip", "vec", "nuclear", "pinv",
+    "tril", "triu", "mode_product", "eigenvalues", "eigenvectors", "singular_values", "left_vectors", "right_vectors",
 ]  # fmt: skip
 
 
@@ -125,7 +126,7 @@ class Term:
         # A Fraction is slow to hash.
         self._hash = hash(data.as_integer_ratio() if op == "num" else (op, args, data))
         self._free: frozenset[Term] | None = None
-        self.printed_size: int | None = None  # kept here by `simplify_size.size`
+        self.printed_size: int | None = None  # kept here by `algebra.size`
 
     def __hash__(self) -> int:
         return self._hash
@@ -149,6 +150,28 @@ class Term:
     def __reduce__(self) -> str | tuple[Any, ...]:
         # ONE is part of its own shape, and a string's hash differs between processes.
         return "ONE" if self is ONE else (Term, (self.op, self.args, self.data, self.shape))
+
+    @property
+    def value(self) -> Fraction:
+        """Of a `num`."""
+        value: Fraction = self.data
+        return value
+
+    @property
+    def name(self) -> str:
+        """Of a `sym`, `call`, `entrywise`, `density`, `law`, `const` or `property`."""
+        name: str = self.data[0] if isinstance(self.data, tuple) else self.data
+        return name
+
+    @property
+    def indices(self) -> tuple["Term", ...]:
+        """Those of a `sym`, `call`, `entrywise` or `density`, which come before its arguments."""
+        return self.args[: self.name.count("#")]
+
+    @property
+    def arguments(self) -> tuple["Term", ...]:
+        """Those of a `call`, `entrywise` or `density`."""
+        return self.args[self.name.count("#") :]
 
     @property
     def rows(self) -> "Term":

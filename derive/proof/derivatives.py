@@ -3,34 +3,32 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from derive.calculus.gradient import differentiate
 from derive.core.context import Context, names_in
 from derive.core.operators import OPERATORS
 from derive.core.term import TWO, Term
 from derive.errors import DeriveError
 
-_JUMPS = frozenset({"cases", "indicator", "floor", "ceil", "maxover", "minover", "rank", "spectral"})
+_JUMPS = frozenset(
+    {"cases", "indicator", "floor", "ceil", "maxover", "minover", "argmaxover", "argminover"}
+    | {"rank", "spectral", "nuclear", "pinv", "eigenvalues", "singular_values"}  # where values meet, or the rank drops
+)
 
 
 def smooth_derivative(term: Term, context: Context) -> Term | None:
     """None where there may be a kink: the rules pick one slope there, which need not be the whole's derivative."""
-    from derive.calculus.gradient import differentiate
-
     body, variable = term.args
     parameters = {own.data for definitions in context.definitions.values() for d in definitions for own in d.parameters}
     moving = {*names_in(variable, top=True), *parameters}
-    if any(not moving.isdisjoint(context.reach(node)) for root in _sources(body, context) for node in _kinks(root)):
+    if any(not moving.isdisjoint(context.reach(node)) for root in context.formulas(body) for node in _kinks(root)):
         return None
+    if not moving.isdisjoint(context.drawn_from(body)) or context.is_complex(term):
+        return None  # these rest on facts
     try:
         # The facts are left to the normal form, which keeps account of those that it uses.
         return differentiate(term, replace(context, facts=()))
     except DeriveError:
         return None
-
-
-def _sources(body: Term, context: Context) -> Iterator[Term]:
-    yield body
-    for name in context.reach(body):
-        yield from (definition.body for definition in context.definitions.get(name, ()))
 
 
 def _kinks(root: Term) -> Iterator[Term]:

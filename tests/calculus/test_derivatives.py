@@ -231,10 +231,8 @@ def test_the_check_catches_a_recurrence_that_ends_wrongly(monkeypatch):
 @pytest.mark.parametrize(
     ("cost", "named"),
     [
-        (r"\|A\|_2", "spectral norm"),
         (r"\operatorname{rank}(A)", "rank"),
-        (r"\Gamma(\operatorname{tr}(A))", "gamma function"),
-        (r"\operatorname{tr}(A \otimes A)", "Kronecker product"),
+        (r"\operatorname{tr}(A^{1/2})", "fractional power"),
     ],
 )
 def test_what_has_no_rule_is_named(cost, named):

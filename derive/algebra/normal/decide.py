@@ -60,8 +60,8 @@ def _search(gap: Term, signs: int, context: Context, first: Strategy) -> Proof |
 def _without_inverses(gap: Term, context: Context) -> list[Term]:
     """The gap times sums that it inverts, which is zero only if the gap is. That proves Woodbury's identity."""
     inverted = list(dict.fromkeys(_inverted_sums(gap, context, MAX_NAMES_SEARCHED)))[:MAX_INVERSES_CLEARED]
-    lefts = [matrix for matrix in inverted if matrix.cols == gap.rows]
-    rights = [matrix for matrix in inverted if matrix.rows == gap.cols]
+    lefts = [matrix for matrix in inverted if matrix.cols == gap.rows and not gap.is_tensor]
+    rights = [matrix for matrix in inverted if matrix.rows == gap.cols and not gap.is_tensor]
     return [
         *(build.matmul(left, gap) for left in lefts),
         *(build.matmul(gap, right) for right in rights),

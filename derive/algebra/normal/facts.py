@@ -8,7 +8,7 @@ from derive.algebra.normal.frames import Strategy
 from derive.algebra.normal.lowering import Lowering
 from derive.algebra.normal.signs import NONNEGATIVE, NONZERO, NOUGHT, SIGNS_OF
 from derive.core import build
-from derive.core.context import Context
+from derive.core.context import Context, conjuncts
 from derive.core.term import ONE, Term
 
 _IMPLIED = {
@@ -16,6 +16,7 @@ _IMPLIED = {
     "positive semidefinite": ("symmetric",),
     "diagonal": ("symmetric",),
 }
+_OF_CHANCE = frozenset({"follows", "apart", "alike"})  # facts that say nothing of any one value
 _RUNNING_INDICES = frozenset("ijklt")
 _FIRST_PARAMETER = 1000  # past the number of any index that lowering makes
 
@@ -39,7 +40,7 @@ def _names(context: Context, *terms: Term) -> set[str]:
 
 def lowering_under(facts: Iterable[Term], context: Context, strategy: Strategy) -> Lowering:
     lowering = Lowering(context, strategy)
-    parts = [part for fact in facts for part in _conjuncts(fact)]
+    parts = [part for fact in facts for part in conjuncts(fact) if part.op not in _OF_CHANCE]
     # Properties change how names are lowered, and equations what is made of them, so they come first.
     rest = [part for fact in parts for part in _take_property(lowering, fact)]
     for fact in sorted(rest, key=lambda fact: (fact.op, fact.data) != ("rel", "=")):
@@ -47,14 +48,6 @@ def lowering_under(facts: Iterable[Term], context: Context, strategy: Strategy) 
         if (fact.op, fact.data) == ("rel", "=") and (general := _for_every_member(lowering, fact)) != fact:
             _assume(lowering, general)
     return lowering
-
-
-def _conjuncts(fact: Term) -> Iterator[Term]:
-    if fact.op == "and":
-        for part in fact.args:
-            yield from _conjuncts(part)
-    else:
-        yield fact
 
 
 def _family(term: Term) -> str | None:
@@ -82,7 +75,7 @@ def _take_property(lowering: Lowering, fact: Term) -> Iterator[Term]:
     if fact.op != "property":
         yield fact
         return
-    (subject,), ring = fact.args, lowering.ring
+    subject, ring = fact.args[0], lowering.ring
     family = _family(subject)
     if family is not None and fact.data == "binary":
         ring.binary.add(family)

@@ -9,6 +9,7 @@ from derive.algebra.normal.matrices import Matrices
 from derive.algebra.normal.signs import NONNEGATIVE, NONPOSITIVE, NOUGHT, within
 from derive.core import build
 from derive.core.context import Context, Definition, names_in
+from derive.core.entries import entry_inside
 from derive.core.term import ONE, Term
 
 Derivative = Callable[[Term], Term | None]
@@ -116,7 +117,7 @@ class Frames:
 
     def array(self, term: Term) -> Form:
         """The whole of a term, as the argument of a function."""
-        if term.is_scalar:
+        if term.is_scalar or term.is_tensor:
             return self.ring.reduce_fractions(self.lower(term))
         with self.indices(*map(self.size, term.shape)) as place:
             return self.ring.bind("array", self.ring.reduce_fractions(self.lower(term, *map(single, place))), place)
@@ -130,7 +131,11 @@ class Frames:
 
     def is_moved(self, term: Term) -> bool:
         """Whether its value may depend on a name that has another value in this frame."""
-        return bool(self.frame.values) and not self.context.reach(term).isdisjoint(n.data for n in self.frame.values)
+        if not self.frame.values:
+            return False
+        return not (self.context.reach(term) | self.context.drawn_from(term)).isdisjoint(
+            n.name for n in self.frame.values
+        )
 
     def is_random(self, term: Term) -> bool:
         return bool(self.context.random) and not self.context.random.isdisjoint(self.context.reach(term))
@@ -139,6 +144,8 @@ class Frames:
         """A term of which nothing is known but that it equals itself."""
         if self.is_moved(term):
             raise NoFormError("an unknown at another point")
+        if self.context.is_complex(term):
+            raise NoFormError("every rule is for real numbers")
         parts = [part for node in term.walk() for part in (node, *node.rows.free, *node.cols.free)]
         inner = list(dict.fromkeys(part for part in parts if part in self._stand_ins))
         key = build.substitute(term, {old: build.sym(f"?{place}") for place, old in enumerate(inner)})
@@ -156,6 +163,7 @@ class Frames:
             raise NoFormError("two members of a family may be the same one")
         if found := self._definition(term, term.args):
             return self._lower_body(term, found[1], i, j)
+        self.require_real(term)
         self.originals.setdefault(term.data, term)
         indices = [self.lower(index) for index in term.args]
         random = self._is_random_name(term.data)
@@ -168,6 +176,24 @@ class Frames:
             )
         return self.ring.named("symmetric" if "symmetric" in own else "entry", term.data, [i, j, *indices], random)
 
+    def require_real(self, term: Term) -> None:
+        if self.context.complex_names and self.context.is_complex(term):
+            raise NoFormError("every rule is for real numbers")
+
+    def lower_cell(self, array: Term, places: list[Form]) -> Form:
+        """An entry of an array with three axes or more."""
+        indices = [self.stand_in(place) for place in places]
+        if array.op == "sym" and array in self.frame.values:
+            value, frame = self.frame.values[array]
+            with self.within(frame):
+                return self.lower_cell(value, places)
+        if array.op == "sym" and (found := self._definition(array, array.args)) and found[1].shape == array.shape:
+            return self.lower_cell(found[1], places)
+        if array.op == "stack":
+            return self.lower(build.entry(self.body_at(array, places[0]), *indices[1:]))
+        inner = entry_inside(array, indices)
+        return self.unknown(build.entry(array, *indices), UNIT, UNIT) if inner is None else self.lower(inner)
+
     def _is_random_name(self, name: str) -> bool:
         random = self.context.random
         return bool(random) and (name in random or not random.isdisjoint(self.context.below(name)))
@@ -178,9 +204,8 @@ class Frames:
         return self.lower(body, i, j)
 
     def lower_call(self, term: Term, i: Form, j: Form) -> Form:
-        name, order = term.data if term.op == "entrywise" else (term.data, 0)
-        count = name.count("#")
-        indices, arguments = term.args[:count], term.args[count:]
+        name, order = term.data if term.op == "entrywise" else (term.name, 0)
+        indices, arguments = term.indices, term.arguments
         if term.op == "entrywise":
             arguments = (self.stand_in(self.lower(arguments[0], i, j)),)
             i = j = UNIT
@@ -191,13 +216,14 @@ class Frames:
             for _ in range(order):
                 body = build.diff(body, parameters[0])
             return self.at_values(body, dict(zip(parameters, arguments, strict=True)), i, j)
+        self.require_real(term)
         self.originals.setdefault((name, order), term)
         args = [*map(self.lower, indices), *map(self.array, arguments)]
         return single(self.ring.atom("function", (name, order), i, j, *args, random=self._is_random_name(name)))
 
     def _definition(self, term: Term, indices: tuple[Term, ...]) -> tuple[list[Term], Term] | None:
         """The parameters and the body, if the name is to be replaced by its definition."""
-        name = term.data[0] if term.op == "entrywise" else term.data
+        name = term.name
         if name not in self.context.definitions:
             return None
         below = self.context.below(name)
@@ -250,6 +276,8 @@ class Frames:
             return self.lower(result, i, j)
 
     def lower_expect(self, term: Term, i: Form, j: Form) -> Form:
+        if len(term.args) > 1:
+            return self.unknown(term, i, j)
         given = [part for old, (new, _) in self.frame.values.items() for part in (old, new)]
         inner = [self._stand_ins[part] for whole in (term, *given) for part in whole.free if part in self._stand_ins]
         if any(form.random for form in (i, j, *inner)) or (given and self.context.random):

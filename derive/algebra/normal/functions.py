@@ -2,7 +2,7 @@
 
 from collections import Counter
 from fractions import Fraction
-from math import ceil, factorial, floor, isqrt
+from math import isqrt
 
 from derive.algebra.normal.forms import (
     NIL,
@@ -20,12 +20,12 @@ from derive.algebra.normal.forms import (
 )
 from derive.algebra.normal.ring import inside
 from derive.algebra.normal.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NONZERO, NOUGHT, POSITIVE, Signs, within
+from derive.core.operators import OPERATORS
 
 LARGEST_TRIAL_DIVISOR = 1000
 LARGEST_MULTIPLE_ANGLE = 6
-LARGEST_FACTORIAL = 200
 _HALF = Fraction(1, 2)
-_AT_ZERO = {"arcsin": NIL, "arctan": NIL, "erf": NIL}  # these are odd, too
+_ODD = frozenset({"arcsin", "arctan", "erf"})
 
 
 class Functions(Signs):
@@ -186,9 +186,6 @@ class Functions(Signs):
     def log_of_product(self, atom: Atom) -> Form:
         raise NotImplementedError
 
-    def sigmoid(self, form: Form) -> Form:
-        return self.whole_power(UNIT + self.exp(-form), -1)
-
     def sine_and_cosine(self, form: Form) -> tuple[Form, Form]:
         """By the addition formulas, down to angles of one term."""
         sine, cosine = NIL, UNIT
@@ -212,34 +209,17 @@ class Functions(Signs):
         return sine, cosine
 
     def function(self, name: str, form: Form) -> Form:
-        """An entrywise operator of one argument."""
-        match name:
-            case "exp" | "log" | "abs" | "sign" | "sigmoid" | "step" | "delta":
-                result: Form = getattr(self, name)(form)
-                return result
-            case "relu":
-                return self.maximum(form, NIL)
-            case "softplus":
-                return self.log(UNIT + self.exp(form))
-            case "sinh" | "cosh":
-                return (self.exp(form) + self.exp(-form).scaled(1 if name == "cosh" else -1)).scaled(_HALF)
-            case "tanh":
-                return self.sigmoid(form.scaled(2)).scaled(2) - UNIT
-            case "sin" | "cos":
-                return self.sine_and_cosine(form)[name == "cos"]
-            case "tan":
-                sine, cosine = self.sine_and_cosine(form)
-                return self.times(sine, self.whole_power(cosine, -1))
-        return self._other_function(name, self.reduce_fractions(form))
-
-    def _other_function(self, name: str, form: Form) -> Form:
-        value = form.value
-        if value is not None and name in ("floor", "ceil"):
-            return constant(floor(value) if name == "floor" else ceil(value))
-        if value is not None and name == "gamma" and value.denominator == 1 and 0 < value <= LARGEST_FACTORIAL:
-            return constant(factorial(int(value) - 1))
-        if name in _AT_ZERO and (not form or form.terms[form.lead] < 0):
-            return -self._other_function(name, -form) if form else _AT_ZERO[name]
+        """An entrywise operator of one argument that has no formula in simpler ones."""
+        if name in ("exp", "log", "abs", "sign", "step", "delta"):
+            result: Form = getattr(self, name)(form)
+            return result
+        if name in ("sin", "cos"):
+            return self.sine_and_cosine(form)[name == "cos"]
+        form, rule = self.reduce_fractions(form), OPERATORS[name].exact
+        if rule and form.value is not None and (value := rule(Fraction(form.value))) is not None:
+            return constant(value)
+        if name in _ODD and form and form.terms[form.lead] < 0:
+            return -self.function(name, -form)
         return single(self.atom("operator", name, form))
 
 

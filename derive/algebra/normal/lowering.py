@@ -8,12 +8,13 @@ from derive.algebra.normal.frames import Frames, place_in
 from derive.algebra.normal.signs import NONNEGATIVE, NONZERO, POSITIVE, within
 from derive.core import build
 from derive.core.operators import OPERATORS, apply
-from derive.core.term import INFINITY, MINUS_ONE, Term
+from derive.core.term import IMAGINARY, INFINITY, MINUS_ONE, Term
 
 LARGEST_EXPANDED_SUM = 24
 LARGEST_EXPANDED_INVERSE = 4
 LARGEST_MATRIX_POWER = 8
 MOST_TERMS_PEELED = 3
+FIRST_FURTHER_AXIS = 500  # past the number of any index that a sum makes
 
 
 class Lowering(Frames):
@@ -22,6 +23,8 @@ class Lowering(Frames):
     def lower(self, term: Term, i: Form = UNIT, j: Form = UNIT) -> Form:
         if term.op == "num":
             return constant(term.data)
+        if term.is_tensor or term.op in ("law", "masses"):
+            raise NoFormError("neither a number nor a matrix")
         key = (term, *place_in(term, i, j))
         found = self.frame.done.get(key)
         if found is None:
@@ -32,6 +35,9 @@ class Lowering(Frames):
 
     def entries(self, term: Term) -> Iterator[Form]:
         """Forms that between them stand for every entry."""
+        if term.is_tensor:
+            sizes = enumerate(map(self.size, term.shape), FIRST_FURTHER_AXIS)
+            return iter([self.lower_cell(term, [single(self.ring.index(number, size)) for number, size in sizes])])
         rows, columns = (
             self._written_out(size) or [single(self.ring.index(number, size))]
             for number, size in enumerate(map(self.size, term.shape))
@@ -55,13 +61,19 @@ class Lowering(Frames):
         return self.keeping_sign(body, self.ring.total(body, [index]))
 
     def _over_entries(self, array: Term, summand: Callable[[Form], Form]) -> Form:
-        rows, columns = map(self.size, array.shape)
-        return self._over(rows, lambda i: self._over(columns, lambda j: summand(self.lower(array, i, j))))
+        def over(*places: Form) -> Form:
+            if len(places) < len(array.shape):
+                return self._over(self.size(array.shape[len(places)]), lambda place: over(*places, place))
+            return summand(self.lower_cell(array, list(places)) if array.is_tensor else self.lower(array, *places))
+
+        return over()
 
     def _lower_operator(self, term: Term, i: Form, j: Form) -> Form:
         operator = OPERATORS.get(term.op)
         if operator is None:
             return self.unknown(term, i, j)
+        if operator.formula:
+            return self.lower(operator.formula(*term.args), i, j)
         if not operator.entrywise or operator.arity != 1:
             return single(self.ring.atom("function", term.op, i, j, *map(self.array, term.args)))
         argument = self.lower(term.args[0], i, j)
@@ -72,8 +84,8 @@ class Lowering(Frames):
     lower_entrywise = Frames.lower_call
 
     def lower_const(self, term: Term, i: Form, j: Form) -> Form:
-        if term == INFINITY:
-            raise NoFormError("infinity")
+        if term in (INFINITY, IMAGINARY):
+            raise NoFormError("no real number")
         return self.ring.exp(UNIT) if term.data == "e" else self.ring.of("pi")
 
     def lower_add(self, term: Term, i: Form, j: Form) -> Form:
@@ -106,9 +118,6 @@ class Lowering(Frames):
     def lower_max(self, term: Term, i: Form, j: Form) -> Form:
         return reduce(self.ring.maximum, (self.lower(part, i, j) for part in term.args))
 
-    def lower_min(self, term: Term, i: Form, j: Form) -> Form:
-        return reduce(self.ring.minimum, (self.lower(part, i, j) for part in term.args))
-
     def lower_ones(self, term: Term, i: Form, j: Form) -> Form:
         return UNIT
 
@@ -129,8 +138,9 @@ class Lowering(Frames):
         return position
 
     def lower_entry(self, term: Term, i: Form, j: Form) -> Form:
-        array, row, column = term.args
-        return self.lower(array, self._position(row, array.rows), self._position(column, array.cols))
+        array, *indices = term.args
+        places = [self._position(index, size) for index, size in zip(indices, array.shape, strict=True)]
+        return self.lower_cell(array, places) if array.is_tensor else self.lower(array, *places)
 
     def lower_row(self, term: Term, i: Form, j: Form) -> Form:
         return self.lower(term.args[0], self._position(term.args[1], term.args[0].rows), j)
@@ -261,6 +271,8 @@ class Lowering(Frames):
     def lower_norm(self, term: Term, i: Form, j: Form) -> Form:
         array, order = term.args
         if order == INFINITY:
+            if array.is_tensor:
+                return self.unknown(term, i, j)
             size = apply("abs", array)
             rows, columns = map(self.size, array.shape)
             return self._extreme(
@@ -271,17 +283,6 @@ class Lowering(Frames):
             return self._lower_operator(term, i, j)
         total, root = self._sum_of_powers(array, exponent), self.ring.whole_power(exponent, -1)
         return self.ring.raised(total, root) if root.value is None else self.ring.power(total, exact(root.value))
-
-    def lower_softmax(self, term: Term, i: Form, j: Form) -> Form:
-        weights = apply("exp", term.args[0])
-        if term.is_matrix:
-            total = self._over(self.size(term.cols), lambda k: self.lower(weights, i, k))
-        else:
-            total = self._over_entries(weights, lambda entry: entry)
-        return self.ring.times(self.lower(weights, i, j), self.ring.whole_power(total, -1))
-
-    def lower_logsumexp(self, term: Term, i: Form, j: Form) -> Form:
-        return self.ring.log(self._over_entries(term.args[0], self.ring.exp))
 
     def _range(self, term: Term, i: Form, j: Form) -> tuple[Form, Form, Callable[[Form], Form]]:
         """The first index, the last, and the body at an index. A range up to a name is taken not to be empty."""

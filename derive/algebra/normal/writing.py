@@ -5,9 +5,9 @@ from derive.algebra.normal.frames import Frames
 from derive.algebra.normal.signs import NEGATIVE, NONNEGATIVE, POSITIVE, within
 from derive.core import build
 from derive.core.operators import apply
-from derive.core.term import ONE, PI, TRUE, E, Term
+from derive.core.term import ONE, PI, TRUE, E, Op, Term
 
-_OVER = frozenset({"sum", "prod", "maxover", "minover"})
+_OVER: dict[str, Op] = {"sum": "sum", "prod": "prod", "maxover": "maxover", "minover": "minover"}
 
 
 class Writer:
@@ -108,7 +108,7 @@ class Writer:
         names = inner._name_indices(atom)
         body = inner.term(atom.args[0])
         for name, index in reversed(list(zip(names, atom.bound, strict=True))):
-            body = build.over(atom.kind, body, name, ONE, self.term(index.args[0]))  # type: ignore[arg-type]
+            body = build.over(_OVER[atom.kind], body, name, ONE, self.term(index.args[0]))
         return body
 
     def _array(self, form: Form) -> Term:

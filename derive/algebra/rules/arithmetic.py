@@ -1,16 +1,14 @@
 """Normal forms of sums, entrywise products, powers and entrywise functions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from fractions import Fraction
 from math import gcd, isqrt
 
 from derive.algebra.state import (
-    BY_ENTRY,
     UNIT,
     Normaliser,
     Rule,
     as_power,
-    by_entry,
     chain,
     coefficient_of,
     constant_entry,
@@ -24,25 +22,12 @@ from derive.algebra.state import (
 )
 from derive.core import build
 from derive.core.build import matmul, mul, neg, num, ones, transpose, zeros
-from derive.core.operators import apply, total
-from derive.core.term import HALF, MINUS_ONE, ONE, SCALAR, TRUE, ZERO, E, Shape, Term
+from derive.core.entries import BY_ENTRY, by_entry
+from derive.core.operators import OPERATORS, apply, total
+from derive.core.term import MINUS_ONE, ONE, SCALAR, TRUE, ZERO, E, Shape, Term
 
 Powers = dict[Term, Term]  # base -> exponent
 
-SPECIAL_VALUES = {
-    **{(name, ZERO): ZERO for name in ("sin", "tan", "sinh", "tanh", "arcsin", "arctan", "erf")},
-    **{(name, ZERO): ONE for name in ("exp", "cos", "cosh")},
-    ("sigmoid", ZERO): HALF,
-    ("log", ONE): ZERO,
-    ("log", E): ONE,
-}
-EXACT: dict[str, Callable[..., Fraction | int]] = {
-    "abs": abs,
-    "sign": lambda x: (x > 0) - (x < 0),
-    "relu": lambda x: max(x, 0),
-    "max": max,
-    "min": min,
-}
 TANGENTS = {"sin": ("cos", "tan"), "sinh": ("cosh", "tanh")}
 COMPARISONS = {"=": Fraction.__eq__, r"\ne": Fraction.__ne__, "<": Fraction.__lt__, r"\le": Fraction.__le__}
 FALSE = Term("or", (), None, SCALAR)
@@ -319,7 +304,7 @@ def _power(s: Normaliser, node: Term) -> Term:
 
 
 def _transpose_outside(s: Normaliser, node: Term) -> Term | None:
-    if node.is_scalar or node.is_vector:
+    if node.is_scalar or node.is_vector or node.is_tensor:
         return None
     arrays = [factors(arg)[-1] for arg in node.args if constant_entry(arg) is None]
     if not arrays or any(array.op != "transpose" for array in arrays):
@@ -349,10 +334,12 @@ def _structure_outside(s: Normaliser, node: Term) -> Term | None:
 
 def _function(s: Normaliser, node: Term) -> Term:
     x = node.args[-1]
-    if node.op in EXACT and all(arg.op == "num" for arg in node.args):
-        return num(EXACT[node.op](*(arg.data for arg in node.args)))
-    if (node.op, x) in SPECIAL_VALUES:
-        return SPECIAL_VALUES[node.op, x]
+    rule = OPERATORS[node.op].exact if node.op in OPERATORS and x.op == "num" else None
+    if rule and all(arg.op == "num" for arg in node.args):
+        if (value := rule(*(arg.value for arg in node.args))) is not None:
+            return num(value)
+    if node.op == "log" and x == E:
+        return ONE
     match node.op, x.op:
         case ("log", "exp") | ("exp", "log"):
             return x.args[0]

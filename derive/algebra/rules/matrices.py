@@ -3,13 +3,11 @@
 from derive.algebra.rules.arithmetic import is_negative, primitive, product
 from derive.algebra.size import size
 from derive.algebra.state import (
-    BY_ENTRY,
     SYMMETRIC,
     Normaliser,
     Rule,
     as_power,
     basis,
-    by_entry,
     chain,
     coefficient_of,
     factors,
@@ -20,6 +18,7 @@ from derive.algebra.state import (
 )
 from derive.core import build
 from derive.core.build import column, entry, identity, inverse, matmul, mul, neg, ones, power, row, transpose, zeros
+from derive.core.entries import BY_ENTRY, by_entry, entry_inside
 from derive.core.operators import apply, total
 from derive.core.term import MINUS_ONE, ONE, TWO, ZERO, Term
 
@@ -341,6 +340,9 @@ def _norm(s: Normaliser, node: Term) -> Term:
 
 
 def _entry(s: Normaliser, node: Term) -> Term:
+    if node.args[0].is_tensor:
+        inner = entry_inside(node.args[0], node.args[1:])
+        return node if inner is None else s(inner)
     x, i, j = node.args
     match x.op:
         case "ones" | "zeros":

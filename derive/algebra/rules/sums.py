@@ -1,22 +1,10 @@
 """Index sums: constants come out, deltas pick their term, and the rest becomes matrix notation where there is one."""
 
 from derive.algebra.factoring import TooManyTermsError, expand
-from derive.algebra.state import (
-    BY_ENTRY,
-    Normaliser,
-    Rule,
-    basis,
-    by_entry,
-    chain,
-    factors,
-    is_basis,
-    is_integer,
-    links,
-    peel,
-    summands,
-)
+from derive.algebra.state import Normaliser, Rule, basis, chain, factors, is_basis, is_integer, links, peel, summands
 from derive.core import build
 from derive.core.build import add, column, matmul, mul, neg, ones, power, row, transpose
+from derive.core.entries import BY_ENTRY, by_entry
 from derive.core.operators import apply
 from derive.core.term import INFINITY, MINUS_ONE, ONE, TRUE, ZERO, Term
 
@@ -37,7 +25,7 @@ class Lift:
         self.done: dict[Term, Term] = {}
 
     def __call__(self, term: Term) -> Term:
-        if term.is_matrix or self.index in term.rows.free | term.cols.free:
+        if term.is_matrix or term.is_tensor or self.index in term.rows.free | term.cols.free:
             raise NoMatrixFormError
         if term not in self.done:
             self.done[term] = self._lift(term)
@@ -55,7 +43,7 @@ class Lift:
                 return self(x)
             case "row" | "column" if term.args[1] == self.index and not self.varies(x):
                 return self._counted(x if term.op == "row" else transpose(x))
-            case "entry":
+            case "entry" if not x.is_tensor:
                 return self._entry(*term.args)
             case "matmul":
                 return self._product(term.args)
@@ -122,7 +110,7 @@ class Lift:
 
     def total(self, term: Term) -> Term:
         """The sum over the index."""
-        if not term.is_matrix:
+        if not term.is_matrix:  # of a tensor, this raises
             sums = matmul(transpose(self(term)), ones((self.count, ONE)))
             return transpose(sums) if term.rows == ONE else sums
         scalars, array = peel(term)
@@ -193,6 +181,8 @@ def _picks(term: Term, index: Term) -> bool:
 
 def _sum(s: Normaliser, node: Term) -> Term:
     body, index, low, high = node.args
+    if s.context.definitions and index.name in s.context.below(*(name.name for name in body.free)):
+        return node  # the index stands in a definition, out of sight
     if index not in body.free:
         return node if INFINITY in high.walk() or INFINITY in low.walk() else s(mul(add(high, neg(low), ONE), body))
     if s(build.sub(high, low)) == ZERO:
@@ -268,7 +258,7 @@ def _is_partial(node: Term) -> bool:
 def _multiplied_out(s: Normaliser, node: Term) -> Term | None:
     """Open a bracket that hides a delta or a basis vector."""
     body, index = node.args[:2]
-    if _is_partial(node):
+    if _is_partial(node) or body.is_tensor:
         return None
     scalars, array = peel(body)
     for parts, join in ((factors(body), mul), ((*scalars, *links(array)), matmul)):
@@ -301,7 +291,7 @@ def _listed(s: Normaliser, node: Term) -> Term | None:
     scalars, array = peel(body)
     first, last = links(array)[0], links(array)[-1]
     unit = build.column(build.identity(count), index)
-    if node.args[2] != ONE or body.is_scalar or index in body.rows.free | body.cols.free:
+    if node.args[2] != ONE or body.is_scalar or body.is_tensor or index in body.rows.free | body.cols.free:
         return None
     if first == unit:
         return build.stack(matmul(*scalars, *links(array)[1:]), index, count)

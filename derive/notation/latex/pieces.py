@@ -128,11 +128,22 @@ def join_indices(indices: Sequence[str]) -> str:
     )
 
 
-def fill_name(template: str, indices: Sequence[str]) -> Piece:
-    """A name with its indices in the places marked `#`."""
-    remaining = iter(indices)
-    text = re.sub("#+", lambda run: join_indices([next(remaining) for _ in run[0]]), template)
+def fill_name(template: str, indices: Sequence[str], arguments: Sequence[str] = ()) -> Piece:
+    """A name with its indices in the places marked `#`, and its arguments in those marked `@`."""
+    remaining, later = iter(indices), iter(arguments)
+
+    def filled(run: re.Match[str]) -> str:
+        if run[0][0] == "#":
+            return join_indices([next(remaining) for _ in run[0]])
+        argument = next(later, r"\cdot")
+        if run[0] == "@":
+            return argument
+        return f"_{argument}" if LETTER.fullmatch(argument) else f"_{{{argument}}}"
+
+    text = re.sub(r"#+|_\{@\}(?![A-Za-z])|@", filled, template)
     text = re.sub(r"_\{([A-Za-z0-9])\}", r"_\1", text)
+    if text.endswith(")") and "@" in template:
+        return Piece(text)
     return Piece(text, Level.RAISED if outer_marks(text) & set("^'") else Level.ATOM, name=True)
 
 

@@ -6,6 +6,7 @@ from derive.core.term import BINDERS, ONE, Term
 CONSTANT_ARRAYS = frozenset({"ones", "zeros", "identity"})
 # A scalar with one of these inside stands after a fraction of plain names, not on top of it.
 BULKY = BINDERS | {"diff", "norm", "spectral", "matmul", "trace", "det", "expect", "indicator", "cases", "sign"}
+BULKY |= {"nuclear", "divergence"}
 
 
 def floats(term: Term) -> bool:

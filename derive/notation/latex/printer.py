@@ -5,12 +5,15 @@ they cannot, `\mathbf{1}` and `I` carry their size.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 from derive.core import build
 from derive.core.context import Definition
+from derive.core.decompositions import decomposition
+from derive.core.entries import tabulated
+from derive.core.laws import LAWS
 from derive.core.operators import OPERATORS
 from derive.core.term import BINDERS, HALF, ONE, TRUE, TWO, Shape, Term
 from derive.notation.latex.pieces import (
@@ -32,11 +35,12 @@ from derive.notation.latex.pieces import (
 )
 from derive.notation.latex.placing import divisor_of, floats, is_plain, stands_after, weight
 
-CONSTANTS = {"pi": r"\pi", "e": "e", "inf": r"\infty"}
+CONSTANTS = {"pi": r"\pi", "e": "e", "i": "i", "inf": r"\infty"}
 BIG_OPERATORS = {"sum": r"\sum", "prod": r"\prod", "maxover": r"\max", "minover": r"\min"}
 BIG_OPERATORS |= {"argmaxover": r"\arg\max", "argminover": r"\arg\min"}
 FENCES = {"abs": ("|", "|"), "floor": (r"\lfloor", r"\rfloor"), "ceil": (r"\lceil", r"\rceil")}
 POWER_ON_THE_WORD = frozenset({"sin", "cos", "tan", "sinh", "cosh", "tanh"})
+UNDER_A_BARE_LOG = frozenset({"sym", "entry", "det", "density", "pdf"})
 INDEX_LETTER = re.compile(r"[ijklrst]'*")
 MIRRORED = {"<": ">", r"\le": r"\ge"}
 PROPERTIES = {
@@ -48,6 +52,9 @@ PROPERTIES = {
     "binary": r"{term} \in \{{0, 1\}}{size}",
     "sign": r"{term} \in \{{-1, 1\}}{size}",
     "integer": r"{term} \in \mathbb{{Z}}{size}",
+    "complex": r"{term} \in \mathbb{{C}}{size}",
+    "skew-symmetric": "{transposed} = -{factor}",
+    "idempotent": "{factor} {factor} = {term}",
 }
 
 
@@ -66,6 +73,20 @@ def definition_latex(definition: Definition) -> str:
     if definition.opaque:
         return to_latex(definition.target)
     return f"{to_latex(definition.target)} = {to_latex(definition.body)}"
+
+
+def where_latex(definitions: Iterable[Definition]) -> list[str]:
+    r"""A line for each definition, but one for all the factors of a decomposition: `X = U \Sigma V^\top`."""
+    definitions = list(definitions)
+    names = {own.body: own.target for own in definitions}
+    lines = []
+    for definition in definitions:
+        found = decomposition(definition.body)
+        if found and all(factor in names for factor in found.factors):
+            lines.append(equation_latex(found.matrix, build.substitute(found.product, names)))
+        else:
+            lines.append(definition_latex(definition))
+    return list(dict.fromkeys(lines))
 
 
 def space_latex(shape: Shape) -> str:
@@ -89,7 +110,7 @@ def _small(term: Term) -> str:
 
 
 def _size(mark: str, shape: Shape) -> str:
-    if shape[1] != ONE:
+    if shape[1] != ONE or len(shape) > 2:
         return script(mark, r" \times ".join(_dimension(size) for size in shape))
     return "" if shape[0] == ONE else script(mark, _small(shape[0]))
 
@@ -111,15 +132,15 @@ def _side_by_side(terms: tuple[Term, ...], known: bool) -> list[Piece]:
     return pieces
 
 
-def _name(template: str, term: Term) -> Piece:
-    return fill_name(template, [_small(index) for index in term.args[: template.count("#")]])
+def _name(term: Term) -> Piece:
+    return fill_name(term.name, list(map(_small, term.indices)), list(map(_text, term.arguments)))
 
 
 def _call(term: Term, known: bool) -> Piece:
-    template, order = term.data if term.op == "entrywise" else (term.data, 0)
-    name = _name(template, term)
+    name, order = _name(term), term.data[1] if term.op == "entrywise" else 0
     head = f"{{{name.text}}}" if order and name.level == Level.RAISED else name.text
-    return Piece(head + "'" * order + fence(", ".join(map(_text, term.args[template.count("#") :]))))
+    rest = term.arguments[term.name.count("@") :]
+    return Piece(head + "'" * order + fence(", ".join(map(_text, rest)))) if rest else name
 
 
 def _add(term: Term, known: bool) -> Piece:
@@ -250,6 +271,8 @@ def _transpose_or_inverse(term: Term, known: bool) -> Piece:
 
 
 def _ones(term: Term, known: bool) -> Piece:
+    if term.is_tensor:
+        return Piece(r"\mathbf{1}" + ("" if known else _size("_", term.shape)))
     column, row = (r"\mathbf{1}" + ("" if known else script("_", _small(size))) for size in term.shape)
     if term.is_matrix:
         return Piece(rf"{column} {row}^\top", Level.PRODUCT)
@@ -264,9 +287,18 @@ def _subscripted(array: Term, indices: str) -> Piece:
 
 
 def _entry(term: Term, known: bool) -> Piece:
-    array, row, column = term.args
-    indices = (row, column) if array.is_matrix else (row,) if array.is_vector else (column,)
-    return _subscripted(array, join_indices([_small(index) for index in indices]))
+    array, *indices = term.args
+    shown = [index for index, size in zip(indices, array.shape, strict=True) if size != ONE or array.is_tensor]
+    return _subscripted(array, join_indices(list(map(_small, shown))))
+
+
+def _stack(term: Term, known: bool) -> Piece:
+    r"""`[A_{ij} x_j]_{i,j=1}^{m,n}`."""
+    body, axes = tabulated(term)
+    if not body.is_scalar:
+        body, axes = term.args[0], axes[:1]
+    indices, counts = (",".join(map(_small, column)) for column in zip(*axes, strict=True))
+    return Piece(fence(_text(body), "[", "]") + f"_{{{indices}=1}}^{{{counts}}}", Level.RAISED)
 
 
 def _blocks(term: Term, known: bool) -> Piece:
@@ -299,8 +331,9 @@ def _integral(term: Term, known: bool) -> Piece:
 
 def _limit(term: Term, known: bool) -> Piece:
     body, name, point = term.args
+    head = r"\lim" if term.op == "limit" else r"\operatorname{ord}"
     target = raised(_print(point), term.data).text if term.data else _small(point)
-    return _prefixed(rf"\lim_{{{_text(name)} \to {target}}}", body)
+    return _prefixed(rf"{head}_{{{_text(name)} \to {target}}}", body)
 
 
 def _derivative(term: Term, known: bool) -> Piece:
@@ -379,7 +412,10 @@ def _negation(term: Term, known: bool) -> Piece:
 
 def _property(term: Term, known: bool) -> Piece:
     piece = _print(term.args[0])
-    text = PROPERTIES[term.data].format(
+    if term.name not in PROPERTIES:
+        constants = "".join(rf"{_text(constant)}\text{{-}}" for constant in term.args[1:])
+        return Piece(rf"{piece.text} \text{{ is }} {constants}\text{{{term.name}}}", Level.RELATION)
+    text = PROPERTIES[term.name].format(
         term=piece.text,
         factor=at_least(piece, Level.RAISED).text,
         transposed=raised(piece, r"\top").text,
@@ -388,9 +424,80 @@ def _property(term: Term, known: bool) -> Piece:
     return Piece(text, Level.RELATION)
 
 
+def _optimum(term: Term, known: bool) -> Piece:
+    body, variable, *constraints = term.args
+    below = _text(variable) + (rf" : {_listed(constraints)}" if constraints else "")
+    return _prefixed(rf"\arg\{term.op[3:]}" + script("_", below), body)
+
+
+def _listed(terms: Iterable[Term]) -> str:
+    return ", ".join(map(_text, terms))
+
+
+def _given(text: str, conditions: Sequence[Term]) -> str:
+    return rf"{text} \mid {_listed(conditions)}" if conditions else text
+
+
+def _law(term: Term, known: bool, value: str = "") -> Piece:
+    """With a value, its density there."""
+    if term.op == "masses":  # it goes by its formula, as in `a \sim \pi(a \mid s)`
+        body, name = term.args
+        return _print(body.args[0] if body.op == "entry" and body.args[1:] == (name, ONE) else body)
+    if term.op != "law":
+        return Piece(_text(term) + fence(value)) if value else _print(term)
+    head = LAWS[term.name].latex
+    if term.name == "integers":
+        members = fence(r", \dots, ".join(map(_text, term.args)), r"\{", r"\}")
+        return Piece(head + members + (fence(value) if value else ""))
+    is_shown = any(not floats(arg) for arg in term.args) or bool(value) or known
+    parameters = (_print(arg, is_shown or place > 0).text for place, arg in enumerate(term.args))
+    return Piece(head + fence(f"{value}; " * bool(value) + ", ".join(parameters)))
+
+
+def _pdf(term: Term, known: bool) -> Piece:
+    value, law = term.args
+    if law.op == "masses":
+        return _print(build.substitute(law.args[0], {law.args[1]: value}))
+    return _law(law, True, _text(value))
+
+
+def _average(term: Term, known: bool) -> Piece:
+    body, name, law = term.args
+    if law.op == "masses":
+        law = build.masses(build.substitute(law.args[0], {law.args[1]: name}), name)
+    return Piece(rf"\mathbb{{E}}_{{{_text(name)} \sim {_text(law)}}}" + fence(_text(body), "[", "]"))
+
+
+def _divergence(term: Term, known: bool) -> Piece:
+    first, second = term.args
+    return Piece(r"D_{\mathrm{KL}}" + fence(rf"{_text(first)} \,\|\, {_print(second, True).text}"))
+
+
+def _apart(term: Term, known: bool) -> Piece:
+    count = len(term.args) - term.data
+    groups = [fence(_listed(group.args)) if group.op == "and" else _text(group) for group in term.args[:count]]
+    text = r" \perp ".join(groups) if count > 1 else rf"{groups[0]} \text{{ are independent}}"
+    return Piece(_given(text, term.args[count:]), Level.RELATION)
+
+
+def _alike(term: Term, known: bool) -> Piece:
+    text = r" \overset{d}{=} ".join(map(_text, term.args))
+    return Piece(text if term.args[1:] else rf"{text} \text{{ are identically distributed}}", Level.RELATION)
+
+
+def _mode_product(term: Term, known: bool) -> Piece:
+    array, matrix, mode = term.args
+    left = _print(array) if array.op == term.op else close(at_least(_print(array), Level.RAISED))
+    right = close(at_least(_print(matrix), Level.RAISED))
+    return Piece(rf"{left.text} \times{script('_', _small(mode))} {right.text}", Level.ENTRYWISE)
+
+
 def _norm(term: Term, known: bool) -> Piece:
-    array, order = term.args if term.op == "norm" else (term.args[0], TWO)
-    subscript = "F" if term.op == "norm" and order == TWO and array.is_matrix else _small(order)
+    array = term.args[0]
+    if term.op == "norm":
+        subscript = "F" if term.args[1] == TWO and (array.is_matrix or array.is_tensor) else _small(term.args[1])
+    else:
+        subscript = "2" if term.op == "spectral" else "*"
     return Piece(fence(_text(array), r"\|", r"\|") + script("_", subscript))
 
 
@@ -402,7 +509,7 @@ def _operator(term: Term, known: bool) -> Piece:
     if term.op in FENCES:
         return Piece(fence(arguments, *FENCES[term.op]))
     word = OPERATORS[term.op].latex.partition("(")[0].format()
-    if term.op == "log" and term.args[0].op in ("sym", "entry", "det") and arguments[0] != "[":
+    if term.op == "log" and term.args[0].op in UNDER_A_BARE_LOG and arguments[0] != "[":
         return Piece(f"{word} {arguments}", Level.RAISED, reaches=True, closed=word + fence(arguments))
     return Piece(word + fence(arguments), Level.RAISED if term.op == "log" else Level.ATOM)
 
@@ -410,9 +517,10 @@ def _operator(term: Term, known: bool) -> Piece:
 _PRINTERS: dict[str, Callable[[Term, bool], Piece]] = {
     "num": _product,
     "const": lambda term, known: Piece(CONSTANTS[term.data]),
-    "sym": lambda term, known: _name(term.data, term),
+    "sym": lambda term, known: _name(term),
     "call": _call,
     "entrywise": _call,
+    "density": _call,
     "add": _add,
     "mul": _product,
     "pow": _power,
@@ -428,12 +536,13 @@ _PRINTERS: dict[str, Callable[[Term, bool], Piece]] = {
     "row": lambda term, known: _subscripted(term.args[0], f"{_small(term.args[1])},:"),
     "column": lambda term, known: _subscripted(term.args[0], f":,{_small(term.args[1])}"),
     "blocks": _blocks,
-    "stack": lambda term, known: Piece(fence(_text(term.args[0]), "[", "]") + _range(term), Level.RAISED),
+    "stack": _stack,
     **dict.fromkeys(BIG_OPERATORS, _big_operator),
     "integral": _integral,
     "limit": _limit,
-    "argmin": lambda term, known: _prefixed(r"\arg\min" + script("_", _text(term.args[1])), term.args[0]),
-    "argmax": lambda term, known: _prefixed(r"\arg\max" + script("_", _text(term.args[1])), term.args[0]),
+    "order": _limit,
+    "argmin": _optimum,
+    "argmax": _optimum,
     "diff": _derivative,
     "at": _at,
     "cases": _cases,
@@ -443,8 +552,21 @@ _PRINTERS: dict[str, Callable[[Term, bool], Piece]] = {
     "or": _connective,
     "not": _negation,
     "property": _property,
-    "expect": lambda term, known: Piece(r"\mathbb{E}" + fence(_text(term.args[0]), "[", "]")),
-    "mass": lambda term, known: Piece("P" + fence(", ".join(map(_text, term.args)))),
+    "expect": lambda term, known: Piece(r"\mathbb{E}" + fence(_given(_text(term.args[0]), term.args[1:]), "[", "]")),
+    "mass": lambda term, known: Piece("P" + fence(_listed(term.args))),
+    "follows": lambda term, known: Piece(r" \sim ".join(map(_text, term.args)), Level.RELATION),
+    "apart": _apart,
+    "alike": _alike,
+    "law": _law,
+    "masses": _law,
+    "pdf": _pdf,
+    "average": _average,
+    "divergence": _divergence,
+    "total": lambda term, known: _prefixed(r"\sum" + script("_", _text(term.args[1])), term.args[0]),
+    "nuclear": _norm,
+    "mode_product": _mode_product,
+    "expm": lambda term, known: Piece("e" + script("^", _text(term.args[0])), Level.RAISED),
+    "pinv": lambda term, known: raised(_print(term.args[0]), "+"),
     "norm": _norm,
     "spectral": _norm,
 }

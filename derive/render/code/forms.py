@@ -12,7 +12,6 @@ IN_MATH = {name: name for name in ("exp", "log", "sin", "cos", "tan", "sinh", "c
 # NumPy's form and PyTorch's, of what is no operator of the table. DTYPE stands for the type and device of the input.
 FORMS = {
     "sqrt": ("np.sqrt({0})", "torch.sqrt({0})"),
-    "sigmoid": ("sigmoid({0})", "torch.sigmoid({0})"),
     "log_softmax": ("log_softmax({0})", "torch.log_softmax({0}, dim=-1)"),
     "row_logsumexp": ("np.logaddexp.reduce({0}, axis=1)", "torch.logsumexp({0}, dim=1)"),
     "column_logsumexp": ("np.logaddexp.reduce({0}, axis=0)", "torch.logsumexp({0}, dim=0)"),
@@ -30,8 +29,6 @@ FORMS = {
     "stack": ("np.array({0})", "torch.stack({0})"),
     "beside": ("np.hstack({0})", "torch.hstack({0})"),
     "below": ("np.vstack({0})", "torch.vstack({0})"),
-    "max": ("np.maximum({0}, {1})", "torch.maximum({0}, {1})"),
-    "min": ("np.minimum({0}, {1})", "torch.minimum({0}, {1})"),
     "at_least": ("np.maximum({0}, {1})", "torch.clamp({0}, min={1})"),
     "at_most": ("np.minimum({0}, {1})", "torch.clamp({0}, max={1})"),
 }
@@ -40,12 +37,7 @@ TENSORS = dict.fromkeys(("mask", "ones", "zeros", "identity", "stack", "beside",
 TENSORS |= dict.fromkeys(("matpow", "norm", "at_least", "at_most"), 1)
 
 HELPERS = {
-    "sigmoid": f"def sigmoid(z):\n    return {OPERATORS['sigmoid'].numpy.replace('({0})', 'z')}",
-    "softmax": (
-        "def softmax(z):\n"
-        "    e = np.exp(z - z.max(axis=-1, keepdims=True))\n"
-        "    return e / e.sum(axis=-1, keepdims=True)"
-    ),
+    **{name: own.helpers[0] for name, own in OPERATORS.items() if own.helpers[0]},
     "log_softmax": "def log_softmax(z):\n    return z - np.logaddexp.reduce(z, axis=-1, keepdims=True)",
 }
 
