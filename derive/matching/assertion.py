@@ -1,6 +1,7 @@
 """`derive.assert_matches`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from derive.errors import DeriveError
 from derive.matching.binding import Binding, bind, candidates, find, parameters_of
 from derive.matching.calling import Caller
 from derive.matching.diagnosis import near_miss, plain_difference
-from derive.matching.trials import Outcome, outcome, trials
+from derive.matching.outcomes import Judge, Outcome
+from derive.matching.trials import extreme_trials, trials
 from derive.meaning.scope import Scope
 from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
@@ -122,19 +124,24 @@ def _mismatch(
     wrt = wrt and as_latex(wrt, "the variable")
     problem, bindings = _pose(function, as_latex(latex, "the formula"), as_statements(let), wrt, names)
     call = Caller(function, bindings)
-    results = [
-        (trial, call(trial.arguments)) for trial in trials(problem.terms, bindings, problem.context, samples, latex)
-    ]
-    is_pair = wrt is not None and isinstance(results[0][1], tuple) and len(results[0][1]) == 2
+    plain = trials(problem.terms, bindings, problem.context, samples, latex)
+    first = call(plain[0].arguments)
+    is_pair = wrt is not None and isinstance(first, tuple) and len(first) == 2
     for place in (0, 1) if is_pair else (None,):
-        outcomes = [outcome(call, trial, result, place, rtol) for trial, result in results]
-        if failure := next((own for own in outcomes if not own.agrees), None):
+        judge = Judge(call, place, rtol, plain)
+        outcomes = list(map(judge.outcome, plain))
+        extreme = judge.extreme_outcomes(extreme_trials(problem.terms, bindings, problem.context, latex))
+        if failure := next((own for own in chain(outcomes, extreme) if not own.agrees), None):
             subject = (
                 to_unicode(latex)
                 if place == 0 or not wrt
                 else f"the derivative of {to_unicode(latex)} by {to_unicode(wrt)}"
             )
-            slip = problem.diagnose(-1 if place is None else place, [failure, *outcomes])
+            slip = (
+                None
+                if failure.trial.kind != "plain"
+                else problem.diagnose(-1 if place is None else place, [failure, *outcomes])
+            )
             head = f"{getattr(function, '__name__', type(function).__name__)} does not compute {subject}"
             return "\n".join([head, *_findings(failure, slip, _unreceived(problem, bindings, failure))])
     return None
@@ -150,7 +157,12 @@ def _unreceived(problem: _Problem, bindings: Sequence[Binding], failure: Outcome
 
 def _findings(failure: Outcome, slip: str | None, unreceived: Sequence[Term]) -> list[str]:
     lines = [f"your code computes {slip}"] if slip else []
-    if unreceived:
+    if failure.trial.kind == "extreme":
+        lines.append("they agree at numbers near 1, but not at these")
+    elif failure.trial.kind == "long":
+        longest = max(max(np.shape(value), default=1) for value in failure.trial.values.values())
+        lines.append(f"they agree on short arrays, but not on these, of up to {longest} entries a side")
+    elif unreceived:
         listed = ", ".join(to_unicode(build.spell(name)) for name in unreceived)
         lines.append(f"no parameter receives {listed}; add one, or use `let` to give a value or make it a dimension")
     expected = failure.expected

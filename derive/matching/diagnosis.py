@@ -12,7 +12,7 @@ from derive.core import build
 from derive.core.context import Context
 from derive.core.term import ONE, Term
 from derive.errors import DeriveError
-from derive.matching.trials import Outcome, agrees, fitted
+from derive.matching.outcomes import Outcome, agrees, fitted
 from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 from derive.numeric.evaluate import Evaluator

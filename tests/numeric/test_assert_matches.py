@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -100,6 +102,40 @@ def test_noise_is_no_excuse():
 
 def test_each_branch_is_tried():
     complaint(lambda x: max(x, 0), r"\min(\max(x, 0), 6)")
+
+
+@pytest.mark.parametrize(
+    ("function", "latex"),
+    [
+        (lambda w: np.clip(w, 0, 6), r"\operatorname{ReLU}(w)"),
+        (lambda x: max(x, -5000), "x"),
+        (lambda w: np.where(abs(w) < 0.005, 0, w), "w"),
+        (lambda w: (w[:8] ** 2).sum(), r"\|w\|^2"),
+        (lambda w: (w[:1024] ** 2).sum(), r"\|w\|^2"),
+        (lambda X, w, y: 2 * X[:128].T @ (X @ w - y)[:128], r"\nabla_w \|Xw - y\|^2"),
+        (lambda w: np.clip(2 * w, -100, 100), r"\nabla_w \|w\|^2"),
+        (lambda x: float(x > 0), r"\mathbb{1}[x \ge 0]"),
+        (lambda x: 0.0, "10^{-20} x"),
+        (lambda x: x + 1e-5 * np.random.default_rng().normal(), "x"),
+    ],
+)
+def test_code_that_is_right_only_near_one_or_on_short_arrays(function, latex):
+    complaint(function, latex, DATA)
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+def test_plain_code_may_overflow_and_lose_digits_far_out(kind):
+    def logistic(X, w, y):
+        p = 1 / (1 + np.exp(-kind(X) @ kind(w)))
+        return -(y * np.log(p) + (1 - y) * np.log(1 - p)).sum()
+
+    let = [*DATA, r"p = \sigma(Xw)", r"y_i \in \{0, 1\}"]
+    assert_matches(logistic, r"-\sum_{i=1}^m \left(y_i \log p_i + (1 - y_i) \log(1 - p_i)\right)", let)
+    assert_matches(lambda w: np.exp(kind(w)) / np.exp(kind(w)).sum(), r"\operatorname{softmax}(w)", DATA)
+    assert_matches(lambda x: math.log(1 + math.exp(x)), r"\log(1 + e^x)")
+    assert_matches(lambda x: np.sqrt(kind(x) ** 2 + 1) - kind(x), r"\sqrt{x^2 + 1} - x")
+    assert_matches(lambda x, z: kind(x) ** 2 - 2 * kind(x) * kind(z) + kind(z) ** 2, "(x - z)^2")
+    assert_matches(lambda x: (1 - np.cos(kind(x))) / x**2, r"\frac{1 - \cos x}{x^2}")
 
 
 def test_a_parameter_that_cannot_be_bound_is_named():
