@@ -75,7 +75,7 @@ class Judge:
         if found.agrees or not is_comparable or (self._rtol is not None and trial.kind == "plain"):
             return found
         self._rounding = max(self._rounding, SINGLE * (trial.kind == "plain"))
-        noise = ROUNDINGS * self._noise(trial.arguments, got)
+        noise = ROUNDINGS * self._noise(trial.arguments, got, 3e-4 if rounding >= SINGLE else 1e-6)
         most = np.inf if trial.kind != "plain" else MAX_TOLERANCE * max(size, 100 * self._floor)
         return Outcome(trial, expected, got, max(tolerance, min(noise, most)))
 
@@ -92,7 +92,7 @@ class Judge:
             if np.isfinite(found.got).all() and (self._rounding < SINGLE or 0.01 < _magnitude(trial) < 1e4):
                 yield found
 
-    def _noise(self, arguments: Arguments, centre: Any) -> float:
+    def _noise(self, arguments: Arguments, centre: Any, step: float) -> float:
         """The rounding inside the function, which the type of its result need not show.
 
         Over a tiny step a smooth function is straight, so what is left of a second difference is rounding.
@@ -101,7 +101,7 @@ class Judge:
             return 0.0  # it is random
         random, noise = Random(0), 0.0
         for _ in range(PROBES):
-            steps = {name: random.uniform(1e-6, 4e-6) for name, value in arguments.items() if _is_continuous(value)}
+            steps = {name: random.uniform(step, 4 * step) for name, value in arguments.items() if _is_continuous(value)}
             above, below = (
                 self._value({**arguments, **{name: arguments[name] * (1 + sign * steps[name]) for name in steps}})[0]
                 for sign in (1, -1)
