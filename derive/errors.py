@@ -14,7 +14,16 @@ class DeriveError(Exception):
 
 
 class NotationError(DeriveError):
-    """A formula that cannot be right under any reading, such as one with a bracket never closed."""
+    """A formula that cannot be right under any reading, such as one with a bracket never closed.
+
+    `fix` is a span of `source`, and what to put there.
+    """
+
+    def __init__(
+        self, message: str, span: Span | None = None, source: str | None = None, fix: tuple[Span, str] | None = None
+    ) -> None:
+        super().__init__(message, span, source)
+        self.fix = fix
 
 
 class ShapeError(NotationError):

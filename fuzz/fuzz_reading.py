@@ -14,7 +14,7 @@ import atheris
 
 with atheris.instrument_imports(include=["derive"]):
     from derive.checking.edits import near_misses
-    from derive.documents import docstrings, latex, markdown, markdown_blocks, notebook  # noqa: F401 (to instrument)
+    from derive.documents.formats import commonmark, docstrings, latex, markdown, notebook  # noqa: F401 (to instrument)
     from derive.documents.load import document_from_text
     from derive.errors import DeriveError
     from derive.syntax.parser import parse_expression, parse_formula

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from derive.checking.result import Result
+from derive.documents.formats.notebook import markdown_cells
 from derive.documents.hinting import with_skip_hints
 from derive.documents.load import MAX_NOTEBOOK_BYTES, kind_of
 from derive.documents.model import Document, Formula
-from derive.documents.notebook import markdown_cells
 from derive.errors import DeriveError
 from derive.files import decode, read_bytes, write_atomically
 from derive.render.findings import headline

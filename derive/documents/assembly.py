@@ -5,18 +5,24 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from derive.documents.configuration import configured_macros
 from derive.documents.hints import Hint, fingerprint, read_hint
-from derive.documents.macros import Macros
+from derive.documents.macros.configuration import configured_macros
+from derive.documents.macros.expansion import Macros
 from derive.documents.marks import Mark, Traced, line_starts, plain_spacing
-from derive.documents.model import Anchor, Document, Formula
-from derive.errors import DeriveError, LimitError
+from derive.documents.model import Anchor, Call, Document, Formula, Waiver
+from derive.documents.spanning import spare_spanning_brackets
+from derive.documents.theorems import Theorems
+from derive.errors import DeriveError, LimitError, Span
 
 PROSE_KEPT = 600  # characters on each side of a formula
 MAX_FORMULA = 200_000  # characters
 
 _SPACING = re.compile("(?<![ \t])[ \t]++(?=\n)|[\u00a0\u200b\ufeff]")
-_DELIMITED = re.compile(r"(?:\\\[|\$\$)(.*)(?:\\\]|\$\$)", re.DOTALL)  # as a macro that is a whole display gives it
+_DELIMITED = re.compile(r"\s*+(?:\\\[|\$\$)\s*+(.*)(?:\\\]|\$\$)\s*+", re.DOTALL)  # a macro may be a whole display
+_TRIMMED = re.compile(r"\s*+(.*)", re.DOTALL)
+_LABEL = re.compile(r"\\(?:label|tag\*?)\s*\{\s*([^{}]*?)\s*\}")
+_REFERENCE = re.compile(r"\(?\\(?:eq)?ref\{[^{}]*+\}\)?")
+_TABLE = re.compile(r"\\(begin|end)\{(?:tabular[x*y]?|longtable|tabu|tblr)\}|<(/?)table\b")
 _RELATION = re.compile(r"[=<>≤≥≈≠∈←]|\\(?:[lgn]eq?|approx|in|equiv|propto|succ|prec|leftarrow|gets|triangleq|coloneq)")
 
 
@@ -33,6 +39,9 @@ class Page:
     def position(self, offset: int) -> tuple[int, int]:
         line = bisect_right(self._starts, offset)
         return line, offset - self._starts[line - 1] + 1
+
+    def offset(self, line: int, column: int) -> int:
+        return self._starts[line - 1] + column - 1
 
     def place(self, offset: int) -> str:
         cell = "" if self.cell is None else f":cell {self.cell}"
@@ -57,7 +66,10 @@ class Assembly:
     warnings: list[str] = field(default_factory=list)
     _formulas: list[Formula] = field(default_factory=list)
     _texts: dict[tuple[str, int | None], str] = field(default_factory=dict)
-    _section: int = 0
+    _theorems: Theorems = field(default_factory=Theorems)
+    _sections: list[str] = field(default_factory=lambda: [""])
+    _open_tables: int = 0
+    _in_row: bool = False
     _section_start: int = 0
     _paragraph: int = 0
     _prose: list[str] = field(default_factory=list)  # since the last formula or heading
@@ -70,17 +82,36 @@ class Assembly:
         self._paragraph += 1
         done = 0
         for mark in marks:
-            self._prose.append(page.text[done : mark.start])
+            self._read_prose(page, done, mark.start)
             done = max(done, mark.end)
             try:
                 self._take(mark, page)
             except DeriveError as error:
                 self.errors.append(f"{page.place(mark.start)}: {error.message}")
-        self._prose.append(page.text[done:] + "\n" * (page.cell is not None))
+        self._read_prose(page, done, len(page.text))
+        self._prose.append("\n" * (page.cell is not None))
 
     def document(self, path: str) -> Document:
         self._end_prose()
-        return Document(path, tuple(self._formulas), tuple(self.errors), tuple(self.warnings), self._texts)
+        formulas = [
+            replace(formula, block=block) if block else formula
+            for formula, block in zip(self._formulas, self._theorems.blocks(), strict=True)
+        ]
+        return Document(
+            path,
+            tuple(spare_spanning_brackets(formulas)),
+            tuple(self.errors),
+            tuple(self.warnings),
+            self._texts,
+            tuple(self._sections),
+        )
+
+    def _read_prose(self, page: Page, start: int, end: int) -> None:
+        if start <= end:
+            self._prose.append(page.text[start:end])
+            self._theorems.prose(page.text, start, end)
+            for edge in _TABLE.finditer(page.text, start, end):
+                self._open_tables = max(0, self._open_tables + (-1 if edge[1] == "end" or edge[2] else 1))
 
     def _take(self, mark: Mark, page: Page) -> None:
         match mark.kind:
@@ -90,9 +121,18 @@ class Assembly:
                 self._add_hint(mark, page)
             case "heading":
                 self._end_prose()
-                self._section, self._section_start = self._section + 1, mark.start
-            case "paragraph":
+                self._sections.append(" ".join(mark.body.text.split()))
+                self._section_start = mark.start
+                self._theorems.heading(self._sections[-1])
+            case "paragraph" | "row":
                 self._paragraph += 1
+                self._in_row = mark.kind == "row"
+            case "reference":
+                self._prose.append(rf"\eqref{{{mark.body.text}}}")
+            case "theorem":
+                self._theorems.declare(*mark.body.text.split("}{", 1))
+            case "label":
+                self._theorems.label(mark.body.text)
             case "definition":
                 self.macros.define(mark.body)
             case "settings":
@@ -112,24 +152,33 @@ class Assembly:
         return prose[-PROSE_KEPT:]
 
     def _add_hint(self, mark: Mark, page: Page) -> None:
-        hint = read_hint(mark.body)
+        hint = read_hint(mark.body, page.place(mark.start))
         for statement in hint.statements:
             if formula := self._formula(replace(mark, body=statement), page):
                 resets = [waiting for waiting, _ in self._hints if waiting.directive == "reset"]
                 self._hints = [entry for entry in self._hints if entry[0].directive != "reset"]
-                self._formulas.append(replace(_hinted(formula, resets), hidden=True))
+                self._append(replace(_hinted(formula, resets), hidden=True))
         if hint.target:
             self._naming_hints.setdefault(hint.target, []).append(hint)
         elif hint.directive:  # of several with one word, the last stands
-            self._hints = [entry for entry in self._hints if entry[0].directive != hint.directive]
+            self._hints = [entry for entry in self._hints if _word(entry[0]) != _word(hint)]
             self._hints.append((hint, len(self._prose)))
 
     def _add_formula(self, mark: Mark, page: Page) -> None:
-        if formula := self._formula(mark, page):
-            if self._hints or self._naming_hints:
-                formula = _hinted(formula, self._hints_about(formula))
-            self._formulas.append(replace(formula, before=self._end_prose()))
-            self._unfinished = len(self._formulas) - 1
+        if not (formula := self._formula(mark, page)):
+            return
+        if _REFERENCE.fullmatch(formula.latex):  # MathJax wants dollars around it, but it is a word of the sentence
+            self._prose.append(formula.latex)
+            self._append(formula)
+            return
+        if self._hints or self._naming_hints:
+            formula = _hinted(formula, self._hints_about(formula))
+        self._append(replace(formula, before=self._end_prose()))
+        self._unfinished = len(self._formulas) - 1
+
+    def _append(self, formula: Formula) -> None:
+        self._formulas.append(formula)
+        self._theorems.formula(formula.latex)
 
     def _hints_about(self, formula: Formula) -> list[Hint]:
         """A hint passes over the `$x$` of "for small $x$, $$…$$", unless it stands right before it."""
@@ -142,37 +191,64 @@ class Assembly:
         hints = [hint for hint, length in self._hints if applies(hint, length)]
         self._hints = [entry for entry in self._hints if entry[0] not in hints]
         if naming := self._naming_hints.get(fingerprint(formula.written)):
-            hints.append(naming.pop())
+            named = {_word(hint): hint for hint in naming}  # one of each word; the others are for a later copy
+            naming[:] = [hint for hint in naming if named[_word(hint)] is not hint]
+            hints += named.values()
         return hints
 
     def _formula(self, mark: Mark, page: Page) -> Formula | None:
         latex = written = mark.body.sub(_SPACING, lambda found: " " * (found[0] == "\u00a0")).strip()
         problem = None
+        calls: list[tuple[Span, Span]] = []
         try:
             if len(written.text) > MAX_FORMULA:
                 raise LimitError(f"the formula is longer than the limit of {MAX_FORMULA:,} characters")
-            latex = self.macros.expand(written).strip()
-            if latex.text != written.text and (delimited := _DELIMITED.fullmatch(latex.text)):
-                latex = latex.cut(*delimited.span(1)).strip()
+            latex = self.macros.expand(written, calls)
+            if latex.text != written.text:
+                found = _DELIMITED.fullmatch(latex.text) or _TRIMMED.fullmatch(latex.text)
+                assert found
+                first, latex = found.start(1), latex.cut(*found.span(1)).strip()
+                calls = [((start - first, end - first), source) for (start, end), source in calls]
         except LimitError as error:
             latex, problem = written.cut(0, PROSE_KEPT), error.message
         if not latex.text:
             return None
+        labels = [(0, mark.label)] * bool(mark.label) + [
+            (found.start(), found[1]) for found in _LABEL.finditer(latex.text)
+        ]
         return Formula(
             latex.text,
             page.path,
             page.anchors(latex),
             display=mark.kind == "display",
             cell=page.cell,
-            section=self._section,
+            section=len(self._sections) - 1,
             paragraph=self._paragraph,
             problem=problem,
             span=(mark.start, mark.end),
             section_start=self._section_start,
             written=written.text,
+            labels=tuple(labels),
+            in_table=self._in_row or self._open_tables > 0,
+            calls=tuple(
+                Call(span, written.text[start:end], (written.origins[start], written.origins[end - 1] + 1))
+                for span, (start, end) in calls
+                if 0 <= span[0] < span[1] <= len(latex.text)
+            ),
         )
 
 
+def _word(hint: Hint) -> tuple[str | None, int, int]:
+    return hint.directive, hint.row, hint.step
+
+
 def _hinted(formula: Formula, hints: list[Hint]) -> Formula:
-    directives = frozenset(hint.directive for hint in hints if hint.directive)
-    return replace(formula, directives=directives, hint_reason="; ".join(hint.reason for hint in hints if hint.reason))
+    whole = [hint for hint in hints if not (hint.row or hint.step)]
+    return replace(
+        formula,
+        directives=frozenset(hint.directive for hint in whole if hint.directive),
+        hint_reason="; ".join(hint.reason for hint in whole if hint.reason),
+        waivers=tuple(
+            Waiver(hint.row, hint.step, hint.reason, hint.place) for hint in hints if hint.directive == "skip"
+        ),
+    )

@@ -5,9 +5,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
+from derive.documents.formats.notebook import markdown_cells, source_offsets
 from derive.documents.marks import line_starts, plain_spacing
 from derive.documents.model import Formula, Kind
-from derive.documents.notebook import markdown_cells, source_offsets
 
 MAX_REASON = 160  # characters
 

@@ -12,6 +12,7 @@ DIRECTIVES: tuple[str, ...] = get_args(Directive)
 REPORT_WORDS = ("result", "plot", "table")  # `derive report` reads these; to the checker they say nothing
 
 _WORD = re.compile(r"\s*+([^\s:$,]*+)\s*+(?:\$([^$]++)\$(?=\s*+(?::|$)))?[\s:,-]*+(.*)", re.DOTALL)
+_PART = re.compile(r"(?:row (\d{1,6}))?[, ]*+(?:step (\d{1,6}))? *+(?=:|$|\$)")
 _STATEMENT = re.compile(r"(\$\$?)((?:[^$\\]|\\.)++)\1", re.DOTALL)
 
 
@@ -21,6 +22,9 @@ class Hint:
     directive: Directive | None = None
     reason: str = ""
     target: str = ""  # the fingerprint of the formula that it names: `skip $1 + 1 = 3$: why`
+    row: int = 0
+    step: int = 0
+    place: str = ""
 
 
 def fingerprint(latex: str) -> str:
@@ -28,8 +32,11 @@ def fingerprint(latex: str) -> str:
     return "".join(latex.replace("$", "").split())
 
 
-def read_hint(body: Traced) -> Hint:
-    found = _WORD.match(body.text)
+def read_hint(body: Traced, place: str = "") -> Hint:
+    text, row, step = body.text, 0, 0
+    if text[:5].lower() == "skip " and (part := _PART.match(text, 5)):
+        text, row, step = text[:5] + text[part.end() :], int(part[1] or 0), int(part[2] or 0)
+    found = _WORD.match(text)
     assert found  # every part of the pattern is optional
     word, named, rest = found[1].lower(), found[2] or "", found[3]
     if word in REPORT_WORDS:
@@ -38,7 +45,7 @@ def read_hint(body: Traced) -> Hint:
     if word == "assume" and statements and not _STATEMENT.sub("", rest).strip(" ,;.and"):
         return Hint(statements)  # `assume $x > 0$` states it
     if word in DIRECTIVES:
-        return Hint((), cast(Directive, word), " ".join(rest.split()), fingerprint(named))
+        return Hint((), cast(Directive, word), " ".join(rest.split()), fingerprint(named), row, step, place)
     if statements and word in ("", "let", "where", "with", "suppose"):
         return Hint(statements)
     raise DeriveError(_complaint(found[1]))

@@ -51,13 +51,13 @@ def _read(assembly: Assembly, text: str, path: str, kind: Kind) -> None:
     """Only the scanner that is needed is imported."""
     match kind:
         case "markdown":
-            from derive.documents.markdown import scan_markdown
+            from derive.documents.formats.markdown import scan_markdown
 
             assembly.include = _Project(assembly, path).borrow_macros
             assembly.read(Page(text, path), scan_markdown(text))
         case "notebook":
-            from derive.documents.markdown import scan_markdown
-            from derive.documents.notebook import markdown_cells
+            from derive.documents.formats.markdown import scan_markdown
+            from derive.documents.formats.notebook import markdown_cells
 
             cells = markdown_cells(text, path)
             if sum(map(len, cells.values())) > MAX_TEXT_BYTES:
@@ -69,12 +69,12 @@ def _read(assembly: Assembly, text: str, path: str, kind: Kind) -> None:
             assembly.include = project.take_in
             project.read(text, path)
         case "rst":
-            from derive.documents.rst import scan_rst
+            from derive.documents.formats.rst import scan_rst
 
             page = Page(text, path)
             assembly.read(page, scan_rst(page.text))
         case "python":
-            from derive.documents.docstrings import scan_python
+            from derive.documents.formats.docstrings import scan_python
 
             assembly.read(Page(text, path), scan_python(text, path))
 
@@ -90,7 +90,7 @@ class _Project:
         self.size = 0
 
     def read(self, text: str, path: str) -> None:
-        from derive.documents.latex import scan_latex
+        from derive.documents.formats.latex import scan_latex
 
         self.open_files.append(os.path.realpath(path))
         page = Page(text, path)
@@ -99,7 +99,7 @@ class _Project:
 
     def borrow_macros(self, mark: Mark, page: Page) -> None:
         """Quarto's `include`. The file's formulas are checked where it stands by itself."""
-        from derive.documents.markdown import scan_markdown
+        from derive.documents.formats.markdown import scan_markdown
 
         path = self._find([mark.body.text], page)
         if path and self._is_within(path):
@@ -114,7 +114,7 @@ class _Project:
                 if path and self._is_within(path) and os.path.realpath(path) not in self.open_files:
                     self.read(self._admit(path), path)
             return
-        name = mark.body.text.strip('"')
+        name = mark.body.text.strip('"').replace("}{", "/")
         path = self._find([f"{name}.tex", name], page)
         if path and self._is_within(path):
             self.read(self._admit(path), path)

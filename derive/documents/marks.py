@@ -51,11 +51,15 @@ MarkKind = Literal[
     "display",
     "hint",  # the body is what follows `derive:`
     "hidden",  # neither prose nor mathematics: code, or a comment
-    "heading",  # a point at which a section starts
+    "heading",  # a point at which a section starts; the body is its title
+    "label",  # of the section or theorem that it stands in
+    "row",  # a point at which a row of a table starts, which is a paragraph too
+    "reference",  # to an equation or a theorem, in a spelling other than LaTeX's; the body is its label
+    "theorem",  # declares a theorem-like environment; the body is `name}{Title`
     "paragraph",  # a point at which a paragraph, list item or table row starts
     "definition",  # of a macro, outside any formula
     "settings",  # front matter or a script, which may define macros, and is otherwise hidden
-    "input",  # the body is the file's name
+    "input",  # the body is the file's name, or for `\import`, `folder}{name`
     "package",  # the body is a list of names, which are read if they are the project's own
     "unclosed",  # a display that never ends; the body is its opening
 ]
@@ -69,6 +73,7 @@ class Mark:
     start: int
     end: int
     body: Traced = Traced()
+    label: str = ""  # that the host format gives to a display
 
     def within(self, part: Traced, end: int) -> "Mark":
         """A mark of `part.text`, placed in the text that `part` is from, where the part stops at `end`."""

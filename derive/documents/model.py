@@ -8,6 +8,7 @@ from typing import Literal
 from derive.errors import Span
 
 Kind = Literal["markdown", "latex", "notebook", "rst", "python"]
+BlockKind = Literal["theorem", "proof", "definition", "assumption", "example"]
 Directive = Literal["claim", "assume", "skip", "wrong", "reset"]
 
 
@@ -24,10 +25,30 @@ class Anchor:
 class Block:
     """A theorem or its like, or a proof. `number` tells the blocks of one document apart, and counts from 1."""
 
-    kind: Literal["theorem", "proof", "definition", "assumption", "example"]
+    kind: BlockKind
     number: int
     proves: int = 0  # of a proof, the number of its theorem, if that is known
     label: str = ""
+    title: str = ""  # "Lemma 2 (Descent)"
+
+
+@dataclass(frozen=True, slots=True)
+class Waiver:
+    """A `skip` hint. Rows, and the steps of a row, count from 1, and 0 means all: `skip row 2, step 1`."""
+
+    row: int = 0
+    step: int = 0
+    reason: str = ""
+    place: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A macro with its arguments, as it was `written`, and the `span` of the formula's LaTeX that it became."""
+
+    span: Span
+    written: str
+    source: Span  # in the text of the file or cell
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +77,8 @@ class Formula:
     block: Block | None = None  # the innermost that it stands in
     labels: tuple[tuple[int, str], ...] = ()  # each `\label` or `\tag`, with its offset into `latex`
     in_table: bool = False
+    waivers: tuple[Waiver, ...] = ()  # only one that covers the whole formula is among `directives` too
+    calls: tuple[Call, ...] = ()  # in the order in which they start
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column in the file of an offset into `latex`."""
@@ -72,3 +95,5 @@ class Document:
     errors: tuple[str, ...] = ()  # what the author must mend, such as an unknown hint; each names its place
     warnings: tuple[str, ...] = ()  # what was not read, such as a missing `\input`
     texts: Mapping[tuple[str, int | None], str] = field(default_factory=dict, compare=False)  # by path and cell
+    sections: tuple[str, ...] = ("",)  # their titles, by `Formula.section`
+    only: frozenset[str] | None = None  # the files to check, where the others are read for their sake

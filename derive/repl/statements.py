@@ -9,8 +9,8 @@ from derive.calculus.derivation import Derivation
 from derive.calculus.holes import fill
 from derive.checking.result import Outcome, Result
 from derive.core.operators import SPELLINGS
-from derive.documents.definitions import DEFINING
 from derive.documents.load import document_from_text
+from derive.documents.macros.definitions import DEFINING
 from derive.documents.model import Directive, Formula
 from derive.errors import DeriveError, LimitError, NotationError, UnsupportedError
 from derive.notation.latex.printer import to_latex

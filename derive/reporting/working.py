@@ -11,7 +11,7 @@ from derive.checking.result import Question, Result
 from derive.checking.session import Session
 from derive.core.term import Term
 from derive.documents.assembly import Page
-from derive.documents.markdown import scan_markdown
+from derive.documents.formats.markdown import scan_markdown
 from derive.documents.model import Formula
 from derive.errors import DeriveError, Span
 from derive.notation.latex.printer import definition_latex

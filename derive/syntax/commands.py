@@ -10,7 +10,7 @@ from collections.abc import Container
 
 from derive.errors import DeriveError, NotationError, UnsupportedError
 from derive.syntax import symbols
-from derive.syntax.brackets import nest
+from derive.syntax.brackets import is_balanced, nest
 from derive.syntax.environments import read_environment
 from derive.syntax.lexer import Token
 from derive.syntax.limits import require_shallow
@@ -24,15 +24,17 @@ _DIMENSION = re.compile(r"\s*-?[0-9.]+\s*(?:pt|em|ex|mu|cm|mm|in)")
 _SIZE = re.compile(r"\[\\[bB]igg?\]|\\[bB]igg?(?=\{)")
 _DEFINING_LABEL = re.compile(r"def|triangle|\\Delta|△|Δ", re.IGNORECASE)
 
+Labelled = tuple[list[Token], list[Token]]
 
-def read_commands(latex: str, names: Container[str]) -> tuple[list[Token], list[DeriveError]]:
-    """The formula's tokens, nested, and the faults of its brackets in reading order."""
+
+def read_commands(latex: str, names: Container[str]) -> tuple[list[Token], list[DeriveError], list[Labelled]]:
+    """The formula's tokens, nested; the faults of its brackets in reading order; and its braces that have labels."""
     reader = Reader(latex, names, _HANDLERS)
     tokens = nest(reader.read_until("", ""), reader.faults)
     faults = sorted(reader.faults, key=lambda fault: fault.span or (0, 0))
     if reader.may_hide_brackets:
         faults = [UnsupportedError(fault.message, fault.span) for fault in faults]
-    return tokens, faults
+    return tokens, faults, reader.named
 
 
 def _brace(reader: Reader, token: Token, out: list[Token], font: str) -> None:
@@ -55,6 +57,12 @@ def _stray_brace(reader: Reader, token: Token, out: list[Token], font: str) -> N
 
 def _script(reader: Reader, token: Token, out: list[Token], font: str) -> None:
     ahead = reader.ahead
+    if out and out[-1].kind == "relation" and out[-1].text not in ("<", ">", ":"):  # `\sim_{iid}`
+        out[-1].note, out[-1].end = reader.raw_argument(), reader.end
+        return
+    if out and out[-1].text == r"\times" and token.text == "_" and len(out) > 1 and out[-2].kind != "relation":
+        out[-1].text, out[-1].end = rf"\times_{reader.raw_argument()}", reader.end
+        return
     if reader.next_is("(", "["):  # `e^(-x)`, as programmers type it
         opener = reader.take()
         inside, depth = [Token("open", opener.text, opener.start, opener.end)], 1
@@ -167,7 +175,8 @@ def _stacked(reader: Reader, token: Token, out: list[Token], font: str) -> None:
     r"""`\overset` and `\underset`: limits of an operator, or a note on a relation or an operand."""
     start, faults = reader.end, len(reader.faults)
     label = reader.argument(IN_SCRIPT)
-    is_defining = _DEFINING_LABEL.search(reader.latex, start, reader.end)
+    note = reader.latex[start : reader.end].strip().removeprefix("{").removesuffix("}").strip()
+    is_defining = _DEFINING_LABEL.search(note)
     del reader.faults[faults:]
     base = reader.loose_argument(font)
     is_under = token.text == r"\underset"
@@ -177,6 +186,7 @@ def _stacked(reader: Reader, token: Token, out: list[Token], font: str) -> None:
         out += [*base[1:], Token("sub" if is_under else "sup", "", token.start, reader.end, [label])]
     elif len(base) == 1 and base[0].kind in ("relation", "link"):
         base[0].text = ":=" if is_defining and base[0].text == "=" else base[0].text
+        base[0].note = note
         reader.splice(base, token.start, out)
     elif is_under and base and base[0].kind != "word" and base[0].text not in (r"\mathbb{E}", "E"):
         reader.enclose(base, token.start, out)
@@ -190,7 +200,8 @@ def _labelled(reader: Reader, token: Token, out: list[Token], font: str) -> None
     inside = reader.loose_argument(font)
     if reader.next_is("_" if "under" in token.text else "^"):
         reader.take()
-        reader.raw_argument()
+        label = reader.aside()
+        reader.named.append((label, nest(inside, []) if inside and is_balanced(inside) else []))
     reader.enclose(inside, token.start, out)
 
 
@@ -200,7 +211,7 @@ def _wrapper(reader: Reader, token: Token, out: list[Token], font: str) -> None:
 
 
 def _invisible(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    if token.text == r"\MoveEqLeft":
+    if token.text in symbols.TAKE_AN_OPTION:
         reader.skip(OPTION)
     for _ in range(symbols.INVISIBLE[token.text]):
         reader.raw_argument()
@@ -251,9 +262,14 @@ def _negation(reader: Reader, token: Token, out: list[Token], font: str) -> None
 
 
 def _long_arrow(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    reader.raw_argument()
+    note = reader.raw_argument()
     arrow = {r"\xrightarrow": r"\to", r"\xleftarrow": r"\leftarrow", r"\xlongequal": "="}[token.text]
-    out.append(Token("relation", arrow, token.start, reader.end))
+    out.append(Token("relation", arrow, token.start, reader.end, note=note))
+
+
+def _modulus(reader: Reader, token: Token, out: list[Token], font: str) -> None:
+    inside = [Token("operator", r"\bmod", *token.span), *reader.argument(font)]
+    out.append(Token("group", "()", token.start, reader.end, [inside]))
 
 
 def _comment_mark(reader: Reader, token: Token, out: list[Token], font: str) -> None:
@@ -292,6 +308,7 @@ _HANDLERS: dict[str, Handler] = {
     "}": _stray_brace,
     "\\\\": _row,
     r"\sqrt": _root,
+    r"\pmod": _modulus,
     r"\not": _negation,
     r"\triangleright": _comment_mark,
     r"\norm": _enclosing("‖‖"),

@@ -22,7 +22,17 @@ _END = Token("end", "", 0, 0)
 
 def read_side(tokens: list[Token]) -> Node:
     """One side of a statement. Raises UnsupportedError."""
+    *rest, last = tokens
+    if rest and is_modulus(last):
+        sign, *modulus = last.parts[0]
+        operator = Node("operator", r"\pmod", (), *sign.span)
+        sides = _inner(trim(rest), 0), operator, _required(last, modulus, 1)
+        return Node("product", "", sides, tokens[0].start, last.end)
     return _inner(tokens, 0)
+
+
+def is_modulus(token: Token) -> bool:
+    return token.kind == "group" and token.text == "()" and [part.text for part in token.parts[0][:1]] == [r"\bmod"]
 
 
 def trim(tokens: list[Token]) -> list[Token]:
@@ -57,7 +67,7 @@ def _over(kind: str, text: str, children: list[Node]) -> Node:
 
 
 def _leaf(token: Token, kind: str | None = None) -> Node:
-    return Node(kind or token.kind, token.text, (), token.start, token.end)
+    return Node(kind or token.kind, token.text, (), token.start, token.end, note=token.note)
 
 
 def _as_operand(token: Token) -> Token:

@@ -27,6 +27,7 @@ class Token:
     start: int
     end: int
     parts: Sequence[list["Token"]] = ()
+    note: str = ""
 
     @property
     def span(self) -> tuple[int, int]:

@@ -2,9 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Container
+from contextlib import suppress
+from dataclasses import replace
 
 from derive.errors import DeriveError, LimitError, NotationError, UnsupportedError
-from derive.syntax.commands import read_commands
+from derive.syntax.commands import Labelled, read_commands
 from derive.syntax.expressions import drop_spacing, read_side, trim
 from derive.syntax.lexer import Token
 from derive.syntax.limits import MAX_LENGTH
@@ -13,16 +15,19 @@ from derive.syntax.statements import Statement, split_statements
 from derive.syntax.tree import EMPTY, Clause, Node
 
 _RELATION_MARKS = ("=", "<", ">", r"\le", r"\ge", r"\approx", r"\propto", r"\equiv", r"\triangleq", "≤", "≥", "≈", "←")
+_NAMING = ("", "=", ":=", "=:", r"\equiv")
 
 
 def parse_formula(latex: str, names: Container[str] = frozenset()) -> list[Clause]:
     """The statements of a formula, in order. Never raises. `names` are the names of several letters in scope."""
     try:
-        tokens, faults = _read(latex, names)
+        tokens, faults, labelled = _read(latex, names)
         if faults and not any(mark in latex.replace(r"\left", "") for mark in _RELATION_MARKS) and "arrow" not in latex:
             # A fragment may well be finished by the prose or the formula after it.
             faults = [UnsupportedError(fault.message, fault.span) for fault in faults]
         clauses = _clauses(split_statements(tokens, latex), faults)
+        if labelled:
+            clauses = _with_names(clauses, labelled)
     except LimitError as error:
         clauses = [Clause(EMPTY, 0, len(latex), error=error)]
     for clause in clauses:
@@ -34,7 +39,7 @@ def parse_formula(latex: str, names: Container[str] = frozenset()) -> list[Claus
 def parse_expression(latex: str, names: Container[str] = frozenset()) -> Node:
     """One expression or one chain. Raises DeriveError, with its span and source."""
     try:
-        tokens, faults = _read(latex, names)
+        tokens, faults, _ = _read(latex, names)
         if faults:
             raise faults[0]
         statements = split_statements(tokens, latex)
@@ -51,7 +56,7 @@ def parse_expression(latex: str, names: Container[str] = frozenset()) -> Node:
     return node
 
 
-def _read(latex: str, names: Container[str]) -> tuple[list[Token], list[DeriveError]]:
+def _read(latex: str, names: Container[str]) -> tuple[list[Token], list[DeriveError], list[Labelled]]:
     if len(latex) > MAX_LENGTH:
         raise LimitError(f"this formula is longer than {MAX_LENGTH:,} characters; split it", (0, 1))
     return read_commands(latex, names)
@@ -81,6 +86,30 @@ def _clauses(statements: list[Statement], faults: list[DeriveError]) -> list[Cla
     return clauses
 
 
+def _with_names(clauses: list[Clause], labelled: list[Labelled]) -> list[Clause]:
+    pairs = sorted(filter(None, (_named(*brace) for brace in labelled)), key=lambda pair: pair[1].start)
+    starts = [body.start for _, body in pairs]
+    return [
+        replace(clause, named=tuple(pairs[bisect_left(starts, clause.start) : bisect_left(starts, clause.end)]))
+        for clause in clauses
+    ]
+
+
+def _named(label: list[Token], body: list[Token]) -> tuple[Node, Node] | None:
+    """A label names what its brace holds if it is `=: r`, or `r` alone and not the count of terms with dots between."""
+    label = trim(label)
+    name = [token for token in label if token.kind != "relation"]
+    signs = "".join(token.text for token in label if token.kind == "relation")
+    if not (name and trim(body)) or signs not in _NAMING or any(t.kind == "relation" for t in label[2:-2]):
+        return None
+    is_count = not signs and any(token.text == r"\dots" for token in body)
+    is_name = name[0].kind in ("name", "brace") or (name[0].kind == "word" and bool(signs))
+    if is_name and not is_count and all(token.kind in ("sub", "sup", "prime", "group") for token in name[1:]):
+        with suppress(UnsupportedError):
+            return read_side(name), read_side(trim(body))
+    return None
+
+
 def _chain(tokens: list[Token]) -> tuple[Node, list[DeriveError]]:
     """The tree of a statement, and the error of each side that could not be read."""
     tokens = drop_spacing(tokens)
@@ -90,7 +119,7 @@ def _chain(tokens: list[Token]) -> tuple[Node, list[DeriveError]]:
     for index, side in enumerate(split_at(tokens, "relation")):
         before = relations[index - 1] if index else None
         if before:
-            parts.append(Node("relation", before.text, (), before.start, before.end))
+            parts.append(Node("relation", before.text, (), before.start, before.end, note=before.note))
         side = trim(side)
         start, end = (side[0].start, side[-1].end) if side else (before or tokens[0]).span
         try:

@@ -15,6 +15,7 @@ IN_SCRIPT = "script"  # in place of a font: scripts have none, and no connective
 OPTION = re.compile(r"\[[^\]]{0,40}\]")
 _SNAKE_CASE = re.compile(r"(?:\\_[a-zA-Z][a-zA-Z0-9]*)+")
 _LOG_BASE = re.compile(r"(?:2|10)(?=\()")  # `log2(x)`, as programmers type it
+_OVERSTRUCK = re.compile(r"(?:\s*\\!)+\s*([ENPR])(?![A-Za-z])")  # `I\!R`, from before there was `\mathbb`
 _LABELS = frozenset("new old train test max min true pred init".split())
 
 # Reads the rest of a command, and adds what it stands for to the tokens so far. The last argument is the font.
@@ -34,6 +35,7 @@ class Reader:
         self.open_texts = 0  # boxes and cells of text, in which dollar signs stand around the mathematics
         self.lefts: list[Token] = []
         self.faults: list[DeriveError] = []
+        self.named: list[tuple[list[Token], list[Token]]] = []  # the label of each brace, and what it holds
         self.may_hide_brackets = False  # in an unknown macro, or in prose
 
     def take(self) -> Token:
@@ -92,7 +94,7 @@ class Reader:
             self.unknown(token, out)
 
     def unknown(self, token: Token, out: list[Token]) -> None:
-        self.may_hide_brackets |= token.kind == "command" or not token.text.isascii()
+        self.may_hide_brackets |= token.text[1:].isalpha() or not token.text.isascii()
         out.append(Token("unknown", token.text, token.start, token.end))
 
     def loose_argument(self, font: str) -> list[Token]:
@@ -126,11 +128,17 @@ class Reader:
         if self.next_is("*"):
             self.take()
         self.skip(OPTION)
-        start, faults, hides = self.end, len(self.faults), self.may_hide_brackets
-        self.loose_argument(IN_SCRIPT)
+        start = self.end
+        self.aside()
+        return self.latex[start : self.end].strip().removeprefix("{").removesuffix("}").strip()
+
+    def aside(self) -> list[Token]:
+        """An argument that is no part of the formula, so that its brackets need not pair up."""
+        faults, hides = len(self.faults), self.may_hide_brackets
+        tokens = self.argument(IN_SCRIPT)
         self.faults[faults:] = [fault for fault in self.faults[faults:] if fault.message.startswith('this "{"')]
         self.may_hide_brackets = hides
-        return self.latex[start : self.end].strip().removeprefix("{").removesuffix("}").strip()
+        return tokens
 
     def braced(self, opener: Token, font: str) -> list[Token]:
         inside = self.read_until("}", font)
@@ -152,6 +160,9 @@ class Reader:
         if run == "log" and (base := self.skip(_LOG_BASE)):
             number = Token("number", base[0], *base.span())
             out += [Token("word", run, *token.span), Token("sub", "", *base.span(), [[number]])]
+            return
+        if run == "I" and self.next_is(r"\!") and (letter := self.skip(_OVERSTRUCK)):
+            out.append(Token("name", rf"\mathbb{{{letter[1]}}}", token.start, self.end))
             return
         if len(run) == 1:
             append_joined(out, in_font(token, font), self.latex)

@@ -10,7 +10,7 @@ from derive.syntax.words import FUNCTIONS, UNITS, link_of
 _KINDS = {
     "name": symbols.LETTERS,
     "symbol": [*symbols.SYMBOLS, "?"],
-    "operator": [*symbols.OPERATORS, "*", "/", r"\bmod"],
+    "operator": [*symbols.OPERATORS, "*", "/", r"\bmod", r"\&"],
     "sign": [*symbols.SIGNS, "+", "-"],
     "relation": RELATIONS,
     "open": "([",
@@ -111,6 +111,8 @@ def read_prose(token: Token, in_script: bool) -> list[Token]:
         kind = "number"
     elif words in ATOMS and words not in "()[]":
         kind, words = ATOMS[words]
+    elif words == "mod" and not in_script:
+        kind, words = "operator", r"\bmod"
     elif re.fullmatch("arg ?(min|max)", words):
         kind, words = "word", words.replace(" ", "")
     elif re.fullmatch("d[a-zA-Z]", words) and words not in UNITS and not in_script:
@@ -143,6 +145,8 @@ def _is_index(token: Token) -> bool:
 def script_tokens(mark: Token, inside: list[Token], end: int, latex: str) -> list[Token]:
     """A subscript, or a superscript with its primes and its upright T set apart."""
     if mark.text == "_":
+        if len(inside) > 3 and inside[-1].kind == "sign" and any(token.text == r"\to" for token in inside):
+            inside[-1] = Token("sup", "", *inside[-1].span, [inside[-1:]])  # `x \to 0+`
         return [Token("sub", "", mark.start, end, [inside])] if inside or end == mark.end else []
     primes = 0
     while primes < len(inside) and inside[primes].kind == "prime":

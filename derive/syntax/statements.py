@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from derive.syntax.brackets import OPERAND_ENDS, OPERAND_STARTS, SPACING
-from derive.syntax.expressions import trim
+from derive.syntax.expressions import is_modulus, trim
 from derive.syntax.lexer import Token
 from derive.syntax.spelling import split_at
 from derive.syntax.tree import Link
@@ -262,7 +262,7 @@ def _is_note(cell: list[Token]) -> bool:
     """Prose, or brackets that hold prose, a condition or the number of the equation."""
     if cell and cell[0].kind in ("text", "word") and (len(cell) == 1 or cell[0].kind == "text"):
         return not MULTIPLIERS.match(cell[0].text)
-    if len(cell) != 1 or cell[0].kind != "group" or cell[0].text not in ("()", "[]"):
+    if len(cell) != 1 or cell[0].kind != "group" or cell[0].text not in ("()", "[]") or is_modulus(cell[0]):
         return False
     kinds = {token.kind for token in cell[0].parts[0]}
     return bool(kinds & {"text", "link", "relation"}) or kinds <= {"number", "period", "word", "operator"}

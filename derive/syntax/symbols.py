@@ -20,7 +20,7 @@ BIG_OPERATORS = _pairs(r"""
 """)
 SYMBOLS = BIG_OPERATORS | _pairs(r"""
     \partial ∂ \nabla ∇ \infty ∞ \top ⊤ \dots … \dagger † \emptyset ∅ \neg ¬ \exists ∃ \angle ∠ \triangle △ \square □
-    \# # \sharp ♯
+    \# # \sharp ♯ \complement ∁
 """)
 OPERATORS = _pairs(r"""
     \cdot ⋅ \times × \odot ⊙ \oslash ⊘ \otimes ⊗ \oplus ⊕ \ominus ⊖ \circ ∘ \cup ∪ \cap ∩ \setminus ∖ \wedge ∧ \vee ∨
@@ -43,7 +43,7 @@ CHARACTER_OF = LETTERS | SYMBOLS | OPERATORS | SIGNS | RELATION_SIGNS | BRACKETS
 COMMAND_OF = {character: command for command, character in CHARACTER_OF.items() if not character.isascii()}
 COMMAND_OF |= _pairs(r"""
     − - – - ‐ - ‑ - · \cdot • \cdot µ \mu ∆ \Delta √ \sqrt
-    ’ ' 〈 \langle 〉 \rangle ≦ \le ≧ \ge ∕ / ⁄ / ⟂ \perp ∊ \in
+    ’ ' 〈 \langle 〉 \rangle ≦ \le ≧ \ge ∕ / ⁄ / ⟂ \perp ⫫ \perp ∊ \in
 """)
 
 ALIASES = _pairs(r"""
@@ -53,6 +53,8 @@ ALIASES = _pairs(r"""
     \subseteq \subset \subsetneq \subset \gets \leftarrow \longleftarrow \leftarrow \rightarrow \to -> \to
     \longrightarrow \to \rarr \to \larr \leftarrow \longmapsto \mapsto \succcurlyeq \succeq \preccurlyeq \preceq
     \lessapprox \lesssim \gtrapprox \gtrsim \bot \perp \isin \in
+    \indep \perp \independent \perp \upmodels \perp \Perp \perp \Vbar \perp \searrow \downarrow \nearrow \uparrow
+    \sqcup \cup \uplus \cup \bigsqcup \bigcup \biguplus \bigcup \smallsetminus \setminus
     \ldots \dots \cdots \dots \vdots \dots \ddots \dots \dotsc \dots \dotsb \dots \dotsm \dots \dotso \dots ... \dots
     \ast * \star * \bullet \cdot \cdotp \cdot \centerdot \cdot \sdot \cdot \div / \slash / \backslash \setminus
     \land \wedge \lor \vee \lnot \neg \mod \bmod \intercal \top \dag \dagger \varnothing \emptyset \infin \infty
@@ -101,6 +103,7 @@ INVISIBLE = dict.fromkeys(
     r"\displaystyle \textstyle \scriptstyle \scriptscriptstyle \limits \nolimits \nonumber \notag \middle \hline "
     r"\hdashline \tiny \scriptsize \footnotesize \small \normalsize \large \Large \LARGE \huge \Huge \strut \mathstrut "
     r"\allowbreak \nobreak \displaybreak \relax \qed \qedhere \blacksquare \checkmark \protect \boldmath \/ "
+    r"\pagebreak \nopagebreak \linebreak \nolinebreak "
     r"\MoveEqLeft \footnotemark \delimsize \normalfont \allowdisplaybreaks".split(),
     0,
 ) | dict.fromkeys(
@@ -108,6 +111,10 @@ INVISIBLE = dict.fromkeys(
     r"\htmlClass \class \cssId \href \footnote \stepcounter \refstepcounter \noalign".split(),
     1,
 ) | {r"\addtocounter": 2, r"\setcounter": 2}  # fmt: skip
+TAKE_AN_OPTION = frozenset(
+    r"\MoveEqLeft \displaybreak \allowdisplaybreaks \pagebreak \nopagebreak \linebreak \nolinebreak "
+    r"\footnotemark".split()
+)
 # Commands that set `$…$` in a box, by how many arguments come before that.
 BOXES = {r"\fbox": 0, r"\makebox": 0, r"\scalebox": 1, r"\raisebox": 1, r"\adjustbox": 1, r"\resizebox": 2}
 COLOURS = frozenset({r"\color", r"\textcolor", r"\colorbox"})

@@ -11,7 +11,8 @@ symbol     `\sum`, `\prod`, `\int`, `\partial`,    none. Whatever is neither a n
            `\nabla`, `\infty`, `\top`, `*`, `?`,
            `:`, `+`, `-`, `\cdot`, `\dots`, ...
 operator   `\cdot`, `\times`, `*`, `/`, `\odot`,   none. Only between the factors of a product
-           `\oslash`, `\otimes`, `\circ`, ...
+           `\oslash`, `\otimes`, `\circ`, ...      `\times_1` is a mode product. `a + b \pmod n` is the product
+                                                   of the whole side, `\pmod` and the modulus
 empty      none                                    none. A missing script, cell or left side
 script     none                                    base, subscript, superscript
 prime      one `'` for each prime                  base
@@ -45,7 +46,7 @@ from derive.errors import DeriveError, Span
 
 RELATIONS = frozenset(
     r"= := =: < > \le \ge \ne \approx \propto \sim \equiv \in \notin \subset \leftarrow \to \mapsto : "
-    r"\succ \succeq \prec \preceq \ll \gg \lesssim \gtrsim \perp".split()
+    r"\succ \succeq \prec \preceq \ll \gg \lesssim \gtrsim \perp \downarrow \uparrow".split()
 )
 
 
@@ -59,6 +60,7 @@ class Node:
     start: int = field(default=0, compare=False)
     end: int = field(default=0, compare=False)
     is_index: bool = field(default=False, compare=False)  # a letter that its document has shown to be one
+    note: str = field(default="", compare=False)  # of a relation, the LaTeX set over or under it: `iid`, `(a)`, `d`
 
     @property
     def span(self) -> Span:
@@ -92,3 +94,4 @@ class Clause:
     link: Link = ""  # how it hangs on the clause before it
     remark: str = ""  # the words in `\text{...}` around it
     error: DeriveError | None = None
+    named: tuple[tuple[Node, Node], ...] = ()  # each name under or over a brace, with what the brace holds

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from derive.documents.formats.markdown import scan_markdown
 from derive.documents.load import document_from_text
-from derive.documents.markdown import scan_markdown
 from derive.errors import LimitError
 
 
@@ -190,7 +190,7 @@ def test_an_unknown_hint_is_an_error_and_the_rest_is_read(hint, message):
 
 
 def test_too_many_blocks_are_refused(monkeypatch):
-    monkeypatch.setattr("derive.documents.markdown_blocks.MAX_TOKENS", 100)
+    monkeypatch.setattr("derive.documents.formats.commonmark.MAX_TOKENS", 100)
     with pytest.raises(LimitError, match=r"page\.md: it has too many paragraphs"):
         read("- $a$\n" * 100)
 

@@ -18,13 +18,14 @@ def outline(node):
     if node.children:
         return f"({node.kind}{node.text} {' '.join(map(outline, node.children))})"
     if node.kind in ("name", "number", "relation", "operator"):
-        return node.text
+        return node.text + (f"«{node.note}»" if node.note else "")
     return {"empty": "_", "error": "error"}.get(node.kind, f"{node.kind}:{node.text}")
 
 
 def describe(clause):
     link = f"[{clause.link}] " if clause.link else ""
     body = f"{type(clause.error).__name__} at {clause.error.span[0]}" if clause.error else outline(clause.node)
+    body += "".join(f" with {outline(name)} for {outline(part)}" for name, part in clause.named)
     return link + body + (f" # {clause.remark}" if clause.remark else "")
 
 

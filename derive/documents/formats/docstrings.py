@@ -7,8 +7,8 @@ import tokenize
 import warnings
 from collections.abc import Iterator
 
+from derive.documents.formats.rst import scan_rst
 from derive.documents.marks import Mark, Traced, comment, line_starts, plain_spacing
-from derive.documents.rst import scan_rst
 from derive.errors import DeriveError
 
 _MAY_HAVE_MATHS = re.compile(r"\$|\\[(\[]|\\begin|:math:|math ?::|```math|derive:")

@@ -1,5 +1,6 @@
 """Mathematics between delimiters in running text, where a dollar may be a price and a backslash may be doubled."""
 
+import html
 import re
 
 from derive.documents.marks import Mark, Traced
@@ -84,13 +85,12 @@ def _stands_apart(text: str, start: int, end: int) -> bool:
     return "\n" in text[start:end] or not (re.search(r"[^\W\d]", before) and re.search(r"\w", after))
 
 
-_ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", "&nbsp;": " "}
 _ESCAPE = re.compile(
     r"(?P<name>\\(?:text[a-z]*|math(?:rm|tt|it|sf)|operatorname|mbox)\{[^{}]*+\}"
     r"|(?<![\\A-Za-z])[A-Za-z]{2,}+(?:\\_[A-Za-z]{2,}+)+)"
     r"|(?P<row>\\{3,4}(?=[\s&\[]|$)|\\{4})"
     r"|\\\\(?P<doubled>[{}|,;:!%A-Za-z()\[\] ])?"
-    r"|\\(?P<escaped>[_*<])|\\.|&(?:lt|gt|amp|nbsp);"
+    r"|\\(?P<escaped>[_*<])|\\.|(?P<entity>&(?:lt|gt|amp|nbsp|vert|ast|#\d{2,5}|#x[0-9a-fA-F]{2,4});)"
 )
 _BACKSLASHES = re.compile(r"(\\++)(.?)", re.DOTALL)
 
@@ -112,7 +112,7 @@ def unescape(body: Traced, doubled: bool = False) -> Traced:
             return "\\\\"
         if (following := found["doubled"]) and (following in restored or (all_doubled and following != " ")):
             return "\\" + following
-        return found["escaped"] or _ENTITIES.get(found[0], found[0])
+        return html.unescape(found[0]) if found["entity"] else found["escaped"] or found[0]
 
     return body.sub(_ESCAPE, restore)
 

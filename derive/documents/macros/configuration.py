@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from derive.documents.definitions import DEFINING, definition_end
+from derive.documents.macros.definitions import DEFINING, definition_end
 from derive.documents.marks import Traced
 
 _STRING = r"""(?:"(?P<double>(?:[^"\\\n]|\\.)*+)"|'(?P<single>[^'\n]*+)')"""

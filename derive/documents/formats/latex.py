@@ -3,25 +3,40 @@
 import re
 from collections.abc import Iterator
 
-from derive.documents.conditionals import Conditionals
-from derive.documents.definitions import DEFINING, GROUP, REQUIRED, definition_end
-from derive.documents.delimiters import BLANK_LINE, ENVIRONMENTS
-from derive.documents.macros import Macros
+from derive.documents.formats.conditionals import Conditionals
+from derive.documents.formats.delimiters import BLANK_LINE, ENVIRONMENTS
+from derive.documents.macros.definitions import DEFINING, GROUP, REQUIRED, definition_end
+from derive.documents.macros.expansion import Macros
 from derive.documents.marks import Mark, Traced, comment
 
-_VERBATIM = r"[vV]erbatim\*?|lstlisting|minted|comment|alltt|filecontents\*?|tikzpicture|pycode"
+_VERBATIM = re.compile(
+    r"(?:[BLS]?[vV]erbatim\w*|spverbatim|lstlisting|tcblisting|minted|comment|alltt|filecontents|tikzpicture|tikzcd"
+    r"|picture|pspicture|asy|asydef|forest|CCSXML|luacode|py(?:code|block|console|verbatim)|sage(?:silent|block))\*?"
+)
+# Commands that make an environment whose content is code, or is left out.
+_HIDING = (
+    "lstnewenvironment|(?:Define|Custom)VerbatimEnvironment|newtcblisting|(?:New|Declare)TCBListing|excludecomment"
+    "|excludeversion"
+)
+_OPTIONS = r"(?:\[[^\[\]]*+\])?"
+_CODE = rf"(?:{GROUP}|(?P<bar>[^\sA-Za-z{{\[]).{{0,500}}?(?P=bar))"
 _OUTSIDE = re.compile(
     rf"(?P<comment>%.*)|(?P<paragraph>{BLANK_LINE}|\\(?:item|par)\b|\\\\)"
     rf"|(?P<opening>\$\$?|\\[(\[]|\\begin\s*\{{(?:{ENVIRONMENTS})\}})"
-    rf"|\\begin\s*\{{(?P<verbatim>{_VERBATIM})\}}|\\newif\s*(?P<newif>\\if[A-Za-z]+)[ ]*"
-    r"|(?P<code>\\(?:verb\*?|lstinline)(?P<bar>[^\sA-Za-z{\[]).{0,500}?(?P=bar)"
-    r"|\\(?:url|href|lstinline|label|ref|eqref|cite[pt]?|includegraphics)\{[^{}]*+\}"
+    r"|\\newif\s*(?P<newif>\\if[A-Za-z]+)[ ]*"
+    rf"|\\(?:{_HIDING}){_OPTIONS}\s*\{{(?P<hiding>[^{{}}]++)\}}|\\newminted(?P<minted>{_OPTIONS}\{{[^{{}}]++\}})"
+    rf"|\\(?:lstMakeShortInline{_OPTIONS}|(?:Make|Define)ShortVerb\*?)\{{?\\?(?P<short>[|!@\"+])"
+    rf"|(?P<theorem>\\(?:(?:sp)?new(?:md|tcb)?theorem(?:env)?\*?|declaretheorem){_OPTIONS}\s*\{{[^{{}}]++\}}"
+    rf"{_OPTIONS}(?:\{{[^{{}}]*+\}})?)"
+    rf"|(?P<code>\\(?:(?:[vV]erb\*?|lstinline){_OPTIONS}|mint(?:inline)?{_OPTIONS}\{{[^{{}}]*+\}}){_CODE}"
+    rf"|\\(?:url|path|href|cite[pt]?|includegraphics{_OPTIONS})\{{[^{{}}]*+\}}|\\(?:index|lstset|tikzset){GROUP}"
+    r"|\\label\{[^{}]*+\}"
     r"|[<>]\{[^{}$]{0,40}?(?:\$|\\[()])[^{}$]{0,40}+\})"  # a table's column of mathematics: `>{$}c<{$}`
-    r"|(?P<heading>\\(?:part|chapter|(?:sub)*section)\b)"
+    rf"|(?P<heading>\\(?:part|chapter|(?:sub)*section)\b)"
     r"|\\(?:input|include|subfile)(?:\s*\{(?P<input>[^{}\n]*+)\}| +(?P<bare>[\w./-]+))"
-    r"|\\(?:sub)?import\*?\{(?P<imported>[^{}\n]*+\}\{[^{}\n]*+)\}"
-    r"|\\(?:usepackage|RequirePackage)(?:\[[^\[\]]*+\])?\{(?P<package>[^{}]*+)\}"
-    r"|(?P<last>\\end\s*\{document\}|(?<![^\n])\\endinput\b)"
+    r"|\\(?:(?:sub)?import|(?:sub)?(?:input|include)from)\*?\{(?P<imported>[^{}\n]*+\}\{[^{}\n]*+)\}"
+    r"|\\(?:usepackage|RequirePackage|documentclass|LoadClass(?:WithOptions)?)\s*(?:\[[^\[\]]*+\])?\s*\{(?P<package>[^{}]*+)\}"
+    r"|(?P<last>\\end\s*\{document\}|\\endinput\b(?![^\n%]*\\fi\b)(?!\s*(?:\}|\\fi\b|\\else\b)).*)"
     rf"|(?P<definition>{DEFINING})|(?P<command>\\begin\{{[^{{}}]*+\}}|\\if0(?=\s)|\\[A-Za-z]+)|\\."
 )
 _INSIDE = re.compile(
@@ -29,18 +44,32 @@ _INSIDE = re.compile(
 )
 _OPENING = re.compile(rf"\$\$|\\\[|\\begin\{{(?:{ENVIRONMENTS})\}}")
 _CLOSINGS = {"$": "$", "$$": "$$", r"\(": r"\)", r"\[": r"\]"}
+_TITLE = re.compile(rf"\*?\s*{_OPTIONS}\s*({GROUP})")
+_REFERS = re.compile(r"\\(?:eq|c|C|auto)?ref\{([^{}#]*)#1\}")
 _COMMENT = re.compile(r"\\.|%.*")
 _ARGUMENT = rf"\s*+(?:\[[^\[\]]*+\]\s*+)?{GROUP}"
 
 
 def scan_latex(text: str, macros: Macros) -> Iterator[Mark]:
     r"""Marks come one at a time, so that `macros` knows of a `\be` for `\begin{equation}` by the time it is used."""
-    position = 0
+    done = position = 0
     conditionals = Conditionals(text, macros.switches)
     while found := _OUTSIDE.search(text, position):
         start, position = found.span()
         marks: list[Mark] = []
-        if found.lastgroup == "opening":
+        if code := _short_code(text, done, start, macros.short_verbatim):
+            marks, position = [code], code.end
+        elif found.lastgroup in ("hiding", "minted"):
+            name = found[found.lastgroup]
+            macros.verbatim.add(
+                name if found["hiding"] else name[1 : name.index("]")] if "[" in name else f"{name[1:-1]}code"
+            )
+        elif found.lastgroup == "short":
+            macros.short_verbatim += found["short"]
+        elif found[0].startswith(r"\begin{") and _is_verbatim(name := found[0][7:-1], macros):
+            closing = text.find(rf"\end{{{name}}}", position)
+            marks = [Mark("hidden", start, closing if closing >= 0 else len(text))]
+        elif found.lastgroup == "opening":
             marks = _formula(text, start, position, "".join(found[0].split()), macros)
         elif found.lastgroup == "newif":
             conditionals.declare(found["newif"], position)
@@ -50,7 +79,21 @@ def scan_latex(text: str, macros: Macros) -> Iterator[Mark]:
             marks = [mark]
             conditionals.forget_those_set_in(mark.body.text)
         yield from marks
-        position = max([position, *(mark.end for mark in marks)])
+        done = position = max([position, *(mark.end for mark in marks)])
+
+
+def _is_verbatim(environment: str, macros: Macros) -> bool:
+    own = macros.get(rf"\begin{{{environment}}}")
+    wraps_one = own is not None and not {r"\verbatim", r"\comment", r"\VerbatimEnvironment"}.isdisjoint(own.body)
+    return wraps_one or environment.rstrip("*") in macros.verbatim or bool(_VERBATIM.fullmatch(environment))
+
+
+def _short_code(text: str, start: int, end: int, delimiters: str) -> Mark | None:
+    """`|code|` that opens between `start` and `end`, once such a character has been set aside for it."""
+    for index in range(start, end) if delimiters else ():
+        if text[index] in delimiters and (code := re.compile(r"(.).{0,500}?\1").match(text, index)):
+            return Mark("hidden", *code.span())
+    return None
 
 
 def _own_macro(text: str, found: re.Match[str], macros: Macros) -> list[Mark]:
@@ -63,6 +106,9 @@ def _own_macro(text: str, found: re.Match[str], macros: Macros) -> list[Mark]:
         return _formula(text, *found.span(), found[0], macros) if opening else []
     if not macro.parameters:
         return _formula(text, *found.span(), body, macros) if _OPENING.fullmatch(body) else []
+    if len(macro.parameters) == 1 and not opening and (refers := _REFERS.search(body)):
+        call = re.compile(r"\{([^{}]*+)\}").match(text, found.end())
+        return [Mark("reference", found.start(), call.end(), Traced.whole(refers[1] + call[1]))] if call else []
     if "#" in body and not opening:
         return []
     count = macro.parameters.count(REQUIRED)
@@ -81,17 +127,22 @@ def _other(text: str, found: re.Match[str]) -> Mark | None:
         case "paragraph":
             return Mark("paragraph", start, start)
         case "heading":
-            return Mark("heading", start, end)
-        case "verbatim":
-            closing = text.find(rf"\end{{{found['verbatim']}}}", end)
-            return Mark("hidden", start, closing if closing >= 0 else len(text))
+            given = _TITLE.match(text, end, end + 1000)
+            return Mark(
+                "heading", start, end, Traced.of(text, given.start(1) + 1, given.end() - 1) if given else Traced()
+            )
+        case "theorem":
+            options = re.search(r"(?:name|title) *= *\{?([^,\]}]+)", found[0])
+            name, *title = re.findall(r"\{([^{}]*)\}", re.sub(r"\[.*?\]", "", found[0], flags=re.DOTALL)) or [""]
+            return Mark("theorem", start, end, Traced.whole(f"{name}}}{{{options[1] if options else ''.join(title)}"))
+        case "code" if found[0].startswith(r"\label"):
+            return Mark("label", start, end, Traced.of(text, start + len(r"\label{"), end - 1))
         case "code":
             return Mark("hidden", start, end)
         case "last":
             return Mark("hidden", start, len(text))
         case "input" | "bare" | "imported":
-            name = Traced.of(text, *found.span(found.lastgroup))
-            return Mark("input", start, end, name.sub(re.compile(r"/?\}\{"), lambda _: "/").strip())
+            return Mark("input", start, end, Traced.of(text, *found.span(found.lastgroup)).strip())
         case "package":
             return Mark("package", start, end, Traced.of(text, *found.span("package")))
         case "definition" if stop := definition_end(text, start):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from derive.documents.delimiters import BLANK_LINE, OPENING, formula_at, without_comments
+from derive.documents.formats.delimiters import BLANK_LINE, OPENING, formula_at, without_comments
 from derive.documents.marks import Mark, Traced, comment, line_starts
 
 _EXPLICIT = re.compile(
@@ -18,6 +18,9 @@ _ITEM = re.compile(r"\s*+(?:[-*+|]|\d+[.)]|#\.|:\w[^:`]*:)\s")
 _BORDER = re.compile(r"(?m)^ *+\+[-=+]++")
 _TALLEST_ROW = 4_000  # characters
 _OPTIONS = re.compile(r"(?m)^[^\S\n]*+:[\w-]+:.*")
+_LABEL = re.compile(r"(?m)^\s*:?(?:label|name): *(\S+)")
+_REFERRING = (":eq:", ":ref:", ":numref:")
+_TABLE_RULE = re.compile(r"\s*+=++(?: ++=++)++\s*+$")
 _BLOCK = re.compile(rf"(?:(?!{BLANK_LINE})[\s\S])++")
 _SPAN = rf"(?:(?!{BLANK_LINE})[^`])++"
 _ROLES = rf":math:`(?P<role>{_SPAN})`|``(?:(?!``|{BLANK_LINE})[\s\S])++``|`(?P<text>{_SPAN})`(?P<suffix>:math:)?"
@@ -51,6 +54,8 @@ def _inline(text: str, found: re.Match[str], default_is_math: bool) -> Mark | No
         return Mark("inline", start, end, _in_its_cell(text, Traced.of(text, *found.span("role"))))
     if found["text"] and text.endswith(":raw-latex:", 0, start) and found["text"].startswith(r"\begin"):
         return Mark("display", start, end, Traced.of(text, *found.span("text")))  # as Pandoc writes a bare environment
+    if found["text"] and text.endswith(_REFERRING, 0, start):
+        return Mark("reference", text.rindex(":", 0, start - 1), end, Traced.of(text, *found.span("text")))
     has_no_role = text[start - 1 : start] != ":" and text[end : end + 1] not in ("_", ":")
     if found["suffix"] or (found["text"] and default_is_math and has_no_role):
         return Mark("inline", start, end, Traced.of(text, *found.span("text")))
@@ -95,22 +100,34 @@ def _blocks(text: str, docstring: bool) -> Iterator[Mark]:
     # A docstring's first line starts after the quotes, so its indent is that of the rest.
     margin = min((_indent(line) for line in lines[1:] if line.strip()), default=0) if docstring else 0
     number = 0
+    table: int | None = None  # the indent of the directive whose content is a table
+    in_simple_table = False
     while number < len(lines):
         line, start, following = lines[number], starts[number], number + 1
         words, indent = line.strip(), _indent(line) if number else margin
-        if words and (number == 0 or not lines[number - 1].strip() or _ITEM.match(line)):
-            yield Mark("paragraph", start, start)
+        table = None if words and table is not None and indent <= table else table
+        in_simple_table = bool(words) and (in_simple_table or bool(_TABLE_RULE.match(line)))
+        is_row = in_simple_table or table is not None or (words.startswith("|") and words.endswith("|"))
+        if words and (number == 0 or not lines[number - 1].strip() or _ITEM.match(line) or in_simple_table):
+            yield Mark("row" if is_row else "paragraph", start, start)
         if explicit := _EXPLICIT.match(line):
             name = (explicit["directive"] or "").lower()
             indent = indent if words.startswith("..") else explicit.start("dots")  # it opens a list item
-            if name == "math" or name in _LITERAL_DIRECTIVES or not (name or explicit["note"]):
+            table = indent if name.endswith("table") else table
+            if name == "include":
+                stop = start + len(line)
+                yield Mark("input", start, stop, Traced.of(text, start + explicit.end(), stop).strip())
+            elif name == "math" or name in _LITERAL_DIRECTIVES or not (name or explicit["note"]):
                 alone = number == 0 and not lines[min(1, len(lines) - 1)].strip()
                 following = end_of_block(
                     number, indent - (docstring and alone and name == "math" and words == ".. math::")
                 )
                 first, end = start + explicit.start("dots"), starts[following] - 1
                 if name == "math":
-                    yield from _equations(text, first, start + explicit.end(), end)
+                    content = Traced.of(text, start + explicit.end(), end)
+                    yield from equations(content.sub(_OPTIONS), first, content.text)
+                elif name == "raw":
+                    yield Mark("settings", first, end, Traced.of(text, first, end))
                 else:
                     yield comment(text, first, end, (first + 2, end))
         elif words.startswith(">>>") or (docstring and words.startswith("```")):
@@ -123,15 +140,18 @@ def _blocks(text: str, docstring: bool) -> Iterator[Mark]:
         elif words.endswith("::") and (following := end_of_block(number, indent)) > number + 1:
             yield Mark("hidden", starts[number + 1], starts[following] - 1)
         elif words and following < len(lines) and _ADORNMENT.match(lines[following]) and not docstring:
-            yield Mark("heading", start, start)
+            yield Mark("heading", start, start, Traced.of(text, start, start + len(line)))
         number = following
 
 
-def _equations(text: str, start: int, inside: int, end: int) -> Iterator[Mark]:
-    """A blank line in a `math` directive parts one equation from the next."""
-    content = Traced.of(text, inside, end).sub(_OPTIONS)
-    parts = [part for found in _BLOCK.finditer(content.text) if (part := content.cut(*found.span()).strip()).text]
-    for part in parts:
-        stop = part.origins[-1] + 1
-        yield Mark("display", start, stop, without_comments(part))
-        start = stop
+def equations(content: Traced, start: int, options: str) -> Iterator[Mark]:
+    """A blank line in a `math` directive parts one equation from the next, unless an environment or a brace is open."""
+    label = _LABEL.search(options)
+    first = depth = 0
+    blocks = list(_BLOCK.finditer(content.text))
+    for block in blocks:
+        depth += block[0].count(r"\begin") + block[0].count("{") - block[0].count(r"\end") - block[0].count("}")
+        if (depth <= 0 or block is blocks[-1]) and (part := content.cut(first, block.end()).strip()).text:
+            stop = part.origins[-1] + 1
+            yield Mark("display", start, stop, without_comments(part), label[1] if label else "")
+            start, first, depth, label = stop, block.end(), 0, None

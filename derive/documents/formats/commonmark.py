@@ -17,7 +17,7 @@ _PARSER = MarkdownIt("commonmark").enable("table").disable("reference")
 _PROSE_DIRECTIVE = re.compile(
     r"\{(?:prf:\w+|admonition|attention|caution|danger|error|hint|important|note|seealso|tip|warning|margin|sidebar"
     r"|topic|epigraph|dropdown|toggle|card|div|tab-set|tab-item|figure|table|list-table|exercise|solution"
-    r"|proof|theorem|lemma|definition|example|grid|grid-item|grid-item-card|tabbed|aside)\}|\{=(?:latex|tex)\}"
+    r"|proof|theorem|lemma|corollary|proposition|definition|example|grid|grid-item|grid-item-card|tabbed|aside)\}|\{=(?:latex|tex)\}"
 )
 # What is indented after these is more Markdown too: MkDocs' boxes, Pandoc's definitions, and footnotes.
 _TAKES_INDENTED_PROSE = re.compile(r"(?m)^[ ]*+(?:!!!|\?\?\?\+?|===|[:~]|\[\^[^\]\n]{1,80}\]:) ++\S")
@@ -73,6 +73,9 @@ def _add_blocks(text: str, starts: list[int], first: int, last: int, blocks: Blo
                 opening = text.index(token.markup, start)
                 inside = Traced.of(text, opening + len(token.markup) + found.end(), starts[inner_end])
                 blocks.fences.append(Mark("display", opening, end, inside))
+            elif token.info.strip().startswith("{include}"):
+                name = Traced.of(text, text.index("}", start) + 1, starts[top + 1]).strip()
+                blocks.fences.append(Mark("input", start, end, name))
             elif token.info.strip() == "{eval-rst}":
                 blocks.fences.append(Mark("hidden", start, end, Traced.of(text, starts[top + 1], starts[inner_end])))
             else:
@@ -83,7 +86,8 @@ def _add_blocks(text: str, starts: list[int], first: int, last: int, blocks: Blo
             else:
                 blocks.fences.append(Mark("hidden", start, end))
         elif token.type == "heading_open":
-            blocks.points.append(Mark("heading", start, starts[bottom - 1]))
+            title = Traced.whole(text[start : starts[top + 1]].strip("># \n"))
+            blocks.points.append(Mark("heading", start, starts[bottom - 1], title))
         elif token.type == "blockquote_open":
             blocks.quoted.update(range(top, bottom))
         elif token.type == "tr_open":
@@ -91,4 +95,4 @@ def _add_blocks(text: str, starts: list[int], first: int, last: int, blocks: Blo
         elif token.type == "inline":
             previous = token.content
         if token.type in ("paragraph_open", "heading_open", "tr_open", "html_block", "fence"):
-            blocks.points.append(Mark("paragraph", start, start))
+            blocks.points.append(Mark("row" if token.type == "tr_open" else "paragraph", start, start))

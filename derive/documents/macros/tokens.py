@@ -19,6 +19,12 @@ class Tokens:
 
     def __init__(self, tokens: list[Token]) -> None:
         self.stack = tokens[::-1]
+        self.reach = 0  # where the last argument that was taken ends
+
+    def _pop(self) -> Token:
+        text, origin = token = self.stack.pop()
+        self.reach = origin + len(text)
+        return token
 
     def peek(self) -> str:
         """The next token that is not a space."""
@@ -27,11 +33,11 @@ class Tokens:
         return self.stack[-1][0] if self.stack else ""
 
     def take(self, text: str) -> bool:
-        return self.peek() == text and bool(self.stack.pop())
+        return self.peek() == text and bool(self._pop())
 
     def argument(self) -> list[Token]:
         braced = self.enclosed("{", "}")
-        return braced if braced is not None else [self.stack.pop()] if self.stack else []
+        return braced if braced is not None else [self._pop()] if self.stack else []
 
     def enclosed(self, opening: str, closing: str) -> list[Token] | None:
         """What stands between the two, if `opening` comes next."""
@@ -40,11 +46,11 @@ class Tokens:
         tokens: list[Token] = []
         braces = brackets = 0
         while self.stack:
-            text, _ = token = self.stack.pop()
+            text, _ = token = self._pop()
             if text == closing and braces == brackets == 0:
                 return tokens
             braces += (text == "{") - (text == "}")
-            if braces == 0 and opening != "{":
+            if braces == 0 and opening + closing in ("[]", "()"):
                 brackets += (text == opening) - (text == closing)
             tokens.append(token)
         raise UnclosedError
@@ -58,13 +64,16 @@ def texts(tokens: list[Token]) -> tuple[str, ...]:
     return tuple(text for text, _ in tokens)
 
 
-def joined(tokens: list[Token]) -> Traced:
+def joined(tokens: list[Token]) -> tuple[Traced, list[int]]:
+    """The text, and where in it each token starts."""
     parts: list[str] = []
     origins: list[int] = []
+    starts: list[int] = []
     for text, origin in tokens:
         if text[0].isalpha() and parts and COMMAND.fullmatch(parts[-1]):
             parts.append(" ")
             origins.append(origin)
         parts.append(text)
+        starts.append(len(origins))
         origins += range(origin, origin + len(text))
-    return Traced("".join(parts), origins)
+    return Traced("".join(parts), origins), starts

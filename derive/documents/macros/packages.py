@@ -19,7 +19,9 @@ PACKAGES = {
         \NewDocumentCommand\qty{g}{\IfValueT{#1}{\left\{#1\right\}}} \let\quantity\qty
         \DeclarePairedDelimiter\pqty() \DeclarePairedDelimiter\bqty[] \DeclarePairedDelimiter\Bqty\{\}
         \DeclarePairedDelimiter\vqty\lvert\rvert \DeclarePairedDelimiter\expval\langle\rangle \let\ev\expval
-        \NewDocumentCommand\eval{s m}{\left.#2\right|} \let\evaluated\eval
+        \NewDocumentCommand\eval{s g d(| d[|}{\IfValueT{#2}{\left.#2\right|}\IfValueT{#3}{\left.#3\right|}
+            \IfValueT{#4}{\left.#4\right|}}
+        \let\evaluated\eval
         \def\order#1{\mathcal{O}(#1)} \def\flatfrac#1#2{#1/#2}
         \NewDocumentCommand\vb{s m}{\mathbf{#2}} \NewDocumentCommand\va{s m}{\vec{\mathbf{#2}}}
         \NewDocumentCommand\vu{s m}{\hat{\mathbf{#2}}} \def\vdot{\cdot} \def\cross{\times}

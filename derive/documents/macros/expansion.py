@@ -2,12 +2,13 @@ r"""The macros that a document defines, and their expansion. Nothing of TeX is r
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 
-from derive.documents.definitions import ABSENT, DEFINING, REQUIRED, Macro, Parameter, read_definition
+from derive.documents.macros.definitions import ABSENT, DEFINING, REQUIRED, Macro, Parameter, read_definition
+from derive.documents.macros.packages import PACKAGES
+from derive.documents.macros.tokens import Token, Tokens, UnclosedError, joined, split, texts
 from derive.documents.marks import Traced
-from derive.documents.packages import PACKAGES
-from derive.documents.tokens import Token, Tokens, UnclosedError, joined, split, texts
-from derive.errors import LimitError
+from derive.errors import LimitError, Span
 
 # Macros may put in this many tokens for each character of a formula, and borrow from what earlier ones left over.
 TOKENS_PER_CHARACTER = 20
@@ -17,7 +18,7 @@ MAX_BORROWED = 5_000
 _NAME = re.compile(r"\\(?:begin|end)\{[^{}]*+\}|\\[A-Za-z]+|\\[0-9]")
 _DEFINING = re.compile(DEFINING)
 _REQUIRE = re.compile(r"\\require\s*\{(\w+)\}")
-_INTERNAL = re.compile(r"\\[A-Za-z]+[\s*{]*\\[A-Za-z]*@")
+_INTERNAL = re.compile(r"\\[A-Za-z]*@[A-Za-z]|\\[A-Za-z]+@")
 # TeX hands these a macro whole, before it is expanded: `\frac\a\b`.
 _ARGUMENT_COUNTS = {
     **dict.fromkeys(r"\frac \dfrac \tfrac \binom".split(), 2),
@@ -31,8 +32,20 @@ _TESTS = {
     for test in ("Value", "NoValue", "Boolean")
     for branches in ("TF", "T", "F")
 }
+# The sign for independence is in no usual font, so authors draw it.
+_INDEPENDENCE = re.compile(r"(?i)\\(?:(?:c|cond|big)?ind(?:ep|ept|ependent)?|(?:big)?ci|d?perp+)")
+_DRAWN = re.compile(r"\\(?:mathpalette|rlap|rotatebox|scalebox|raisebox)")
 _FINAL = "\0"  # before a token that `\let` has taken the meaning of, and that no later definition changes
 _LONGEST_ENVIRONMENT = 40  # letters of its name
+
+
+@dataclass(slots=True)
+class _Call:
+    start: int  # in the text
+    end: int
+    floor: int  # how many tokens are left to read once its expansion has been read
+    first: int  # among the tokens put out
+    last: int = -1
 
 
 class _Expansion(Tokens):
@@ -41,6 +54,24 @@ class _Expansion(Tokens):
     def __init__(self, latex: Traced, borrowed: int) -> None:
         super().__init__(split(latex))
         self.budget = borrowed + TOKENS_PER_CHARACTER * len(latex.text)
+        self.text = latex.text
+        self.output: list[Token] = []
+        self.calls: list[_Call] = []
+        self.open: list[_Call] = []
+
+    def call(self, macro: Macro, name: str, origin: int) -> None:
+        """The tokens of a macro's body have the origin of its call, so one that is called there joins that call."""
+        self.reach = 0
+        expansion = _call(macro, origin, self)
+        if self.open and self.open[-1].start == origin:
+            call = self.open[-1]
+            if len(self.stack) < call.floor:  # it took arguments from the text
+                call.floor, call.end = len(self.stack), min(max(call.end, self.reach), len(self.text))
+        elif self.text.startswith(name, origin):
+            end = min(max(origin + len(name), self.reach), len(self.text))
+            self.calls.append(_Call(origin, end, len(self.stack), len(self.output)))
+            self.open.append(self.calls[-1])
+        self.push(expansion, name)
 
     def push(self, tokens: list[Token], name: str) -> None:
         self.budget -= len(tokens) + 1
@@ -56,6 +87,8 @@ class Macros:
         self._table = {r"\ensuremath": Macro(("#1",), (REQUIRED,)), r"\xspace": Macro(())}
         self._reserve = FIRST_RESERVE
         self.switches = {r"\iftrue": True, r"\iffalse": False, r"\if0": False}  # and those of `\newif`
+        self.verbatim: set[str] = set()  # environments of the document's own whose content is not typeset as text
+        self.short_verbatim = ""  # characters between which code stands
         self._packages: set[str] = set()
 
     def get(self, name: str) -> Macro | None:
@@ -75,28 +108,31 @@ class Macros:
             self._table |= own
 
     def define(self, definition: Traced) -> None:
-        r"""Record one definition. Those of a package's insides, such as `\def\my@name`, are no part of any formula."""
-        if not _INTERNAL.match(definition.text):
+        r"""Record one definition. One that uses a package's insides, such as `\my@name`, cannot be followed."""
+        if not _INTERNAL.search(definition.text):
             tokens = Tokens(split(definition))
             with suppress(UnclosedError):
                 self._define(tokens.stack.pop()[0], tokens)
 
-    def expand(self, latex: Traced) -> Traced:
-        """`latex` with its definitions recorded and removed, and its macros replaced. Raises LimitError."""
+    def expand(self, latex: Traced, calls: list[tuple[Span, Span]] | None = None) -> Traced:
+        """`latex` with its definitions recorded and removed, and its macros replaced. Raises LimitError.
+
+        Each macro that is called in `latex` itself is added to `calls`: the span that it became, and the one it had.
+        """
         for package in _REQUIRE.findall(latex.text):
             self.use(package)
         if self._table.keys().isdisjoint(_NAME.findall(latex.text)) and not _DEFINING.search(latex.text):
             return latex
         borrowed = min(self._reserve, MAX_BORROWED)
-        tokens = _Expansion(latex, borrowed)
-        output: list[Token] = []
+        tokens = _Expansion(Traced.whole(latex.text), borrowed)
+        output = tokens.output
         try:
             while tokens.stack:
                 name, origin = tokens.stack.pop()
                 if name in (r"\begin", r"\end"):
                     name = self._environment(name, tokens)
                 if name in self._table:
-                    tokens.push(_call(self._table[name], origin, tokens), name)
+                    tokens.call(self._table[name], name, origin)
                 elif name in _TESTS:
                     tokens.push(_chosen_branch(_TESTS[name], tokens), name)
                 elif name[0] == "\\" and _DEFINING.fullmatch(name):
@@ -105,11 +141,21 @@ class Macros:
                     output.append((name.removeprefix(_FINAL) or name, origin))
                     if name in _ARGUMENT_COUNTS and tokens.peek() != "[":
                         self._brace_macros(name, origin, tokens)
+                while tokens.open and len(tokens.stack) <= tokens.open[-1].floor:
+                    tokens.open.pop().last = len(output) - 1
         except UnclosedError:
             return latex  # the parser points at the brace
         finally:
             self._reserve += max(tokens.budget, 0) - borrowed
-        return joined(output)
+        expanded, starts = joined(output)
+        if calls is not None:
+            calls += [
+                ((starts[call.first], starts[call.last] + len(output[call.last][0])), (call.start, call.end))
+                for call in tokens.calls
+                if call.first <= call.last
+            ]
+        last = len(latex.text) - 1
+        return Traced(expanded.text, [latex.origins[min(origin, last)] for origin in expanded.origins])
 
     def _environment(self, command: str, tokens: Tokens) -> str:
         r"""`\begin` or `\end`, with its argument if that names an environment of the document's own."""
@@ -137,6 +183,8 @@ class Macros:
         for name, macro in read_definition(command, tokens).items():
             if command == r"\let" and macro and macro.body:
                 macro = self._table.get(macro.body[0], Macro((_FINAL + macro.body[0],)))
+            if macro and _INDEPENDENCE.fullmatch(name) and not macro.parameters and _DRAWN.search("".join(macro.body)):
+                macro = Macro((r"\perp",))
             if macro is None or macro.body == (_FINAL + r"\relax",):
                 self._table.pop(name, None)
             elif _NAME.fullmatch(name) and not (command == r"\providecommand" and name in self._table):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from derive.documents.tokens import Tokens, texts
+from derive.documents.macros.tokens import Tokens, texts
 
 MAX_DEFINITION = 2_000  # characters
 ABSENT = r"\NoValue"  # stands for an optional argument that was not given

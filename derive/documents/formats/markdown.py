@@ -3,25 +3,31 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from derive.documents.definitions import DEFINING, definition_end
-from derive.documents.delimiters import BLANK_LINE, OPENING, formula_at, without_comments
+from derive.documents.formats.delimiters import BLANK_LINE, OPENING, formula_at, without_comments
+from derive.documents.formats.rst import equations, scan_rst
+from derive.documents.macros.definitions import DEFINING, definition_end
 from derive.documents.marks import Mark, Traced, comment, line_starts, plain_spacing
-from derive.documents.rst import scan_rst
 
 _SIGN_OF_MATHS = re.compile(
-    r"\$[$`]|\\[(\[]|\\begin|\{math\}|:math:|math::|[`~] *math|math/tex|\{% *m|derive:|" + DEFINING
+    r"\$[$`]|\\[(\[]|\\begin|\{math\}|:math:|math::|[`~] *math|math/tex|\{% *m|derive:|[{<%] *include|8<|" + DEFINING
 )
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?=[\w\"'#-]|\n\w+:).*?\n(?:\1|\.\.\.) *(?:\n|$)", re.DOTALL)
 _OPTIONS = re.compile(r"\A(?:[^\S\n]*+:[\w-]+:.*\n)+|\A\s*+---\s*\n(?:.*\n)*?\s*---\s*\n")
 _QUOTE_MARKS = re.compile(r"(?:[ \t]*+(?:(?:[-+*]|\d+[.)]) +)?>)++")
+_BAR = re.compile(r" ?(\\?\||&#124;|&vert;) ?")
+# MyST's, Quarto's and d2l's.
+_LABEL_AFTER = re.compile(r"(?<=\$\$)(?: *\(([\w:.-]+)\) *(?:\n|$)|\s*\{#([\w:.-]+)\}|\s*:eqlabel:`([^`\n]+)`)")
+_REFERRING = re.compile(r"[{:](?:eq|eqref|ref|numref|prf:ref)[}:]")
 _TICKS = re.compile(rf"`+|{BLANK_LINE}")
 _INLINE = re.compile(
-    rf"(?=[$\\<`{{:(\[*\]h%])(?:(?P<opening>{OPENING})|(?P<definition>{DEFINING})"
+    rf"(?=[$\\<`{{:(\[*\]h%@-])(?:(?P<opening>{OPENING})|(?P<definition>{DEFINING})"
     r"|\\\\\$(?=\d)|<span>\$</span>|\\."  # a dollar sign, as Jupyter and GitHub have it escaped
     r"|(?<![^\n])%[ ](?P<remark>.*)|\{\{< *include +(?P<include>[^\s<>]++) *>\}\}"
+    r"|\{%-? *include(?:_relative)? +(?P<liquid_include>[\w./-]++)[^%\n]*+%\}|-+8<-+ +\"(?P<snippet>[^\"\n]++)\""
+    r"|(?<![\w.])@(?P<cited>(?:eq|thm|lem|cor|prp|def)-[\w-]++)|:{3,}+ ?\{include\} +(?P<colon_include>\S++)\n *:{3,}"
     r"|(?P<comment><!--)|(?P<mdx_comment>\{/\*)"
     r"|(?P<script><script type=.math/tex(?P<mode>; *mode=display)?.>)"
     r"|<(?P<element>code|pre|script|style|kbd|tt|samp)\b"
@@ -37,7 +43,7 @@ def scan_markdown(text: str, always: bool = False) -> list[Mark]:
     """The marks of `text`, in order. Unless `always`, one that can hold no mathematics is not scanned."""
     if not (always or _may_have_maths(text)):
         return []
-    from derive.documents.markdown_blocks import read_blocks
+    from derive.documents.formats.commonmark import read_blocks
 
     text = plain_spacing(text)
     starts = [*line_starts(text), len(text)]
@@ -47,11 +53,12 @@ def scan_markdown(text: str, always: bool = False) -> list[Mark]:
     quotes = _Quotes(text, starts, blocks.quoted)
     marks = [Mark("settings", 0, begin, Traced.of(text, 0, begin))] if front else []
     marks += map(quotes.restore, _Inline(quotes.blanked, blocks.fences).marks(begin))
+    marks = _labelled(text, _joined_at_bars(text, marks, lambda at: bisect_right(starts, at) - 1 in blocks.table_rows))
     marks = [_in_table(mark) if bisect_right(starts, mark.start) - 1 in blocks.table_rows else mark for mark in marks]
     # A row of a display that is `=`, or starts with `+`, looks like a heading or a list.
     offsets = [mark.start for mark in marks]
     points = [
-        Mark(point.kind, point.start, point.start)
+        replace(point, end=point.start)
         for point in blocks.points
         if not (index := bisect_left(offsets, point.end)) or marks[index - 1].end <= point.end
     ]
@@ -62,6 +69,31 @@ def _may_have_maths(text: str) -> bool:
     """Spares a page of prose, prices and shell prompts the cost of finding its blocks."""
     dollars = re.finditer(r"\$", text)
     return bool(_SIGN_OF_MATHS.search(text)) or any(formula_at(text, dollar.start(), "$") for dollar in dollars)
+
+
+def _joined_at_bars(text: str, marks: list[Mark], is_in_table: Callable[[int], bool]) -> list[Mark]:
+    """`$P(a$ &#124; $b)$` is one formula, which its author cut so that Markdown would see no table."""
+    joined: list[Mark] = []
+    for mark in marks:
+        last = joined[-1] if joined else mark
+        bar = last.kind == mark.kind == "inline" and _BAR.fullmatch(text, last.end, mark.start)
+        if bar and (bar[1] != "|" or not is_in_table(mark.start)) and len(last.body.text) < 1000:
+            opened = sum(map(last.body.text.count, "([")) > sum(map(last.body.text.count, ")]"))
+            if opened:
+                origins = [*last.body.origins, bar.start(1), *mark.body.origins]
+                joined[-1] = Mark("inline", last.start, mark.end, Traced(f"{last.body.text}|{mark.body.text}", origins))
+                continue
+        joined.append(mark)
+    return joined
+
+
+def _labelled(text: str, marks: list[Mark]) -> list[Mark]:
+    return [
+        replace(mark, label=label[label.lastindex or 0])
+        if mark.kind == "display" and (label := _LABEL_AFTER.match(text, mark.end))
+        else mark
+        for mark in marks
+    ]
 
 
 class _Quotes:
@@ -111,7 +143,9 @@ class _Inline:
             while position < fence.start and (found := _INLINE.search(self.text, position, fence.start)):
                 mark = self._mark(found)
                 position = mark.end if mark else found.end()
-                if mark:
+                if mark and found["colon_math"]:
+                    yield from self._directive(mark.start, mark.end, mark.body, is_myst=True)
+                elif mark:
                     yield replace(mark, body=without_comments(mark.body)) if mark.kind == "display" else mark
             if position <= fence.start < fence.end:
                 yield from self._fence(fence)
@@ -119,8 +153,13 @@ class _Inline:
 
     def _fence(self, fence: Mark) -> Iterator[Mark]:
         if fence.kind == "display":
-            yield self._directive(fence.start, fence.end, fence.body)
-        elif fence.body.text:  # reStructuredText
+            yield from self._directive(
+                fence.start,
+                fence.end,
+                fence.body,
+                is_myst=self.text[fence.start : fence.start + 20].lstrip("`~ ")[:1] == "{",
+            )
+        elif fence.kind == "hidden" and fence.body.text:  # reStructuredText
             yield from (mark.within(fence.body, fence.end) for mark in scan_rst(fence.body.text))
         else:
             yield fence
@@ -137,8 +176,10 @@ class _Inline:
             return Mark("definition", start, stop, Traced.of(text, start, stop)) if stop else None
         if found["remark"] is not None:  # MyST's comment
             return comment(text, start, end, found.span("remark"))
-        if found["include"]:
-            return Mark("input", start, end, Traced.of(text, *found.span("include")))
+        if found.lastgroup in ("include", "liquid_include", "snippet", "colon_include"):
+            return Mark("input", start, end, Traced.of(text, *found.span(found.lastgroup)))
+        if found["cited"]:
+            return Mark("reference", start, end, Traced.of(text, *found.span("cited")))
         if found["ticks"]:
             return self._code_span(found)
         if found["markup"]:
@@ -171,7 +212,7 @@ class _Inline:
             display = found["mode"] or found["tufte_display"]
             return Mark("display" if display else "inline", start, stop, Traced.of(text, end, inner_end))
         if found["colon_math"]:
-            return self._directive(start, stop, Traced.of(text, end, inner_end))
+            return Mark("display", start, stop, Traced.of(text, end, inner_end))
         if found["element"] == "script":
             return Mark("settings", start, stop, Traced.of(text, end, inner_end))
         return Mark("hidden", start, stop)
@@ -188,9 +229,18 @@ class _Inline:
             return None
         if found["role"] in ("{math}", ":math:"):
             return Mark("inline", found.start(), closing + length, Traced.of(self.text, found.end(), closing))
+        if _REFERRING.fullmatch(found["role"] or ""):
+            return Mark("reference", found.start(), closing + length, Traced.of(self.text, found.end(), closing))
         return Mark("hidden", found.start(), closing + length)
 
-    def _directive(self, start: int, end: int, inside: Traced) -> Mark:
+    def _directive(self, start: int, end: int, inside: Traced, is_myst: bool) -> list[Mark]:
         """A math fence, without its options. Read again, since the marks of a quote have been blanked since."""
-        body = Traced.of(self.text, inside.origins[0], inside.origins[-1] + 1) if inside.text else inside
-        return Mark("display", start, end, without_comments(body.strip().sub(_OPTIONS)))
+        body = (Traced.of(self.text, inside.origins[0], inside.origins[-1] + 1) if inside.text else inside).strip()
+        options = _OPTIONS.match(body.text)
+        body = body.sub(_OPTIONS)
+        marks = list(equations(body, start, options[0] if options else "")) if is_myst else []
+        return (
+            [*marks[:-1], replace(marks[-1], end=end)]
+            if marks
+            else [Mark("display", start, end, without_comments(body))]
+        )

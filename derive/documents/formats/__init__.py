@@ -1,0 +1,1 @@
+"""A scanner for each kind of file, which gives its marks."""

@@ -1,0 +1,1 @@
+"""Where macros are defined, and their expansion."""
