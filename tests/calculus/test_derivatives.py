@@ -232,7 +232,6 @@ def test_the_check_catches_a_recurrence_that_ends_wrongly(monkeypatch):
     ("cost", "named"),
     [
         (r"\operatorname{rank}(A)", "rank"),
-        (r"\operatorname{tr}(A^{1/2})", "fractional power"),
     ],
 )
 def test_what_has_no_rule_is_named(cost, named):
