@@ -15,6 +15,8 @@ OPERAND_STARTS = _ATOMS | {"open"}
 OPERAND_ENDS = _ATOMS | {"close", "sub", "sup", "prime", "postfix", "at"}
 SPACING = frozenset({"gap", "space", "column", "row"})
 _BARS = frozenset({"bar", "left bar", "right bar"})
+_AFTER_AN_INTERVAL = SPACING | {"comma", "period", "link", "relation", "close", "sup"}
+_SET_OPERATORS = (r"\cup", r"\cap", r"\times", r"\setminus")
 _STEPS_PER_BAR = 3
 _SPARE_STEPS = 500
 
@@ -42,7 +44,13 @@ def nest(tokens: list[Token], faults: list[DeriveError]) -> list[Token]:
                 level = parent
             else:
                 is_numbering = len(level) == 1 or (len(level) > 1 and level[-2].kind in SPACING)  # as in "1)"
-                faults.append(_fault(token, certain=not (is_numbering and level[-1].kind in ("number", "name"))))
+                is_numbering = is_numbering and level[-1].kind in ("number", "name")
+                is_numbering |= [before.text for before in level[-2:]] in (["i", "i"], ["i", "v"])
+                has_limits = token.text == "]" and {after.kind for after in tokens[index + 1 : index + 3]} == {
+                    "sub",
+                    "sup",
+                }
+                faults.append(_fault(token, certain=not (is_numbering or has_limits)))
                 level.append(Token("unknown", token.text, token.start, token.end))
         elif kind != "nothing":  # an invisible bracket
             level.append(token)
@@ -68,22 +76,25 @@ def is_balanced(tokens: list[Token]) -> bool:
 def _as_interval_end(tokens: list[Token], index: int, level: list[Token]) -> Token:
     """The outward brackets of `]a, b[` as round ones."""
     token = tokens[index]
-    if token.text == "]" and (index == 0 or tokens[index - 1].kind in ("relation", "operator")):
+    if token.text == "]" and (index == 0 or tokens[index - 1].kind in ("relation", "operator", "open")):
         ahead = [other.text for other in tokens[index + 1 : index + 12] if other.kind in ("comma", "open", "close")]
         if ahead[:1] in ([","], [";"]) and tokens[index + 1].kind != "comma":
             return Token("open", "(", token.start, token.end)
-    is_last = index + 1 == len(tokens) or tokens[index + 1].kind in {"comma", "period", "link", "relation"} | SPACING
-    if token.text == "[" and (is_last or tokens[index + 1].text in (r"\cup", r"\times")) and _has_two_ends(level):
+    is_last = index + 1 == len(tokens) or tokens[index + 1].kind in _AFTER_AN_INTERVAL
+    if token.text == "[" and (is_last or tokens[index + 1].text in _SET_OPERATORS) and _has_two_ends(level):
         return Token("close", ")", token.start, token.end)
     return token
 
 
 def _has_two_ends(level: list[Token]) -> bool:
-    return len(level) < 100 and any(token.kind == "comma" for token in level)
+    return len(level) < 100 and any(token.kind == "comma" or token.text in (":", r"\dots") for token in level)
 
 
 def _closes(opener: Token, closer: Token, level: list[Token]) -> bool:
-    return CLOSER_OF[opener.text] == closer.text or (opener.text + closer.text in ("(]", "[)") and _has_two_ends(level))
+    pair = opener.text + closer.text  # `⌊x⌉` is the nearest integer
+    return (
+        CLOSER_OF[opener.text] == closer.text or pair in ("⌊⌉", "⌈⌋") or (pair in ("(]", "[)") and _has_two_ends(level))
+    )
 
 
 def _closes_outer(outer: list[tuple[Token, list[Token]]], closer: Token) -> bool:

@@ -22,6 +22,12 @@ _PLAIN_WORDS = re.compile(r"\s*\{((?:[a-zA-Z](?:[a-zA-Z0-9. ~]|\\[_,;: ])*+|\\[,
 _ROW_HEIGHT = re.compile(r"\*?\[\s*-?[0-9.]+\s*[a-z]{2}\s*\]")
 _DIMENSION = re.compile(r"\s*-?[0-9.]+\s*(?:pt|em|ex|mu|cm|mm|in)")
 _SIZE = re.compile(r"\[\\[bB]igg?\]|\\[bB]igg?(?=\{)")
+# A large brace that gathers rows, or that a remark hangs on.
+_ORNAMENT = re.compile(
+    r"\\[bB]igg?[lr]?\s*(?:\\\{\s*\\begin|\\\}(?:\s|\\[,; ]|\\q?quad|&)*+(?:\\text|\\mbox|\\end|\\\\|$))"
+)
+# Brackets as the letters of a string, and those around indices of several symbols: `T_{(a} S_{b)}`.
+_QUOTED = re.compile(r"\\math(?:tt|ord)\{[^{}]*[][()]|[_^]\{[(\[][^{}()\[\]]*\}.{0,40}?[_^]\{[^{}()\[\]]*[)\]]\}")
 _DEFINING_LABEL = re.compile(r"def|triangle|\\Delta|△|Δ", re.IGNORECASE)
 
 Labelled = tuple[list[Token], list[Token]]
@@ -32,8 +38,12 @@ def read_commands(latex: str, names: Container[str]) -> tuple[list[Token], list[
     reader = Reader(latex, names, _HANDLERS)
     tokens = nest(reader.read_until("", ""), reader.faults)
     faults = sorted(reader.faults, key=lambda fault: fault.span or (0, 0))
-    if reader.may_hide_brackets:
-        faults = [UnsupportedError(fault.message, fault.span) for fault in faults]
+    faults = [
+        UnsupportedError(fault.message, fault.span)
+        if reader.may_hide_brackets or _QUOTED.search(latex) or (fault.span and _ORNAMENT.match(latex, fault.span[0]))
+        else fault
+        for fault in faults
+    ]
     return tokens, faults, reader.named
 
 

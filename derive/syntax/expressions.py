@@ -332,6 +332,8 @@ def _brace(token: Token, depth: int) -> Node:
 def _group(token: Token, depth: int) -> Node:
     inside = token.parts[0]
     require_shallow(depth, token.span)
+    if token.text in ("⌊⌉", "⌈⌋"):
+        raise UnsupportedError("rounding to the nearest integer is not read yet", token.span)
     if token.text in ("[]", "()") and _is_spaced_list(inside, token.text):
         rows = [
             [Token("column", "", *t.span) if t.kind == "gap" else t for t in trim(row)]

@@ -10,11 +10,13 @@ from derive.syntax.commands import Labelled, read_commands
 from derive.syntax.expressions import drop_spacing, read_side, trim
 from derive.syntax.lexer import Token
 from derive.syntax.limits import MAX_LENGTH
+from derive.syntax.mending import mended
 from derive.syntax.spelling import split_at
 from derive.syntax.statements import Statement, split_statements
 from derive.syntax.tree import EMPTY, Clause, Node
 
 _RELATION_MARKS = ("=", "<", ">", r"\le", r"\ge", r"\approx", r"\propto", r"\equiv", r"\triangleq", "≤", "≥", "≈", "←")
+_MOST_MENDED = 6  # faults of one formula
 _NAMING = ("", "=", ":=", "=:", r"\equiv")
 
 
@@ -28,6 +30,8 @@ def parse_formula(latex: str, names: Container[str] = frozenset()) -> list[Claus
         clauses = _clauses(split_statements(tokens, latex), faults)
         if labelled:
             clauses = _with_names(clauses, labelled)
+        if 0 < len(faults) <= _MOST_MENDED:
+            clauses = [replace(c, error=_mended(c.error, latex, names, len(faults))) if c.error else c for c in clauses]
     except LimitError as error:
         clauses = [Clause(EMPTY, 0, len(latex), error=error)]
     for clause in clauses:
@@ -41,7 +45,7 @@ def parse_expression(latex: str, names: Container[str] = frozenset()) -> Node:
     try:
         tokens, faults, _ = _read(latex, names)
         if faults:
-            raise faults[0]
+            raise _mended(faults[0], latex, names, len(faults))
         statements = split_statements(tokens, latex)
         if not statements:
             raise UnsupportedError("this formula is empty", (0, len(latex)))
@@ -60,6 +64,15 @@ def _read(latex: str, names: Container[str]) -> tuple[list[Token], list[DeriveEr
     if len(latex) > MAX_LENGTH:
         raise LimitError(f"this formula is longer than {MAX_LENGTH:,} characters; split it", (0, 1))
     return read_commands(latex, names)
+
+
+def _mended(fault: DeriveError, latex: str, names: Container[str], faults: int) -> DeriveError:
+    """With a fix, if there is one that leaves fewer faults."""
+    if isinstance(fault, NotationError) and (better := mended(fault, latex)).fix:
+        (start, end), replacement = better.fix
+        if len(_read(latex[:start] + replacement + latex[end:], names)[1]) < faults:
+            return better
+    return fault
 
 
 def _clauses(statements: list[Statement], faults: list[DeriveError]) -> list[Clause]:
