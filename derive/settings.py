@@ -18,6 +18,7 @@ class Settings:
     paths: Sequence[str] = ()
     exclude: Sequence[str] = ()
     let: Sequence[str] = ()
+    macros: Sequence[str] = ()
     strict: bool = False
     fail_under: float | None = None
     jobs: int | None = None
@@ -32,6 +33,7 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "paths": (_is_strings, 'a list of files and folders, such as ["docs"]'),
     "exclude": (_is_strings, 'a list of patterns, such as ["drafts", "*.ipynb"]'),
     "let": (_is_strings, "a list of statements, such as ['m > 0']"),
+    "macros": (_is_strings, 'a list of files that define macros, or of definitions, such as ["macros.tex"]'),
     "strict": (lambda value: isinstance(value, bool), "true or false"),
     "fail-under": (lambda value: type(value) in (int, float) and 0 <= value <= 100, "a number from 0 to 100"),
     "jobs": (lambda value: type(value) is int and value > 0, "a whole number from 1"),
@@ -40,7 +42,8 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
 
 def find_settings(paths: Sequence[str] = ()) -> Settings:
     """The nearest settings at or above the folder that holds all of `paths`, or the working folder."""
-    start = Path(os.path.commonpath([os.path.abspath(path) for path in paths if path != "-"] or [os.getcwd()]))
+    places = [Path(os.path.abspath(path)) for path in paths if path != "-"] or [Path.cwd()]
+    start = Path(os.path.commonpath([place for place in places if place.anchor == places[0].anchor]))  # one drive
     for folder in (start, *start.parents):
         file = folder / "pyproject.toml"
         if os.path.isfile(file) and (table := _table(file)) is not None:

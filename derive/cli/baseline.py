@@ -9,8 +9,8 @@ from dataclasses import replace
 from derive.checking.result import Result
 from derive.documents.formats.notebook import markdown_cells
 from derive.documents.hinting import with_skip_hints
-from derive.documents.load import MAX_NOTEBOOK_BYTES, kind_of
 from derive.documents.model import Document, Formula
+from derive.documents.projects.folders import MAX_NOTEBOOK_BYTES, kind_of
 from derive.errors import DeriveError
 from derive.files import decode, read_bytes, write_atomically
 from derive.render.findings import headline

@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 
 from derive.checking.result import Result
-from derive.documents.discovery import Excludes
-from derive.documents.load import MAX_TEXT_BYTES, document_from_text
+from derive.documents.discovery import Excludes, load_documents
+from derive.documents.load import MAX_TEXT_BYTES, Loader, configured_macros, document_from_text
 from derive.documents.model import Document
 from derive.errors import DeriveError
 from derive.files import decode, within_limit
@@ -19,7 +19,7 @@ from derive.render.findings import Tally
 from derive.render.progress import progress
 from derive.render.terminal import one_line
 from derive.render.terminal_results import SourceLines, in_brief, in_full
-from derive.running.runner import Checked, check_documents, load_documents, with_statements
+from derive.running.runner import Checked, check_documents, with_statements
 from derive.settings import Settings, find_settings
 
 CLAIM_PATH = "<claim>"
@@ -101,7 +101,9 @@ def _check_claims(claims: Sequence[str], let: Sequence[str]) -> list[Checked]:
 
 def _check_paths(paths: Sequence[str], excludes: Sequence[Excludes], settings: Settings) -> list[Checked]:
     documents = [_standard_input()] if "-" in paths else []
-    documents += load_documents([path for path in paths if path != "-"], excludes)
+    documents += load_documents(
+        [path for path in paths if path != "-"], excludes, Loader(configured_macros(settings.macros, settings.root))
+    )
     if paths and not documents:
         return [Checked(Document("", (), warnings=(f"no file to check was found in {', '.join(paths)}",)))]
     with progress(len(documents)) as on_progress:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from derive.documents.hints import Hint, fingerprint, read_hint
-from derive.documents.macros.configuration import configured_macros
+from derive.documents.macros.configuration import from_front_matter
 from derive.documents.macros.expansion import Macros
 from derive.documents.marks import Mark, Traced, line_starts, plain_spacing
 from derive.documents.model import Anchor, Call, Document, Formula, Waiver
@@ -60,12 +60,14 @@ class Page:
 class Assembly:
     """One scope's formulas, as its pages are read in order. `include` reads the files that a mark names."""
 
-    include: Callable[[Mark, Page], None] = lambda mark, page: None
+    include: Callable[[Mark, Page, "Assembly"], None]
     macros: Macros = field(default_factory=Macros)
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _formulas: list[Formula] = field(default_factory=list)
     _texts: dict[tuple[str, int | None], str] = field(default_factory=dict)
+    _inputs: list[tuple[str, str]] = field(default_factory=list)
+    _open_pages: list[str] = field(default_factory=list)
     _theorems: Theorems = field(default_factory=Theorems)
     _sections: list[str] = field(default_factory=lambda: [""])
     _open_tables: int = 0
@@ -79,6 +81,8 @@ class Assembly:
 
     def read(self, page: Page, marks: Iterable[Mark]) -> None:
         self._texts[page.path, page.cell] = page.original
+        self._inputs += [(parent, page.path) for parent in self._open_pages[-1:]]
+        self._open_pages.append(page.path)
         self._paragraph += 1
         done = 0
         for mark in marks:
@@ -90,6 +94,11 @@ class Assembly:
                 self.errors.append(f"{page.place(mark.start)}: {error.message}")
         self._read_prose(page, done, len(page.text))
         self._prose.append("\n" * (page.cell is not None))
+        self._open_pages.pop()
+
+    def borrower(self) -> "Assembly":
+        """One whose macros and kinds of theorem are ours, and whose formulas are not."""
+        return Assembly(self.include, self.macros, _theorems=Theorems(self._theorems.environments))
 
     def document(self, path: str) -> Document:
         self._end_prose()
@@ -104,6 +113,7 @@ class Assembly:
             tuple(self.warnings),
             self._texts,
             tuple(self._sections),
+            tuple(self._inputs),
         )
 
     def _read_prose(self, page: Page, start: int, end: int) -> None:
@@ -136,10 +146,13 @@ class Assembly:
             case "definition":
                 self.macros.define(mark.body)
             case "settings":
-                for definition in configured_macros(mark.body):
+                settings = from_front_matter(mark.body.text)
+                for definition in settings.definitions:
                     self.macros.define(definition)
+                for name in settings.files:
+                    self.include(replace(mark, body=Traced.whole(name)), page, self)
             case "input" | "package":
-                self.include(mark, page)
+                self.include(mark, page, self)
             case "unclosed":
                 self.warnings.append(f"{page.place(mark.start)}: this {mark.body.text} is never closed, so is not read")
 

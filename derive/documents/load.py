@@ -1,35 +1,31 @@
 """From a file of any type to its formulas."""
 
 import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from derive.documents.assembly import Assembly, Page
-from derive.documents.marks import Mark
+from derive.documents.assembly import Page
+from derive.documents.macros.configuration import from_text
+from derive.documents.marks import Traced
 from derive.documents.model import Document, Kind
+from derive.documents.projects import chapters
+from derive.documents.projects.folders import MAX_TEXT_BYTES, kind_of, read_text
+from derive.documents.projects.includes import Includes
+from derive.documents.projects.sites import Site, definitions_in, site_of
 from derive.errors import DeriveError, LimitError
-from derive.files import decode, read_bytes
 
-KINDS: dict[str, Kind] = {
-    **dict.fromkeys((".md", ".markdown", ".mdx", ".qmd", ".rmd", ".myst"), "markdown"),
-    **dict.fromkeys((".tex", ".ltx"), "latex"),
-    ".ipynb": "notebook",
-    ".rst": "rst",
-    ".py": "python",
-}
-MAX_TEXT_BYTES = 5 * 10**6
-MAX_NOTEBOOK_BYTES = 50 * 10**6  # pictures make notebooks large, and are not read
-MAX_INPUTS = 1_000
-MAX_INPUT_DEPTH = 15
-
-
-def kind_of(path: str | os.PathLike[str]) -> Kind:
-    """A file of unknown type, such as a `.txt`, is read as Markdown."""
-    return KINDS.get(Path(path).suffix.lower(), "markdown")
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    limit = MAX_NOTEBOOK_BYTES if kind_of(path) == "notebook" else MAX_TEXT_BYTES
-    return decode(read_bytes(path, limit), os.fspath(path))
+__all__ = [
+    "MAX_TEXT_BYTES",
+    "Loader",
+    "configured_macros",
+    "document_from_text",
+    "kind_of",
+    "load_document",
+    "parts_of",
+    "read_text",
+]
 
 
 def load_document(path: str | os.PathLike[str]) -> Document:
@@ -38,112 +34,140 @@ def load_document(path: str | os.PathLike[str]) -> Document:
 
 
 def document_from_text(text: str, path: str = "<input>", kind: Kind | None = None) -> Document:
-    """`kind` follows from `path` when it is not given."""
-    assembly = Assembly()
-    try:
-        _read(assembly, text, path, kind or kind_of(path))
-    except LimitError as error:
-        raise LimitError(f"{path}: {error.message}") from None
-    return assembly.document(path)
+    """`kind` follows from `path` when it is not given. What a Markdown page includes only lends its macros."""
+    return Loader(whole=False).from_text(text, path, kind)
 
 
-def _read(assembly: Assembly, text: str, path: str, kind: Kind) -> None:
-    """Only the scanner that is needed is imported."""
-    match kind:
-        case "markdown":
-            from derive.documents.formats.markdown import scan_markdown
-
-            assembly.include = _Project(assembly, path).borrow_macros
-            assembly.read(Page(text, path), scan_markdown(text))
-        case "notebook":
-            from derive.documents.formats.markdown import scan_markdown
-            from derive.documents.formats.notebook import markdown_cells
-
-            cells = markdown_cells(text, path)
-            if sum(map(len, cells.values())) > MAX_TEXT_BYTES:
-                raise DeriveError(f"{path}: its Markdown is larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
-            for number, source in cells.items():
-                assembly.read(Page(source, path, number), scan_markdown(source, always="#" in source))
-        case "latex":
-            project = _Project(assembly, path)
-            assembly.include = project.take_in
-            project.read(text, path)
-        case "rst":
-            from derive.documents.formats.rst import scan_rst
-
-            page = Page(text, path)
-            assembly.read(page, scan_rst(page.text))
-        case "python":
-            from derive.documents.formats.docstrings import scan_python
-
-            assembly.read(Page(text, path), scan_python(text, path))
-
-
-class _Project:
-    r"""A file and those that it takes in with `\input`, which must be within its project's folder."""
-
-    def __init__(self, assembly: Assembly, path: str) -> None:
-        self.assembly = assembly
-        self.folder = Path(path).parent
-        self.open_files: list[str] = []
-        self.inputs = 0
-        self.size = 0
-
-    def read(self, text: str, path: str) -> None:
-        from derive.documents.formats.latex import scan_latex
-
-        self.open_files.append(os.path.realpath(path))
-        page = Page(text, path)
-        self.assembly.read(page, scan_latex(page.text, self.assembly.macros))
-        self.open_files.pop()
-
-    def borrow_macros(self, mark: Mark, page: Page) -> None:
-        """Quarto's `include`. The file's formulas are checked where it stands by itself."""
-        from derive.documents.formats.markdown import scan_markdown
-
-        path = self._find([mark.body.text], page)
-        if path and self._is_within(path):
-            text = self._admit(path)
-            Assembly(macros=self.assembly.macros).read(Page(text, path), scan_markdown(text))
-
-    def take_in(self, mark: Mark, page: Page) -> None:
-        if mark.kind == "package":
-            for name in mark.body.text.split(","):
-                self.assembly.macros.use(name.strip())
-                path = self._find([f"{name.strip()}.sty"], page)
-                if path and self._is_within(path) and os.path.realpath(path) not in self.open_files:
-                    self.read(self._admit(path), path)
-            return
-        name = mark.body.text.strip('"').replace("}{", "/")
-        path = self._find([f"{name}.tex", name], page)
-        if path and self._is_within(path):
-            self.read(self._admit(path), path)
+def configured_macros(entries: Sequence[str], root: Path) -> tuple[Traced, ...]:
+    """The `macros` setting: each entry is a definition in LaTeX, or a file that has some."""
+    definitions: list[Traced] = []
+    for entry in entries:
+        if entry.lstrip().startswith("\\"):
+            found = from_text(entry).definitions
+        elif os.path.isfile(root / entry):
+            found = list(definitions_in([root / entry], Path(os.path.realpath(root / entry)).parent))
         else:
-            why = "is outside the project's folder" if path else "was not found"
-            self.assembly.warnings.append(f"{page.place(mark.start)}: {name} {why}, so is not read")
-
-    def _find(self, names: list[str], page: Page) -> str | None:
-        candidates = (folder / name for folder in (self.folder, Path(page.path).parent) for name in names)
-        return next((os.path.normpath(path) for path in candidates if os.path.isfile(path)), None)
-
-    def _is_within(self, path: str) -> bool:
-        return Path(os.path.realpath(path)).is_relative_to(_project_folder(self.folder))
-
-    def _admit(self, path: str) -> str:
-        self.inputs += 1
-        if os.path.realpath(path) in self.open_files:
-            raise DeriveError(f"{path} takes itself in; remove this \\input")
-        if self.inputs > MAX_INPUTS or len(self.open_files) > MAX_INPUT_DEPTH or self.size > 2 * MAX_TEXT_BYTES:
-            raise DeriveError(
-                f"{path} is not read: the limit is {MAX_INPUTS} inputs, {MAX_INPUT_DEPTH} deep, "
-                f"and {2 * MAX_TEXT_BYTES // 10**6} MB in all"
-            )
-        text = read_text(path)
-        self.size += len(text)
-        return text
+            raise DeriveError(f'{entry}, of "macros" in [tool.derive], was not found in {root}')
+        if not found:
+            raise DeriveError(f'{entry}, of "macros" in [tool.derive], defines no macro')
+        definitions += found
+    return tuple(definitions)
 
 
-def _project_folder(folder: Path) -> Path:
-    """The repository that `folder` is in, or else the folder itself."""
-    folder = Path(os.path.realpath(folder))
-    return next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), folder)
+@dataclass
+class Loader:
+    """Loads the documents of one run, and remembers what they share."""
+
+    macros: Sequence[Traced] = ()  # definitions that come before every document
+    unsaved: Mapping[str, str] = field(default_factory=dict)  # texts in an editor, by real path
+    whole: bool = True  # whether a page is checked with what it includes
+    _sites: dict[tuple[Path, bool], Site] = field(default_factory=dict)
+    _documents: dict[str, Document] = field(default_factory=dict)
+    _mains: dict[str, set[str]] = field(default_factory=dict)  # the real paths of the files that each takes in
+
+    def read(self, path: str) -> str:
+        real = os.path.realpath(path)
+        return self.unsaved[real] if real in self.unsaved else read_text(path)
+
+    def load(self, path: str) -> Document:
+        """A file that cannot be used gives a document with that error."""
+        if path not in self._documents:
+            try:
+                self._documents[path] = self.from_text(self.read(path), path)
+            except DeriveError as error:
+                self._documents[path] = Document(path, (), errors=(error.message,))
+        return self._documents[path]
+
+    def from_text(self, text: str, path: str, kind: Kind | None = None, main: str | None = None) -> Document:
+        """With `main`, it has that file's preamble."""
+        kind = kind or kind_of(path)
+        site = self._site(path, kind) if kind != "latex" and ("\\" in text or "include" in text) else Site()
+        includes = Includes(main or path, kind, site.root, self.read, self.whole)
+        for definition in (*site.definitions, *self.macros):
+            includes.assembly.macros.define(definition)
+        try:
+            if main:
+                includes.lend(Page(self.read(main).partition(r"\begin{document}")[0], main))
+            for page in _pages(text, path, kind):
+                includes.read(page)
+        except LimitError as error:
+            raise LimitError(f"{path}: {error.message}") from None
+        return includes.assembly.document(path)
+
+    def is_chapter(self, path: str) -> bool:
+        """Whether it is LaTeX that may need a main file."""
+        try:
+            return kind_of(path) == "latex" and not chapters.is_main(self.read(path))
+        except DeriveError:
+            return False
+
+    def load_chapter(self, path: str) -> Document:
+        """Its main file's document, of which `only` the chapter and what that takes in is to be checked."""
+        real, text = os.path.realpath(path), self.read(path)
+        named = chapters.named_main(text, path)
+        if named and not os.path.isfile(named):
+            return _warned(self.load(path), f"{path}: its main file {named} was not found, so is not read")
+        mains = [named] if named else self._mains_of(real, path)
+        if len(mains) > 1:
+            advice = f'name one in its first line, as "% !TEX root = {os.path.relpath(mains[0], Path(path).parent)}"'
+            return _warned(self.load(path), f"{path}: {' and '.join(mains[:2])} both take it in; {advice}")
+        if mains and real in self._taken_in_by(mains[0]):
+            whole = self.load(mains[0])
+            return replace(whole, only=frozenset(_within(whole, real)))
+        with suppress(DeriveError):
+            if mains and os.path.realpath(mains[0]) != real:
+                return self.from_text(text, path, main=mains[0])
+        return self.load(path)
+
+    def _mains_of(self, real: str, path: str) -> list[str]:
+        for files in chapters.latex_files_above(path):
+            if mains := [file for file in files if real in self._taken_in_by(file)]:
+                return mains
+        return []
+
+    def _taken_in_by(self, path: str) -> set[str]:
+        if path not in self._mains:
+            self._mains[path] = set()
+            with suppress(DeriveError):
+                if chapters.may_take_in(self.read(path)):
+                    self._mains[path] = parts_of(self.load(path))
+        return self._mains[path]
+
+    def _site(self, path: str, kind: Kind) -> Site:
+        if not (os.path.isabs(path) or os.path.isfile(path)):
+            return Site()
+        key = Path(path).parent, kind == "python"
+        if key not in self._sites:
+            site = site_of(*key)
+            is_relative = site.root and not os.path.isabs(path)
+            self._sites[key] = replace(site, root=Path(os.path.relpath(site.root or ""))) if is_relative else site
+        return self._sites[key]
+
+
+def parts_of(document: Document) -> set[str]:
+    """The real paths of the files that it takes in."""
+    return {os.path.realpath(part) for part, _ in document.texts if part != document.path}
+
+
+def _within(document: Document, real: str) -> set[str]:
+    """The paths by which the document knows a file, and those that this file takes in."""
+    paths = {part for part, _ in document.texts if os.path.realpath(part) == real}
+    for parent, child in document.inputs:
+        if parent in paths:
+            paths.add(child)
+    return paths
+
+
+def _warned(document: Document, warning: str) -> Document:
+    return replace(document, warnings=(warning, *document.warnings))
+
+
+def _pages(text: str, path: str, kind: Kind) -> list[Page]:
+    if kind != "notebook":
+        return [Page(text, path)]
+    from derive.documents.formats.notebook import markdown_cells
+
+    cells = markdown_cells(text, path)
+    if sum(map(len, cells.values())) > MAX_TEXT_BYTES:
+        raise DeriveError(f"{path}: its Markdown is larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
+    return [Page(source, path, number) for number, source in cells.items()]

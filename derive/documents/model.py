@@ -96,4 +96,5 @@ class Document:
     warnings: tuple[str, ...] = ()  # what was not read, such as a missing `\input`
     texts: Mapping[tuple[str, int | None], str] = field(default_factory=dict, compare=False)  # by path and cell
     sections: tuple[str, ...] = ("",)  # their titles, by `Formula.section`
+    inputs: tuple[tuple[str, str], ...] = ()  # each file that takes another in, with that one, in reading order
     only: frozenset[str] | None = None  # the files to check, where the others are read for their sake

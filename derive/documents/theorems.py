@@ -77,13 +77,13 @@ class _Found:
 class Theorems:
     """Told of a document's prose and formulas in order, it says at the end which block each formula stands in."""
 
-    def __init__(self) -> None:
+    def __init__(self, environments: dict[str, tuple[BlockKind | None, str]] | None = None) -> None:
         self._found: list[_Found] = []
         self._open: list[_Found] = []
         self._fences: list[str] = []
         self._unproved: list[_Found] = []
         self._places: list[_Found | None] = []  # of each formula
-        self._environments: dict[str, tuple[BlockKind | None, str]] = {}
+        self.environments = {} if environments is None else environments  # the kind and the title of each
         self._restated: dict[str, _Found] = {}  # by the command that states it again
         self._counts: Counter[str] = Counter()
         self._section = 0
@@ -92,7 +92,7 @@ class Theorems:
 
     def declare(self, environment: str, title: str) -> None:
         if kind := kind_named(title) or kind_named(environment):
-            self._environments[environment] = kind, title if kind_named(title) else environment.capitalize()
+            self.environments[environment] = kind, title if kind_named(title) else environment.capitalize()
 
     def heading(self, title: str) -> None:
         self._section += 1
@@ -185,7 +185,7 @@ class Theorems:
         assert arguments  # every part is optional
         is_restatable = name.startswith("restatable")
         plain = (arguments[2] or "" if is_restatable else name).rstrip("*")
-        kind, title = self._environments.get(plain) or (
+        kind, title = self.environments.get(plain) or (
             "proof" if "proof" in plain.lower() else kind_named(plain.removeprefix("my")),
             plain.capitalize(),
         )

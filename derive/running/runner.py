@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from derive.checking.result import Result
-from derive.documents.discovery import Excludes, walk
-from derive.documents.load import load_document
+from derive.documents.discovery import load_documents
 from derive.documents.model import Document, Formula
-from derive.errors import DeriveError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -44,35 +42,6 @@ def check_files(paths: Iterable[str | os.PathLike[str]], executor: Executor | No
         results += [Result(path, 1, 1, 1, 1, "", "unchecked", why, required=True) for why in checked.document.errors]
         results += checked.results
     return results
-
-
-def load_documents(paths: Sequence[str], excludes: Sequence[Excludes] = ()) -> list[Document]:
-    r"""Each file once. A file that another of them takes in with `\input` is read only as part of that one."""
-    documents: dict[str, Document] = {}
-
-    def unreadable(error: OSError) -> None:
-        documents[error.filename] = _failed(error.filename, f"{error.filename}: cannot be read: {error.strerror}")
-
-    for path in paths:
-        for file in walk(path, excludes, unreadable) if os.path.isdir(path) else [path]:
-            if (real := os.path.realpath(file)) not in documents:
-                documents[real] = load_or_explain(file)
-    taken_in: set[str] = set()
-    for real, document in documents.items():
-        if real not in taken_in:  # of two files that take each other in, the first stays
-            taken_in |= {os.path.realpath(part) for part, _ in document.texts if part != document.path}
-    return [document for real, document in documents.items() if real not in taken_in]
-
-
-def load_or_explain(path: str) -> Document:
-    try:
-        return load_document(path)
-    except DeriveError as error:
-        return _failed(path, error.message)
-
-
-def _failed(path: str, why: str) -> Document:
-    return Document(path, (), errors=(why,))
 
 
 def with_statements(documents: list[Document], let: Sequence[str]) -> list[Document]:
@@ -120,7 +89,8 @@ def check_documents(
 def _checked(document: Document, answer: Answer) -> Checked:
     if isinstance(answer, str):
         return Checked(replace(document, errors=(*document.errors, f"{document.path}: not checked: {answer}")))
-    return Checked(document, tuple(result for result in answer if result.path != LET_PATH))
+    wanted = (result for result in answer if document.only is None or result.path in document.only)
+    return Checked(document, tuple(result for result in wanted if result.path != LET_PATH))
 
 
 def _check(document: Document) -> Answer:

@@ -9,12 +9,12 @@ from typing import Any
 import pytest
 
 from derive.checking.result import Result
-from derive.documents.discovery import Excludes, is_document
+from derive.documents.discovery import Excludes, is_document, load_documents
 from derive.errors import DeriveError
 from derive.render.findings import DECIDED, headline
 from derive.render.terminal import format_error, one_line
 from derive.render.terminal_results import SourceLines, in_full
-from derive.running.runner import check_documents, load_documents, load_or_explain, with_statements
+from derive.running.runner import check_documents, with_statements
 from derive.settings import find_settings
 
 
@@ -54,7 +54,7 @@ class DocumentFile(pytest.File):
         """The steps of a document share a scope, so all are judged here, and each test reports one."""
         strict = self.collection.strict
         try:
-            documents = with_statements([load_or_explain(os.path.relpath(self.path))], self.collection.settings.let)
+            documents = with_statements(load_documents([os.path.relpath(self.path)]), self.collection.settings.let)
         except DeriveError as error:
             raise self.CollectError(format_error(error)) from None
         [checked] = check_documents(documents)

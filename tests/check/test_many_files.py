@@ -9,8 +9,9 @@ from dataclasses import replace
 
 import pytest
 
+from derive.documents.discovery import load_documents
 from derive.documents.model import Formula
-from derive.running.runner import check_documents, check_files, load_documents
+from derive.running.runner import check_documents, check_files
 from derive.running.workers import WorkerDiedError, Workers
 
 
