@@ -162,21 +162,23 @@ def test_labels_are_only_ever_text():
     label = r"</text><script>a()</script> & $\input{x} <b>$" + "\x07"
     root = ElementTree.fromstring(exhibit(f'plot $x$ as "{label}" for $x$ from 0 to 1', Scope()).svg)
     tags = {element.tag.partition("}")[2] for element in root.iter()}
-    assert tags == {"svg", "rect", "path", "text", "tspan", "clipPath", "g"}
+    assert tags == {"svg", "defs", "style", "rect", "path", "text", "tspan", "clipPath", "g"}
     assert "</text><script>a()</script> &" in "".join(root.itertext())
 
 
 def test_series_differ_without_colour_and_bytes_repeat():
     hint = "plot $x^p$ for $p = 1, 2, 3, 4, 5$ for $x$ from 0 to 1"
     svg = exhibit(hint, Scope()).svg
-    assert len(set(re.findall(rb'dasharray="([^"]+)"', svg))) == 5
+    assert len(set(re.findall(rb"dasharray: ([^;]+)", svg))) == 4  # and one is solid
     assert exhibit(hint, Scope()).svg == svg
 
 
 def test_a_point_is_drawn_where_the_axes_say():
     svg = exhibit("plot mark $(1, 10)$; x axis from 0 to 4; y axis log from 1 to 100", Scope()).svg.decode()
-    left, top, width, height = map(float, re.search(r'x="(.*?)" y="(.*?)" width="(.*?)" height="(.*?)"', svg).groups())
-    place = [*map(float, re.search(r'"M([\d.]+),([\d.]+)m', svg).groups())]
+    left, top, width, height = map(
+        float, re.search(r'<rect x="(.*?)" y="(.*?)" width="(.*?)" height="(.*?)"', svg).groups()
+    )
+    place = [*map(float, re.search(r'<use .*? x="(.*?)" y="(.*?)"', svg).groups())]
     assert place == pytest.approx([left + width / 4, top + height / 2], abs=0.1)
 
 

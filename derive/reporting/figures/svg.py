@@ -1,14 +1,24 @@
-"""Panels laid out and written as SVG. Lengths are in points."""
+"""Panels drawn by Matplotlib. Lengths are in points."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+import warnings
+from collections.abc import Sequence
+from typing import Any
 
-from derive.reporting.figures.drawing import Panel, Point, Series
-from derive.reporting.figures.labels import label_spans, label_width
-from derive.reporting.figures.pens import Style, dot, strokes, styles_for
-from derive.reporting.figures.scales import Scale, scale_for
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
+
+from derive.errors import DeriveError
+from derive.reporting.figures.canvas import Canvas
+from derive.reporting.figures.drawing import Axis, Panel, Series
+from derive.reporting.figures.labels import MAX_LABEL, label_width
+from derive.reporting.figures.numbers import short
+from derive.reporting.figures.pens import Style, styles_for
 
 WIDTH = 450
 LONE_WIDTH = 320  # of a panel that has its row to itself
@@ -16,171 +26,180 @@ FRAME_HEIGHT = {1: 150, 2: 125, 3: 105}  # by the number of panels in a row
 PLANE_HEIGHT = 175
 LONGEST_PLANE = 3  # a plane that would be thinner than this gives up its equal scales
 LABEL_SIZE, TICK_SIZE = 9.5, 8.5
-BELOW_FRAME, RIGHT_OF_FRAME = 32, 10
-LEGEND_LINE, SAMPLE = 13, 22
+BESIDE_FRAME, BELOW_FRAME, TITLE, LEGEND_LINE, LEGEND_SAMPLE = 45, 33, 12, 13, 36
+TICK_GAP = 24
+LARGEST = 1e150
 
+_LOOK = {
+    **{"font.size": TICK_SIZE, "text.parse_math": False, "svg.hashsalt": "derive", "lines.scale_dashes": False},
+    **{"axes.edgecolor": "#333", "axes.linewidth": 0.5, "axes.grid": True, "axes.axisbelow": True, "axes.titlepad": 5},
+    **{"grid.color": "#e4e4e4", "grid.linewidth": 0.4, "xtick.major.size": 0, "ytick.major.size": 0},
+    **{"legend.frameon": False, "legend.borderpad": 0, "legend.borderaxespad": 0, "legend.handlelength": 2.6},
+    **{"legend.handletextpad": 0.5, "legend.columnspacing": 1.2, "legend.labelspacing": 0.4},
+}
 
-@dataclass(frozen=True, slots=True)
-class _Frame:
-    left: float
-    top: float
-    width: float
-    height: float
-    x: Scale
-    y: Scale
-
-    @property
-    def bottom(self) -> float:
-        return self.top + self.height
-
-    @property
-    def middle(self) -> float:
-        return self.left + self.width / 2
-
-    def place(self, point: Point) -> Point:
-        return self.left + self.x.share(point[0]) * self.width, self.bottom - self.y.share(point[1]) * self.height
-
-    def shows(self, place: Point) -> bool:
-        return -0.1 < place[0] - self.left < self.width + 0.1 and -0.1 < place[1] - self.top < self.height + 0.1
+Legend = list[tuple[str, Style]]
 
 
 def svg(panels: Sequence[Panel]) -> bytes:
+    # Where labels leave no room, Matplotlib warns and keeps its first layout, which will do.
+    with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings(action="ignore"):
+        return Canvas(_figure(panels)).svg()
+
+
+def _figure(panels: Sequence[Panel]) -> Figure:
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
-    cell = min(WIDTH / columns, LONE_WIDTH)
+    rows, cell = math.ceil(len(panels) / columns), min(WIDTH / columns, LONE_WIDTH)
     styles = styles_for([panel.series for panel in panels])
-    legends = [_legend_entries(panel.series, own) for panel, own in zip(panels, styles, strict=True)]
-    is_shared = all(legend == legends[0] for legend in legends)
-    above = 16 if any(panel.title for panel in panels) else 6
-    parts: list[str] = []
-    top, inset = 0.0, (WIDTH - cell * columns) / 2
-    for first in range(0, len(panels), columns):
-        bottoms = []
-        for number in range(first, min(first + columns, len(panels))):
-            left = inset + (number - first) * cell
-            frame = _frame(panels[number], left, top + above, cell, columns)
-            parts += _panel(panels[number], frame, styles[number], f"panel{number}")
-            room = 2 * min(frame.middle - left, left + cell - frame.middle)
-            legend, height = _legend(
-                [] if is_shared else legends[number], frame.middle, frame.bottom + BELOW_FRAME, room
+    legends = [_entries(panel.series, own) for panel, own in zip(panels, styles, strict=True)]
+    is_shared = len(panels) > 1 and all(legend == legends[0] for legend in legends)
+    room = WIDTH if is_shared else cell - BESIDE_FRAME / 2
+    legend_height = LEGEND_LINE * max(math.ceil(len(legend) / _columns(legend, room)) for legend in legends)
+    limits = [_limits(panel) for panel in panels]
+    frames = [_frame(panel, ends, cell - BESIDE_FRAME, columns) for panel, ends in zip(panels, limits, strict=True)]
+    row_height = max(height for _, height in frames) + BELOW_FRAME + 6 + TITLE * any(panel.title for panel in panels)
+    height = rows * row_height + legend_height * (1 if is_shared else rows)
+    figure = Figure((WIDTH / 72, height / 72), dpi=72)
+    inset = (1 - cell * columns / WIDTH) / 2
+    figure.set_layout_engine("constrained", rect=(inset, 0, 1 - 2 * inset, 1))
+    for number, panel in enumerate(panels):
+        axes = figure.add_subplot(rows, columns, number + 1)
+        _draw(axes, panel, styles[number], limits[number], frames[number])
+        if legends[number] and not is_shared:
+            below = offset_copy(axes.transAxes, figure, y=-BELOW_FRAME, units="points")
+            axes.legend(
+                **_legend(legends[number], room), loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below
             )
-            parts += legend
-            bottoms.append(frame.bottom + BELOW_FRAME + height)
-        top = max(bottoms)
-    middle = frame.middle if len(panels) == 1 else WIDTH / 2
-    legend, height = _legend(legends[0] if is_shared else [], middle, top, 2 * (WIDTH - middle))
-    size = f'width="{WIDTH}pt" height="{top + height:.0f}pt" viewBox="0 0 {WIDTH} {top + height:.0f}"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} xml:space="preserve">'
-    return "\n".join((opening, '<rect width="100%" height="100%" fill="white"/>', *parts, *legend, "</svg>\n")).encode()
+    if legends[0] and is_shared:
+        figure.legend(**_legend(legends[0], room), loc="outside lower center")
+    return figure
 
 
-def _frame(panel: Panel, left: float, top: float, cell: float, columns: int) -> _Frame:
+def _limits(panel: Panel) -> tuple[tuple[float, float], tuple[float, float]]:
+    """Of each axis, in powers of ten if it is logarithmic."""
     points = [point for series in panel.series for stroke in series.strokes for point in stroke]
     has_dots = any(series.pen != "line" for series in panel.series)
     room = 0.15 if any(series.pen == "named" for series in panel.series) else 0.06
-    x = scale_for(panel.x, [point[0] for point in points], room if panel.is_plane else room / 2 * has_dots)
-    y = scale_for(panel.y, [point[1] for point in points if 0 <= x.share(point[0]) <= 1], room)
-    height: float = FRAME_HEIGHT[columns]
-    margin = 21 + TICK_SIZE * max(
-        (label_width(f"${label}$") for _, label in y.ticks(_most_ticks(height, 22))), default=0
-    )
-    room = width = cell - margin - RIGHT_OF_FRAME
-    if panel.is_plane and 1 / LONGEST_PLANE <= x.length / y.length <= LONGEST_PLANE:
-        unit = min(width / x.length, PLANE_HEIGHT / y.length)
-        width, height = unit * x.length, unit * y.length
-    return _Frame(left + margin + (room - width) / 2, top, width, height, x, y)
+    low, high = across = _range(panel.x, [x for x, _ in points], room if panel.is_plane else room / 2 * has_dots)
+    return across, _range(panel.y, [y for x, y in points if low <= _scaled(x, panel.x) <= high], room)
 
 
-def _most_ticks(length: float, gap: float) -> int:
-    return max(4, int(length / gap) + 1)
+def _scaled(value: float, axis: Axis) -> float:
+    return value if not axis.log else math.log10(value) if value > 0 else -math.inf
 
 
-def _text(
-    label: str, x: float, y: float, size: float, anchor: str = "middle", room: float = math.inf, turn: bool = False
-) -> str:
-    """A label that is longer than its `room` is set smaller."""
-    size = min(size, room / (label_width(label) or 1))
-    position = f'transform="translate({x:.1f} {y:.1f}){" rotate(-90)" if turn else ""}"'
-    return f'<text {position} font-size="{size:.1f}" text-anchor="{anchor}">{label_spans(label, size)}</text>'
+def _range(axis: Axis, data: Sequence[float], margin: float) -> tuple[float, float]:
+    values = [value for value in axis.limits or data if value > 0 or not axis.log]
+    if axis.limits and (len(set(values)) < 2):
+        raise DeriveError(f"an axis needs two different ends{', both positive' if axis.log else ''}")
+    if not values:
+        raise DeriveError(f'there is nothing {"positive " if axis.log else ""}to show along the axis "{axis.label}"')
+    if max(map(abs, values)) > LARGEST:
+        raise DeriveError(f'the values along the axis "{axis.label}" are too large to draw; give it a range')
+    low, high = _scaled(min(values), axis), _scaled(max(values), axis)
+    if high - low <= max(1e-10 * abs(high), 1 / LARGEST):
+        room = abs(high) / 10 if abs(high) > 1 / LARGEST else 1
+    else:
+        room = 0 if axis.limits else margin * (high - low)
+    return low - room, high + room
 
 
-def _panel(panel: Panel, frame: _Frame, styles: Sequence[Style], name: str) -> Iterator[str]:
-    box = f'x="{frame.left:.1f}" y="{frame.top:.1f}" width="{frame.width:.1f}" height="{frame.height:.1f}"'
-    yield from _axes(frame)
-    yield f'<rect {box} fill="none" stroke="#333" stroke-width="0.5"/>'
-    if panel.title:
-        yield _text(panel.title, frame.middle, frame.top - 6, LABEL_SIZE, room=frame.width + 2 * RIGHT_OF_FRAME)
-    yield f'<clipPath id="{name}"><rect {box}/></clipPath>'
+def _is_to_scale(panel: Panel, limits: Sequence[tuple[float, float]]) -> bool:
+    across, upward = (high - low for low, high in limits)
+    return panel.is_plane and 1 / LONGEST_PLANE <= across / upward <= LONGEST_PLANE
+
+
+def _frame(panel: Panel, limits: Sequence[tuple[float, float]], width: float, columns: int) -> tuple[float, float]:
+    if not _is_to_scale(panel, limits):
+        return width, FRAME_HEIGHT[columns]
+    across, upward = (high - low for low, high in limits)
+    unit = min(width / across, PLANE_HEIGHT / upward)
+    return unit * across, unit * upward
+
+
+def _draw(
+    axes: Axes, panel: Panel, styles: Sequence[Style], limits: Sequence[tuple[float, float]], frame: tuple[float, float]
+) -> None:
+    axes.set(xlim=limits[0], ylim=limits[1], aspect="equal" if _is_to_scale(panel, limits) else "auto")
+    axes.set_title(**_fitted("label", panel.title, frame[0] + 20))
+    axes.set_xlabel(**_fitted("xlabel", panel.x.label, frame[0] + 20))
+    axes.set_ylabel(**_fitted("ylabel", panel.y.label, frame[1] + 8))
+    for drawn, axis, ends, length in zip((axes.xaxis, axes.yaxis), (panel.x, panel.y), limits, frame, strict=True):
+        ticks = _ticks(axis, *ends, length / TICK_GAP)
+        if drawn is axes.xaxis:
+            widest = TICK_SIZE * max(map(label_width, ticks.values()), default=0)
+            ticks = _ticks(axis, *ends, length / max(TICK_GAP, widest + 12))
+        drawn.set_ticks(list(ticks), list(ticks.values()))
+        for line, label in zip(drawn.get_gridlines(), ticks.values(), strict=True):
+            line.set_color("#aaa" if label == "$0$" else line.get_color())
     for series, style in zip(panel.series, styles, strict=True):
-        placed = [[frame.place(point) for point in stroke] for stroke in series.strokes]
-        if series.pen not in ("dots", "named"):
-            pieces = [piece for stroke in placed for piece in _without_poles(stroke, frame)]
-            yield f'<g clip-path="url(#{name})">{strokes(pieces, style)}</g>'
-        for stroke in placed:
-            if series.pen not in ("line", "faint") or len(stroke) == 1:
-                yield from (dot(place, style) for place in stroke if frame.shows(place))
-            if series.pen == "named" and frame.shows(stroke[0]):
-                yield _name_beside(stroke[0], series.label, frame)
+        for stroke in series.strokes:
+            points = np.array([(_scaled(x, panel.x), _scaled(y, panel.y)) for x, y in stroke])
+            axes.add_line(Line2D(*_near(points, limits).T, **style.look(is_lone=len(stroke) == 1)))
+            if series.pen == "named":
+                _name(axes, series.label, points[0], limits, frame)
 
 
-def _name_beside(place: Point, label: str, frame: _Frame) -> str:
-    x, y = place
-    fits = x + 6 + TICK_SIZE * label_width(label) < frame.left + frame.width
-    return _text(
-        label, x + (4 if fits else -4), y + (-5 if y - 14 > frame.top else 11), TICK_SIZE, "start" if fits else "end"
+def _near(points: Any, limits: Sequence[tuple[float, float]]) -> Any:
+    """With far points brought nearer, and a gap where the curve leaves by the top and comes back by the bottom."""
+    low, high = np.array(limits).T
+    shares = np.clip((points - low) / (high - low), -100, 100)
+    before, after = shares[:-1], shares[1:]
+    crosses = (np.minimum(before, after)[:, 1] < 0) & (np.maximum(before, after)[:, 1] > 1)
+    poles = np.flatnonzero(crosses & (abs(after - before)[:, 0] < 0.02)) + 1
+    return np.insert(low + shares * (high - low), poles, np.nan, axis=0)
+
+
+def _name(axes: Axes, label: str, point: Any, limits: Sequence[tuple[float, float]], frame: Sequence[float]) -> None:
+    right, above = (
+        (high - at) / (high - low) * side for at, (low, high), side in zip(point, limits, frame, strict=True)
     )
+    fits = right > 6 + TICK_SIZE * label_width(label)
+    offset = (4 if fits else -4, 5 if above > 14 else -11)
+    axes.annotate(_plain(label), tuple(point), offset, textcoords="offset points", ha="left" if fits else "right")
 
 
-def _without_poles(stroke: Sequence[Point], frame: _Frame) -> Iterator[Sequence[Point]]:
-    """A curve that leaves by the top and comes back by the bottom, as 1/x does, is not joined up."""
-    start = 0
-    for place, (one, other) in enumerate(pairwise(stroke), 1):
-        if min(one[1], other[1]) < frame.top and max(one[1], other[1]) > frame.bottom and abs(one[0] - other[0]) < 4:
-            yield stroke[start:place]
-            start = place
-    yield stroke[start:]
+def _ticks(axis: Axis, low: float, high: float, most: float) -> dict[float, str]:
+    def round_numbers(low: float, high: float, whole: bool) -> list[float]:
+        locator = MaxNLocator(max(4, int(most) + 1), steps=[1, 2, 5, 10], integer=whole)
+        slack = 1e-9 * (high - low)
+        return [
+            float(at) * (abs(at) > slack) for at in locator.tick_values(low, high) if low - slack <= at <= high + slack
+        ]
+
+    if axis.log and math.floor(high) > math.ceil(low):
+        powers = round_numbers(low, high, whole=True)
+        is_plain = max(map(abs, powers), default=0) <= 2
+        return {n: f"${short(10**n)}$" if is_plain or not n else f"$10^{{{n:.0f}}}$" for n in powers}
+    values = round_numbers(*((10**low, 10**high) if axis.log else (low, high)), axis.whole)
+    digits = next((n for n in range(6, 15) if len({short(value, n) for value in values}) == len(values)), 15)
+    return {_scaled(value, axis): f"${short(value, digits)}$" for value in values}
 
 
-def _axes(frame: _Frame) -> Iterator[str]:
-    upward = frame.y.ticks(_most_ticks(frame.height, 22))
-    across = frame.x.ticks(_most_ticks(frame.width, 22))
-    widest = TICK_SIZE * max((label_width(f"${label}$") for _, label in across), default=0)
-    across = frame.x.ticks(_most_ticks(frame.width, max(22, widest + 12)))
-    for share, label in across:
-        x = frame.left + share * frame.width
-        yield _grid_line(f"M{x:.1f} {frame.top:.1f}v{frame.height:.1f}", label)
-        yield _text(f"${label}$", x, frame.bottom + 11, TICK_SIZE)
-    for share, label in upward:
-        y = frame.bottom - share * frame.height
-        yield _grid_line(f"M{frame.left:.1f} {y:.1f}h{frame.width:.1f}", label)
-        yield _text(f"${label}$", frame.left - 3.5, y + 2.8, TICK_SIZE, "end")
-    beside = frame.left - 10 - TICK_SIZE * max((label_width(f"${label}$") for _, label in upward), default=0)
-    yield _text(frame.x.axis.label, frame.middle, frame.bottom + 24, LABEL_SIZE, room=frame.width + 2 * RIGHT_OF_FRAME)
-    yield _text(frame.y.axis.label, beside, frame.top + frame.height / 2, LABEL_SIZE, room=frame.height + 8, turn=True)
+def _plain(label: str) -> str:
+    return " ".join(label[:MAX_LABEL].split())
 
 
-def _grid_line(path: str, label: str) -> str:
-    return f'<path d="{path}" stroke="{"#aaa" if label == "0" else "#e4e4e4"}" stroke-width="0.4"/>'
+def _fitted(key: str, label: str, room: float) -> dict[str, Any]:
+    """A label that is longer than its room is set smaller."""
+    return {key: _plain(label), "fontsize": min(LABEL_SIZE, room / (label_width(label) or 1))}
 
 
-def _legend_entries(series: Sequence[Series], styles: Sequence[Style]) -> list[tuple[str, Style]]:
+def _entries(series: Sequence[Series], styles: Sequence[Style]) -> Legend:
     pairs = zip(series, styles, strict=True)
     return list(dict.fromkeys((one.label, style) for one, style in pairs if one.label and one.pen != "named"))
 
 
-def _legend(entries: Sequence[tuple[str, Style]], middle: float, top: float, room: float) -> tuple[list[str], float]:
-    """Centred lines of entries, and their height."""
-    lines: list[list[tuple[str, Style, float]]] = []
-    for label, style in entries:
-        width = min(SAMPLE + 14 + TICK_SIZE * label_width(label), room)
-        if not lines or sum(entry[2] for entry in lines[-1]) + width > room:
-            lines.append([])
-        lines[-1].append((label, style, width))
-    parts = []
-    for number, line in enumerate(lines):
-        x, y = middle + 5 - sum(entry[2] for entry in line) / 2, top + 5 + number * LEGEND_LINE
-        for label, style, width in line:
-            parts += [strokes([[(x, y), (x + SAMPLE, y)]], style)] if style.pen != "dots" else []
-            parts += [dot((x + SAMPLE / 2, y), style)] if style.pen in ("dots", "steps") else []
-            parts.append(_text(label, x + SAMPLE + 4, y + 2.8, TICK_SIZE, "start", room - SAMPLE - 9))
-            x += width
-    return parts, len(lines) * LEGEND_LINE
+def _columns(legend: Legend, room: float) -> int:
+    widths = sorted((LEGEND_SAMPLE + TICK_SIZE * label_width(label) for label, _ in legend), reverse=True)
+    return max(1, sum(sum(widths[: count + 1]) <= room + 10 for count in range(len(widths))))
+
+
+def _legend(legend: Legend, room: float) -> dict[str, Any]:
+    widest = max(label_width(label) for label, _ in legend)
+    return {
+        "handles": [Line2D([], [], **style.look()) for _, style in legend],
+        "labels": [_plain(label) for label, _ in legend],
+        "ncols": _columns(legend, room),
+        "fontsize": min(TICK_SIZE, (room - LEGEND_SAMPLE) / (widest or 1)),
+    }
