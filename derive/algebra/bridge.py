@@ -1,65 +1,77 @@
 """Scalar terms as SymPy expressions, and back. Importing this module imports SymPy."""
 
 import math
-from collections.abc import Callable, Container
+import sys
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
+from functools import partial, reduce
 from typing import Any
 
 import sympy
 
 from derive.core import build
-from derive.core.operators import apply
-from derive.core.term import INFINITY, ONE, PI, TRUE, ZERO, E, Term
+from derive.core.entries import BY_ENTRY
+from derive.core.operators import OPERATORS, apply
+from derive.core.term import IMAGINARY, INFINITY, ONE, PI, TRUE, ZERO, E, Term
 from derive.errors import LimitError, UnsupportedError
 
 Expr = Any  # SymPy ships no types
 
 MAX_EXACT_BITS = 100_000
-CONSTANTS = {PI: sympy.pi, E: sympy.E, INFINITY: sympy.oo}
-RELATIONS = {"=": sympy.Eq, r"\ne": sympy.Ne, "<": sympy.Lt, r"\le": sympy.Le}
+MAX_CALLS = 3_000_000
+CONSTANTS = {PI: "pi", E: "E", INFINITY: "oo", IMAGINARY: "I"}
+RELATIONS = {"=": "Eq", r"\ne": "Ne", "<": "Lt", r"\le": "Le"}
 RELATION_SIGNS = {"==": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
-FUNCTIONS = {
-    **{name: getattr(sympy, name) for name in "exp log sin cos tan sinh cosh tanh sign floor erf gamma".split()},
-    "arcsin": sympy.asin,
-    "arccos": sympy.acos,
-    "arctan": sympy.atan,
-    "abs": sympy.Abs,
-    "ceil": sympy.ceiling,
-    "max": sympy.Max,
-    "min": sympy.Min,
-}
-SCALAR_RULES: dict[str, Callable[..., Expr]] = {
-    **FUNCTIONS,
-    "add": sympy.Add,
-    "mul": sympy.Mul,
-    "pow": sympy.Pow,
-    "sigmoid": lambda x: 1 / (1 + sympy.exp(-x)),
-    "softplus": lambda x: sympy.log(1 + sympy.exp(x)),
-    "relu": lambda x: sympy.Max(x, 0),
-    "and": sympy.And,
-    "or": sympy.Or,
-    "not": sympy.Not,
-    "indicator": lambda condition: sympy.Piecewise((1, condition), (0, True)),
-    "cases": lambda *parts: sympy.Piecewise(*zip(parts[::2], parts[1::2], strict=True)),
+# SymPy would differentiate through a stopped gradient.
+SCALAR_ALGEBRA = BY_ENTRY - {"entrywise", "sg"}
+# Each takes SymPy, or something with its names, and then the arguments.
+_STRUCTURE: dict[str, Callable[[Any, list[Expr]], Expr]] = {
+    "add": lambda s, terms: s.Add(*terms),
+    "mul": lambda s, factors: s.Mul(*factors),
+    "pow": lambda s, pair: s.Pow(*pair),
+    "and": lambda s, parts: s.And(*parts),
+    "or": lambda s, parts: s.Or(*parts),
+    "not": lambda s, parts: s.Not(*parts),
+    "indicator": lambda s, parts: s.Piecewise((1, parts[0]), (0, True)),
+    "cases": lambda s, parts: s.Piecewise(*zip(parts[::2], parts[1::2], strict=True)),
 }
 
 
-def _folded(name: str) -> Callable[..., Term]:
-    def fold(first: Term, *rest: Term) -> Term:
-        for term in rest:
-            first = apply(name, first, term)
-        return first
-
-    return fold
+class _OutOfCalls(BaseException):
+    """Not an Exception, which SymPy would catch and carry on from."""
 
 
-def _applied(name: str) -> Callable[..., Term]:
-    return _folded(name) if name in ("max", "min") else lambda *arguments: apply(name, *arguments)
+@contextmanager
+def bounded(share: float = 1) -> Iterator[None]:
+    """SymPy has no limit of its own, and a count of its calls gives the same answer on any machine."""
+    left = MAX_CALLS * share
+
+    def count(*_: object) -> None:
+        nonlocal left
+        left -= 1
+        if left < 0:
+            raise _OutOfCalls
+
+    before = sys.gettrace()
+    sys.settrace(count)
+    try:
+        yield
+    except _OutOfCalls:
+        raise LimitError("SymPy did not finish within the limit of work") from None
+    finally:
+        sys.settrace(before)
 
 
 def _step(x: Term, at_zero: Term) -> Term:
     jump = build.indicator(build.rel(x, ">", ZERO))
     return jump if at_zero == ZERO else build.add(jump, build.mul(at_zero, build.delta(x, ZERO)))
+
+
+def _polygamma(order: Term, x: Term) -> Term:
+    if order not in (ZERO, ONE):
+        raise UnsupportedError("of the polygamma functions, derive knows the first two")
+    return apply("digamma" if order == ZERO else "trigamma", x)
 
 
 def ordered_sum(*terms: Term) -> Term:
@@ -70,7 +82,11 @@ def ordered_sum(*terms: Term) -> Term:
 
 
 TERM_RULES: dict[type, Callable[..., Term]] = {
-    **{function: _applied(name) for name, function in FUNCTIONS.items()},
+    **{getattr(sympy, own.sympy): partial(apply, name) for name, own in OPERATORS.items() if own.sympy},
+    sympy.Max: lambda *terms: reduce(partial(apply, "max"), terms),
+    sympy.Min: lambda *terms: reduce(partial(apply, "min"), terms),
+    sympy.polygamma: _polygamma,
+    sympy.loggamma: lambda x: apply("log", apply("gamma", x)),
     sympy.Add: ordered_sum,
     sympy.Mul: build.mul,
     sympy.Pow: build.power,
@@ -102,7 +118,7 @@ class ScalarBridge:
     def __init__(self, positive: Container[Term] = ()) -> None:
         self._positive = positive
         self._expressions: dict[Term, Expr] = {}
-        self._terms: dict[Expr, Term] = {expr: term for term, expr in CONSTANTS.items()}
+        self._terms: dict[Expr, Term] = {getattr(sympy, CONSTANTS[term]): term for term in (PI, E, INFINITY)}
 
     def to_sympy(self, term: Term) -> Expr:
         if term not in self._expressions:
@@ -119,10 +135,10 @@ class ScalarBridge:
         if term.op == "num":
             return sympy.Rational(term.data.numerator, term.data.denominator)
         if term.op == "const":
-            return CONSTANTS[term]
-        if not (term.op in SCALAR_RULES or term.op == "rel") or not term.is_scalar:
-            return self._other_term(term)
-        return scalar_operation(term, [self.to_sympy(arg) for arg in term.args])
+            return getattr(sympy, CONSTANTS[term])
+        if term.op in SCALAR_ALGEBRA and term.is_scalar:
+            return scalar_operation(term, self.to_sympy)
+        return self._other_term(term)
 
     def _other_term(self, term: Term) -> Expr:
         known = {"positive": True} if term in self._positive else {"real": True}
@@ -157,14 +173,45 @@ class ScalarBridge:
         raise UnsupportedError(f"SymPy's {type(expr).__name__} is not something that derive knows")
 
 
-def scalar_operation(term: Term, arguments: list[Expr]) -> Expr:
-    """The operation at the top of `term`, on scalars that are already SymPy's."""
-    if _is_huge(term.op, arguments):
+def scalar_operation(term: Term, operand: Callable[[Term], Expr], library: Any = sympy) -> Expr:
+    """The operation at the top of `term`, on the scalars that `operand` gives for its parts."""
+    own = OPERATORS.get(term.op)
+    if own and own.formula and not own.sympy:
+        return operand(own.formula(*term.args))
+    arguments = list(map(operand, term.args))
+    if library is sympy and _is_huge(term.op, arguments):
         raise LimitError(f"this number is too large to write out exactly (the limit is {MAX_EXACT_BITS:,} bits)")
     try:
-        return (RELATIONS[term.data] if term.op == "rel" else SCALAR_RULES[term.op])(*arguments)
+        if term.op in _STRUCTURE:
+            return _STRUCTURE[term.op](library, arguments)
+        return getattr(library, own.sympy if own else RELATIONS[term.data])(*arguments)
     except (TypeError, ValueError):  # how SymPy refuses to order what is not real
         raise UnsupportedError("this compares numbers that are undefined or not real") from None
+
+
+def entry_function(
+    term: Term, scalar: Callable[[Term], Expr], library: Any = sympy
+) -> tuple[list[Term], Callable[..., Expr]]:
+    """The arrays that an entrywise operation takes, and the function of an entry of each that it applies."""
+
+    def operands(node: Term) -> Iterator[Term]:
+        for arg in node.args:
+            if not arg.is_scalar:  # SymPy has no arrays of conditions
+                yield from operands(arg) if arg.op in ("rel", "and", "or", "not") else [arg]
+
+    arrays = list(dict.fromkeys(operands(term)))
+
+    def function(*entries: Expr) -> Expr:
+        def visit(node: Term) -> Expr:
+            if node in arrays:
+                return entries[arrays.index(node)]
+            if node.is_scalar or node.op in ("ones", "zeros"):
+                return scalar({"ones": ONE, "zeros": ZERO}.get(node.op, node))
+            return scalar_operation(node, visit, library)
+
+        return scalar_operation(term, visit, library)
+
+    return arrays, function
 
 
 def _is_huge(op: str, arguments: list[Expr]) -> bool:

@@ -26,6 +26,7 @@ from derive.core.term import ONE
 from derive.errors import DeriveError
 from derive.meaning.scope import Posed, Scope
 from derive.meaning.statements import head_of
+from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def parse(latex: str, let: Statements = ()) -> Expr:
         posed, symbols = _from_sympy(latex, None, let, "latex")
     else:
         posed = _pose_sides(as_latex(latex, "latex"), scope_of(let))
-    from derive.symbolic.writing import to_sympy
+    from derive.symbolic.formula import to_sympy
 
     return to_sympy(posed.terms[0], posed.context, symbols)
 
@@ -138,9 +139,15 @@ def to_numpy(expression: str | Expr | Gradient, *parameters: str | Expr, let: St
     It takes its arguments in the order of `parameters`, which is alphabetical by default, or by name. Dimensions
     follow from the arrays, and a vector comes back flat.
     """
-    from derive.symbolic.conversion import as_function
+    from derive.symbolic.evaluation import as_function
+    from derive.symbolic.operations import resolve, worked_out
+    from derive.symbolic.reading import Reader
 
-    return public(as_function(_expression(expression, let), parameters))
+    expr = _expression(expression, let)
+    reader = Reader(expr)
+    term = worked_out(reader.read(expr)[0], reader)
+    listed = [each for given in parameters for each in (given if isinstance(given, list | tuple) else [given])]
+    return public(as_function(term, reader.context, [resolve(each, term, reader) for each in listed]))
 
 
 def _expression(given: object, let: Statements) -> Expr:
@@ -181,9 +188,10 @@ def _with_backslash(name: str) -> str:
 
 def _sympy_name(wrt: object) -> str:
     require_sympy(wrt, "wrt")
-    from derive.symbolic.conversion import name_latex
+    from derive.symbolic.operations import variable_of
+    from derive.symbolic.reading import Reader
 
-    return name_latex(wrt)
+    return to_latex(variable_of(wrt, ONE, Reader(wrt)))
 
 
 def _from_sympy(expression: object, wrt: object, let: Statements, what: str) -> tuple[Posed, dict[Any, Expr]]:

@@ -57,5 +57,5 @@ def _origin(base: Expr, axes: dict[int, list[Range]]) -> int | None:
 def _size(base: Expr, axis: int, ranges: list[Range], origin: int) -> Expr:
     highs = [high for _, high in ranges if not high.is_Integer] or [high for _, high in ranges]
     if not highs:
-        return sympy.Symbol(f"{'np'[axis > 0]}_{base.name}")
+        return sympy.Symbol(f"{'npqrst'[min(axis, 5)]}_{base.name}")
     return max(highs, key=lambda high: high.as_coeff_Add()[0]) + 1 - origin

@@ -4,23 +4,22 @@ from derive.core import build
 from derive.core.context import Context, Definition, names_in
 from derive.core.term import Term
 from derive.notation.latex.printer import to_latex
-from derive.numeric.names import LAST_MEMBER
 
 MAX_WRITTEN_OUT = 3_000  # nodes. Past this the names stay, since each layer of a network can double the size
+MAX_UNROLLED = 11  # steps of a recurrence
 _MOVES_A_VARIABLE = frozenset({"diff", "at", "argmin", "argmax"})
 
 
 def inline(term: Term, context: Context) -> Term:
     """A recurrence is written out only at a small given index. A name stays if it has no formula, or is a variable."""
     reached = context.reach(term) & context.definitions.keys()
-    bodies = [term, *(definition.body for name in reached for definition in context.definitions[name])]
-    moving = (node.args[1] for body in bodies for node in body.walk() if node.op in _MOVES_A_VARIABLE)
+    moving = (node.args[1] for body in context.formulas(term) for node in body.walk() if node.op in _MOVES_A_VARIABLE)
     kept = {name for variable in moving for name in names_in(variable)}
     recurrent = {name for name in reached if name in context.below(name)}
     done: dict[Term, Term] = {}
 
     def opens(definition: Definition, indices: dict[Term, Term]) -> bool:
-        is_near = all(index.op == "num" and 0 < index.data < LAST_MEMBER - 1 for index in indices.values())
+        is_near = all(index.op == "num" and 0 < index.data < MAX_UNROLLED for index in indices.values())
         return not definition.opaque and definition.name not in kept and (definition.name not in recurrent or is_near)
 
     def visit(node: Term) -> Term:

@@ -13,18 +13,19 @@ from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
 from derive.syntax.symbols import GREEK
 
+_ARGUMENT_PLACES = re.compile(r"[_^]\{[@, ]*\}|\(.*@.*\)|,? ?@")
 _PLAIN = re.compile(r"(\\?[A-Za-z]+)(?:_(\w)|_\{(\w+)\})?")
 
 
 def sympy_name(name: Term) -> str:
     """What is more than a letter with a plain subscript keeps its LaTeX, which SymPy prints as it is."""
-    latex = to_latex(name) if name.op == "sym" else to_latex(sym(name.data, *name.args[: name.data.count("#")]))
+    latex = to_latex(name) if name.op == "sym" else to_latex(sym(_ARGUMENT_PLACES.sub("", name.name), *name.indices))
     found = _PLAIN.fullmatch(re.sub(r"^\\mathrm\{([A-Za-z]+)\}", r"\1", latex))
     if not found or (found[1][0] == "\\" and found[1] not in GREEK):
         return latex
     subscript = found[2] or found[3]
     plain = found[1].lstrip("\\") + (f"_{subscript}" if subscript else "")
-    return plain if named(plain).data == name.data else latex
+    return plain if named(plain).name == _ARGUMENT_PLACES.sub("", name.name) else latex
 
 
 def latex_name(name: str) -> str:
@@ -48,7 +49,3 @@ def named(name: str, shape: Shape = SCALAR) -> Term:
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
         raise UnsupportedError(f'"{name}" cannot be written as a name; use letters and a subscript, as in "x_1"')
     return sym(rf"\mathrm{{{name}}}".replace("_", r"\_"), shape=shape)
-
-
-def same_name(first: Term, second: Term) -> bool:
-    return first.op == second.op == "sym" and (first.data, first.args) == (second.data, second.args)

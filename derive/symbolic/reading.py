@@ -1,8 +1,10 @@
 """Stock SymPy as terms: symbols, matrix expressions, and indexed sums."""
 
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from functools import cached_property, partial, reduce
 
+import numpy as np
 import sympy
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
@@ -11,13 +13,14 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.algebra.bridge import Expr, ScalarBridge, ordered_sum
 from derive.core import build
 from derive.core.context import Context
-from derive.core.operators import OPERATORS, apply
+from derive.core.entries import BY_ENTRY, by_entry
+from derive.core.operators import apply
 from derive.core.term import MINUS_ONE, ONE, SCALAR, ZERO, Shape, Term
 from derive.errors import DeriveError, ShapeError, UnsupportedError
 from derive.notation.latex.printer import to_latex
+from derive.symbolic.carrier import Carrier, Setting
 from derive.symbolic.indexing import Layout, layouts
 from derive.symbolic.names import named
-from derive.symbolic.nodes import Formula, Setting
 
 SIGNS: dict[str, Callable[[Term], Term]] = {
     "positive": lambda x: build.rel(x, ">", ZERO),
@@ -48,28 +51,25 @@ MATRIX_RULES: dict[type, Callable[..., Term]] = {
     sympy.OneMatrix: lambda rows, cols: build.ones((rows, cols)),
     MatrixElement: lambda x, row, column: build.entry(x, build.add(row, ONE), build.add(column, ONE)),
 }
-CONSTRUCTORS: dict[str, Callable[..., Term]] = {
-    "add": build.add,
-    "mul": build.mul,
-    "pow": build.power,
-    "matmul": build.matmul,
-    "cases": build.cases,
-    "indicator": build.indicator,
-    **{op: partial(build.logic, op) for op in ("and", "or", "not")},
-    **{name: partial(apply, name) for name in OPERATORS},
-}
 
 
-def rebuilt(term: Term, args: tuple[Term, ...]) -> Term:
-    """The same operation on other arguments, whose shapes are checked."""
-    if term.op in CONSTRUCTORS:
-        return CONSTRUCTORS[term.op](*args)
-    if term.op == "rel":
-        return build.rel(args[0], term.data, args[1])
-    for old, new in zip(term.args, args, strict=True):
-        if old.shape != new.shape:
-            raise ShapeError(f"{build.describe(new.shape)} cannot take the place of {build.describe(old.shape)}")
-    return term.with_args(args)
+def as_expression(value: object) -> Expr:
+    """Numbers and arrays of them as SymPy's. Text is refused, since SymPy would run it as Python."""
+    if isinstance(value, sympy.MatrixBase):
+        return value.as_immutable()
+    if isinstance(value, np.ndarray | sympy.NDimArray):
+        return as_expression(value.tolist())
+    if isinstance(value, sympy.Expr | sympy.logic.boolalg.Boolean) and not isinstance(value, sympy.Lambda):
+        return value
+    if isinstance(value, int | float | Fraction | np.integer | np.floating) and not isinstance(value, bool):
+        return sympy.sympify(value.item() if isinstance(value, np.generic) else value, strict=True)
+    if isinstance(value, list | tuple) and value:
+        rows = [[as_expression(cell) for cell in (row if isinstance(row, list | tuple) else [row])] for row in value]
+        if len(set(map(len, rows))) > 1 or not rows[0] or any(cell.is_Matrix for row in rows for cell in row):
+            raise ShapeError("an array is a list of numbers, or a list of rows of one length")
+        return sympy.ImmutableMatrix(rows)
+    kind = "an empty list" if isinstance(value, list | tuple) else type(value).__name__
+    raise DeriveError(f"a number, an array or a SymPy expression is needed here, not {kind}")
 
 
 class Reader(ScalarBridge):
@@ -82,7 +82,7 @@ class Reader(ScalarBridge):
         self.symbols: dict[Term, Expr] = {}
         self._owners: dict[tuple[str, tuple[Term, ...]], Expr] = {}
         self._expressions_read = expressions
-        self._layouts = layouts(expr for expr in expressions if not isinstance(expr, Formula))
+        self._layouts = layouts(expr for expr in expressions if not isinstance(expr, Carrier))
 
     @property
     def setting(self) -> Setting:
@@ -119,8 +119,9 @@ class Reader(ScalarBridge):
         return terms
 
     def _from_sympy(self, expr: Expr) -> Term:
-        if isinstance(expr, Formula):
+        if isinstance(expr, Carrier):
             self.adopt(expr.setting)
+            self._reserved.update(build.sym(name.name, *name.args) for name in expr.term.free)
             return expr.term
         if type(expr) in MATRIX_RULES:
             return MATRIX_RULES[type(expr)](*map(self.from_sympy, expr.args))
@@ -129,8 +130,10 @@ class Reader(ScalarBridge):
                 return reader(self, expr)
         return super()._from_sympy(expr)
 
-    def _name(self, owner: Expr, shape: Shape = SCALAR) -> Term:
-        term = named(str(owner.name), shape)
+    def name(self, owner: Expr, shape: Shape = SCALAR) -> Term:
+        term = named(
+            str(owner.name).lstrip("_0123456789") or "u" if isinstance(owner, sympy.Dummy) else str(owner.name), shape
+        )
         while isinstance(owner, sympy.Dummy) and ((term.data, term.args) in self._owners or term in self._reserved):
             term = build.sym(term.data + "'", *term.args)
         other = self._owners.setdefault((term.data, term.args), owner)
@@ -139,15 +142,17 @@ class Reader(ScalarBridge):
         return term
 
     def _symbol(self, symbol: Expr) -> Term:
-        term = self._name(symbol)
+        term = self.name(symbol)
         self.symbols[term] = symbol
         facts = [fact(term) for sign, fact in SIGNS.items() if getattr(symbol, f"is_{sign}")][:1]
+        facts += [build.has_property(term, "integer")] if symbol.is_integer else []
+        facts += [build.rel(term, r"\ne", ZERO)] if symbol.is_nonzero and not facts else []
         self.context = _merged(self.context, Context(facts=tuple(facts), taken=frozenset({term.data})))
         return term
 
     def _array(self, owner: Expr, sizes: tuple[Expr, ...]) -> Term:
-        rows, cols = (*map(self.from_sympy, sizes), ONE)[:2]
-        term = self._name(owner, SCALAR if (rows, cols) == SCALAR else (rows, cols))
+        shape = (*map(self.from_sympy, sizes), ONE)[: max(len(sizes), 2)]
+        term = self.name(owner, SCALAR if shape == SCALAR else shape)
         self.context = _merged(self.context, Context(taken=frozenset({term.data})))
         return term
 
@@ -165,10 +170,6 @@ class Reader(ScalarBridge):
 
     def _indexed(self, expr: Expr) -> Term:
         indices = tuple(map(self.from_sympy, expr.indices))
-        if (family := self._terms.get(expr.base)) and "#" in family.data and not family.args:
-            return build.sym(family.data, *indices)
-        if len(indices) > 2:
-            return build.sym(f"{self._name(expr.base).data}_{{{','.join('#' * len(indices))}}}", *indices)
         layout = self._layout(expr.base)
         if len(indices) != len(layout.sizes):
             raise ShapeError(f"{expr.base} is used with different numbers of indices")
@@ -220,7 +221,9 @@ class Reader(ScalarBridge):
                 return array if term == variable else term
             if term.op == "call" and len(term.args) == term.data.count("#") + 1:
                 return build.entrywise(term.data, 0, *term.args[:-1], lift(term.args[-1]))
-            return rebuilt(term, tuple(map(lift, term.args)))
+            if term.op not in BY_ENTRY:
+                raise UnsupportedError(f"{to_latex(term)} cannot be applied to each entry of an array")
+            return by_entry(term, map(lift, term.args))
 
         return build.broadcast(lift(self.from_sympy(expr.function.expr)), array.shape)
 

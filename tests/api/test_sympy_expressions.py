@@ -42,7 +42,7 @@ def by_numpy(expr):
         (r"\alpha_1 \lambda", [], sympy.Symbol("alpha_1") * sympy.Symbol("lambda")),
         ("f + 1", ["f = x^2"], x**2 + 1),
         (r"\frac{d}{dx} x^2", [], sympy.Derivative(x**2, x)),
-        (r"\sum_{i=1}^n x_i", [], sympy.Sum(sympy.IndexedBase("x")[i], (i, 1, n))),
+        (r"\sum_{i=1}^n i", [], sympy.Sum(i, (i, 1, n))),
         ("x^2 = 1", [], sympy.Eq(x**2, 1)),
     ],
 )
@@ -77,6 +77,85 @@ def test_diff_finds_an_array_however_it_is_named(name):
 def test_sympys_chain_rule_reaches_inside():
     vector, square = derive.parse("w", LET), derive.parse(r"\|w\|^2", LET)
     assert by_numpy(sympy.log(square).diff(vector)) == pytest.approx([4 / 5, -2 / 5])
+
+
+def test_a_stock_function_around_an_expression_finds_its_arrays():
+    square, t = derive.parse(r"\|w\|^2", LET), sympy.Symbol("t")
+    assert by_numpy(sympy.log(square).diff("w")) == pytest.approx([4 / 5, -2 / 5])
+    assert by_numpy(sympy.Add(square, t).diff("w")) == pytest.approx([4, -2])
+    assert by_numpy(sympy.sin(square).diff(derive.parse("w", LET)[1])) == pytest.approx([-2 * np.cos(5)])
+
+
+@pytest.mark.parametrize(
+    ("latex", "name", "slope"),
+    [(r"\|w\|^2", "w_2", -2), (r"\|A\|_F^2", "A_21", 4), (r"\sum_{i=1}^n w_i^3", sympy.Symbol("w_1"), 12)],
+)
+def test_a_subscript_names_an_entry(latex, name, slope):
+    assert by_numpy(derive.parse(latex, LET).diff(name)) == pytest.approx([slope])
+
+
+def test_a_sum_over_a_family_depends_on_each_member():
+    total = derive.parse(r"\sum_{i=1}^3 u_i^2", r"u_i \in \mathbb{R}")
+    assert total.diff("u_2") == 2 * derive.parse("u_2")
+    assert derive.to_sympy(total).doit().expand().count_ops() == 5
+
+
+def test_sympys_algebra_works_around_the_arrays():
+    t = sympy.Symbol("t")
+
+    def value(expr):
+        return by_numpy(sympy.sympify(expr).subs(t, 3))
+
+    (root,) = sympy.solve(derive.parse(r"t \|w\|^2 - \operatorname{tr} A", LET), t)
+    assert value(root) == pytest.approx([8 / 5])
+    roots = sympy.solve(derive.parse(r"t^2 w^\top w = 20", LET), t)
+    assert sorted(value(root)[0] for root in roots) == pytest.approx([-2, 2])
+    expanded = sympy.expand(derive.parse(r"(t + \|w\|_1)^2", LET))
+    assert sympy.latex(expanded).count("+") == 2 and value(expanded) == pytest.approx([36])
+    assert sympy.latex(sympy.expand(derive.parse("A (w + A w)", LET))) == "A w + A^2 w"
+    assert sympy.latex(sympy.factor(expanded)) == r"(t + \|w\|_1)^2"
+    series = sympy.series(derive.parse(r"\exp(t \|w\|_1)", LET), t, 0, 3)
+    assert value(series.removeO()) == pytest.approx([1 + 9 + 81 / 2])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: sympy.solve(derive.parse("A w = w", LET), sympy.Symbol("w")),
+        lambda: sympy.solve(derive.parse("X w - y", LET), derive.parse("w", LET)),
+        lambda: sympy.solve(derive.parse(r"\|w\|^2 - 1", LET), sympy.Symbol("w")),
+        lambda: sympy.solve(derive.parse(r"\det(A + x I) - 1", LET), x),
+        lambda: sympy.series(derive.parse(r"\det(A + x I)", LET), x),
+        lambda: sympy.log(derive.parse(r"\|w + x w\|", LET)).series(x),
+        lambda: derive.parse(r"\|w\|", LET).subs("w_1", 0),
+    ],
+)
+def test_what_sympy_cannot_do_with_arrays_raises(call):
+    with pytest.raises((derive.DeriveError, NotImplementedError)):
+        call()
+
+
+def test_lambdify():
+    cost = derive.parse(r"\frac{1}{m} \|X w - y\|^2 + \lambda \|w\|_1", LET)
+    function = sympy.lambdify([X, sympy.Symbol("w"), derive.parse("y", LET), sympy.Symbol("lambda")], sympy.log(cost))
+    assert function(POINT["X"], POINT["w"], POINT["y"], 2) == pytest.approx(np.log((1 + 169 + 1) / 3 + 6))
+    slope = sympy.lambdify([sympy.Symbol("w")], derive.parse(r"\nabla_w \|w\|^2", LET), dummify=True)
+    assert slope(np.array([1, 2])) == pytest.approx([2, 4])
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        (sympy.log(8 * x) - sympy.log(x), 3),
+        (sympy.Derivative(x * sympy.sin(x), x), sympy.sin(x)),
+        (sympy.Determinant(2 * A), 2 * sympy.Determinant(A)),
+        (sympy.Sum(x, (i, 1, n)) + 1, n * x + n),
+        (sympy.Abs(x), x),
+    ],
+)
+def test_a_claim_in_sympy_has_one_reading(left, right):
+    (result,) = derive.check(sympy.Eq(left, right, evaluate=False))
+    assert result.verdict in ("wrong", "conditional")
 
 
 def test_arithmetic_checks_shapes():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from derive.calculus.expressions import analysis as expressions_analysis
+from derive.algebra import bridge
 from derive.calculus.holes import fill
 from derive.calculus.solving import linear as closed_forms_linear
 from derive.calculus.solving.optima import with_optima
@@ -151,7 +151,7 @@ def test_only_an_optimum_that_needs_no_more_assumptions_stands_in_for_an_argmin(
 
 
 def test_sympy_is_stopped_at_the_limit_of_work(monkeypatch):
-    monkeypatch.setattr(expressions_analysis, "MAX_CALLS", 1000)
+    monkeypatch.setattr(bridge, "MAX_CALLS", 1000)
     with pytest.raises(LimitError):
         filled(r"\int_0^1 x^3 e^{2x} \sin(3x) dx")
 

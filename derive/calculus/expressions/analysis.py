@@ -1,8 +1,6 @@
 """Integrals, limits and series. Polynomials are integrated directly; SymPy is loaded only for the rest."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 from derive.algebra.normal.decide import decide
@@ -48,41 +46,16 @@ def _polynomial_integral(integral: Term, context: Context) -> Term | None:
     return next((form for form in exact_forms(integral, context) if all(n.op != "integral" for n in form.walk())), None)
 
 
-class _OutOfCalls(BaseException):
-    """Not an Exception, which SymPy would catch and carry on from."""
-
-
-@contextmanager
-def _bounded() -> Iterator[None]:
-    """SymPy has no limit of its own, and a count of its calls gives the same answer on any machine."""
-    left = MAX_CALLS
-
-    def count(*_: object) -> None:
-        nonlocal left
-        left -= 1
-        if left < 0:
-            raise _OutOfCalls
-
-    before = sys.getprofile()
-    sys.setprofile(count)
-    try:
-        yield
-    except _OutOfCalls:
-        raise LimitError("no closed form was found within the limit of work") from None
-    finally:
-        sys.setprofile(before)
-
-
 def _by_sympy(node: Term, context: Context) -> Term | None:
     import sympy
 
-    from derive.algebra.bridge import ScalarBridge
+    from derive.algebra.bridge import ScalarBridge, bounded
 
     positive = {name for name in node.free if name.is_scalar and decide(ZERO, "<", name, context)}
     bridge = ScalarBridge(positive - {node.args[1]})
     body, name, *ends = map(bridge.to_sympy, node.args)
     try:
-        with _bounded():
+        with bounded():
             if node.op == "integral":
                 value = sympy.integrate(body, (name, *ends))
             elif node.op == "sum":

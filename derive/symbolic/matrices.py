@@ -1,14 +1,16 @@
 """Terms in SymPy's own classes alone: `MatrixSymbol`, `MatMul`, `Trace`, `Matrix`."""
 
+import re
 from collections.abc import Callable
 from functools import reduce
 from operator import add, mul
 
 import sympy
 
-from derive.algebra.bridge import SCALAR_RULES, Expr, ScalarBridge, scalar_operation
+from derive.algebra.bridge import SCALAR_ALGEBRA, Expr, entry_function
 from derive.core import build
-from derive.core.term import INFINITY, ONE, TWO, Term
+from derive.core.operators import OPERATORS
+from derive.core.term import INFINITY, TWO, Term
 from derive.errors import UnsupportedError
 from derive.notation.latex.printer import to_latex
 from derive.symbolic.names import sympy_name
@@ -17,18 +19,24 @@ from derive.symbolic.writing import CALCULUS_RULES, Writer
 MAX_EXPLICIT_ENTRIES = 10_000
 
 
-class StockWriter(Writer):
+class MatrixWriter(Writer):
     """An array whose entries are all known comes out as an explicit matrix, and any other as a matrix expression."""
 
     def _to_sympy(self, term: Term) -> Expr:
         if self.is_ordinary(term):
-            return ScalarBridge._to_sympy(self, term)
+            return super()._to_sympy(term)
+        if term.is_tensor:
+            raise _refusal(term)
         if term.op in _RULES:
             value = _RULES[term.op](self, term)
-        elif term.op in SCALAR_RULES or term.op == "rel":
+        elif term.op in SCALAR_ALGEBRA:
             value = self._entrywise(term)
         elif term.op in CALCULUS_RULES and term.op not in ("call", "entrywise", "diff", "at"):
             value = self._over(term)
+        elif term.op in OPERATORS and term.op != "sg" and (formula := OPERATORS[term.op].formula):
+            value = self.to_sympy(formula(*term.args))
+        elif term.op == "call" and term.is_scalar and not self.is_defined(term) and term.name not in self.families:
+            value = self._other_term(term)
         else:
             raise _refusal(term)
         return _only_entry(value) if term.is_scalar and value.is_Matrix else value
@@ -47,8 +55,11 @@ class StockWriter(Writer):
         return CALCULUS_RULES[term.op](term, body, *limits)
 
     def _symbol(self, term: Term) -> Expr:
-        if term.is_scalar or self.is_defined(term) or term.data in self.families:
+        subscripted = re.fullmatch(r"([^#^_]+)_\{#(?:,?#)*\}", term.name)
+        if self.is_defined(term) or (term.name in self.families and not (subscripted and term.is_scalar)):
             raise _refusal(term)
+        if subscripted and term.is_scalar:
+            return sympy.IndexedBase(sympy_name(build.sym(subscripted[1])))[tuple(map(self.to_sympy, term.args))]
         return sympy.MatrixSymbol(sympy_name(term), *self.shape(term))
 
     def _constant(self, term: Term) -> Expr:
@@ -67,27 +78,16 @@ class StockWriter(Writer):
         return sympy.MatMul(scale, sympy.HadamardProduct(*arrays)) if arrays[1:] else _scaled(scale, arrays[0])
 
     def _entrywise(self, term: Term) -> Expr:
-        arrays = list(dict.fromkeys(_array_operands(term)))
-
-        def at(entries: list[Expr]) -> Expr:
-            def visit(node: Term) -> Expr:
-                if node in arrays:
-                    return entries[arrays.index(node)]
-                if node.is_scalar and node is not term:
-                    return self.to_sympy(node)
-                return scalar_operation(node, [visit(arg) for arg in node.args])
-
-            return visit(term)
-
+        arrays, at = entry_function(term, self.to_sympy)
         values = [self.to_sympy(array) for array in arrays]
         if not values:
-            return at([])
+            return at()
         if len(values) == 1 and not _is_explicit(values[0]):
             if term.op == "pow" and term.args[1].is_scalar:
                 return sympy.HadamardPower(values[0], self.to_sympy(term.args[1]))
             entry = sympy.Dummy("x")
-            return values[0].applyfunc(sympy.Lambda(entry, at([entry])))
-        return _tabulate(self.shape(term), lambda i, j: at([value[i, j] for value in values]))
+            return values[0].applyfunc(sympy.Lambda(entry, at(entry)))
+        return _tabulate(self.shape(term), lambda i, j: at(*(value[i, j] for value in values)))
 
     def _norm(self, term: Term) -> Expr:
         array, order = term.args
@@ -100,13 +100,6 @@ class StockWriter(Writer):
             return sympy.Max(*map(abs, values))
         p = self.to_sympy(order)
         return _total(values.applyfunc(lambda x: abs(x) ** p)) ** (1 / p)
-
-    def _softmax(self, term: Term) -> Expr:
-        weights = self.matrix(term.args[0]).applyfunc(sympy.exp)
-        if not term.is_matrix:
-            return _scaled(1 / _total(weights), weights)
-        sums = weights * self.matrix(build.ones((term.cols, ONE)))
-        return _tabulate(weights.shape, lambda i, j: weights[i, j] / sums[i, 0])
 
     def _diag(self, term: Term) -> Expr:
         values = self.matrix(term.args[0])
@@ -145,16 +138,6 @@ class StockWriter(Writer):
         if not _is_explicit(values):
             raise _refusal(term)
         return sympy.Integer(values.rank()) if term.op == "rank" else values.norm(2)
-
-
-def _array_operands(term: Term) -> list[Term]:
-    """Looks through conditions, which SymPy has no arrays of."""
-    return [
-        found
-        for arg in term.args
-        if not arg.is_scalar
-        for found in (_array_operands(arg) if arg.op in ("rel", "and", "or", "not") else [arg])
-    ]
 
 
 def _refusal(term: Term) -> UnsupportedError:
@@ -198,15 +181,15 @@ def _inverse(matrix: Expr) -> Expr:
     return matrix.inv()
 
 
-def _on_matrices(rule: Callable[..., Expr]) -> Callable[[StockWriter, Term], Expr]:
+def _on_matrices(rule: Callable[..., Expr]) -> Callable[[MatrixWriter, Term], Expr]:
     return lambda writer, term: rule(*map(writer.matrix, term.args))
 
 
-_RULES: dict[str, Callable[[StockWriter, Term], Expr]] = {
-    "sym": StockWriter._symbol,
-    **dict.fromkeys(("ones", "zeros", "identity"), StockWriter._constant),
+_RULES: dict[str, Callable[[MatrixWriter, Term], Expr]] = {
+    "sym": MatrixWriter._symbol,
+    **dict.fromkeys(("ones", "zeros", "identity"), MatrixWriter._constant),
     "add": lambda writer, term: reduce(add, map(writer.to_sympy, term.args)),
-    "mul": StockWriter._product,
+    "mul": MatrixWriter._product,
     "matmul": _on_matrices(lambda *factors: reduce(mul, factors)),
     "matpow": lambda writer, term: writer.matrix(term.args[0]) ** writer.to_sympy(term.args[1]),
     "transpose": _on_matrices(lambda matrix: matrix.T),
@@ -214,13 +197,11 @@ _RULES: dict[str, Callable[[StockWriter, Term], Expr]] = {
     "trace": _on_matrices(_only_entry),
     "det": _on_matrices(lambda matrix: matrix.det() if _is_explicit(matrix) else sympy.Determinant(matrix)),
     "kron": _on_matrices(sympy.kronecker_product),
-    "logsumexp": _on_matrices(lambda matrix: sympy.log(_total(matrix.applyfunc(sympy.exp)))),
-    "norm": StockWriter._norm,
-    "softmax": StockWriter._softmax,
-    "diag": StockWriter._diag,
-    **dict.fromkeys(("entry", "row", "column"), StockWriter._part),
-    "blocks": StockWriter._blocks,
-    "stack": StockWriter._stack,
-    **dict.fromkeys(("maxover", "minover"), StockWriter._extreme),
-    **dict.fromkeys(("rank", "spectral"), StockWriter._of_explicit),
+    "norm": MatrixWriter._norm,
+    "diag": MatrixWriter._diag,
+    **dict.fromkeys(("entry", "row", "column"), MatrixWriter._part),
+    "blocks": MatrixWriter._blocks,
+    "stack": MatrixWriter._stack,
+    **dict.fromkeys(("maxover", "minover"), MatrixWriter._extreme),
+    **dict.fromkeys(("rank", "spectral"), MatrixWriter._of_explicit),
 }
