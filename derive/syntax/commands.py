@@ -1,4 +1,4 @@
-r"""Does what TeX does: gives commands their arguments, applies fonts, and drops what changes only the look.
+r"""What each command stands for in the grammar. Fonts are applied, and what changes only the look is dropped.
 
 What comes out are tokens of the kinds that the grammar knows. Most have the name of the tree node that they become; the
 others are `sign`, `comma`, `period`, `sub`, `sup`, `brace`, `stack`, `link`, `gap`, `space`,
@@ -13,15 +13,13 @@ from derive.syntax import symbols
 from derive.syntax.brackets import is_balanced, nest
 from derive.syntax.environments import read_environment
 from derive.syntax.lexer import Token
-from derive.syntax.limits import require_shallow
-from derive.syntax.reader import IN_SCRIPT, OPTION, Handler, Reader
+from derive.syntax.reader import IN_SCRIPT, Handler, Reader
 from derive.syntax.spelling import ATOMS, accented, append_joined, read_prose, script_tokens, split_at
+from derive.syntax.tex import typed
 from derive.syntax.words import LINK_COMMANDS
 
-_PLAIN_WORDS = re.compile(r"\s*\{((?:[a-zA-Z](?:[a-zA-Z0-9. ~]|\\[_,;: ])*+|\\[,;: ]|[ ~])++)\}")
-_ROW_HEIGHT = re.compile(r"\*?\[\s*-?[0-9.]+\s*[a-z]{2}\s*\]")
-_DIMENSION = re.compile(r"\s*-?[0-9.]+\s*(?:pt|em|ex|mu|cm|mm|in)")
-_SIZE = re.compile(r"\[\\[bB]igg?\]|\\[bB]igg?(?=\{)")
+_LABELS = frozenset("new old train test max min true pred init".split())  # a script, even with no braces
+_PLAIN_WORDS = re.compile(r"\{((?:[a-zA-Z](?:[a-zA-Z0-9. ~]|\\[_,;: ])*+|\\[,;: ]|[ ~])++)\}")
 # A large brace that gathers rows, or that a remark hangs on.
 _ORNAMENT = re.compile(
     r"\\[bB]igg?[lr]?\s*(?:\\\{\s*\\begin|\\\}(?:\s|\\[,; ]|\\q?quad|&)*+(?:\\text|\\mbox|\\end|\\\\|$))"
@@ -36,7 +34,7 @@ Labelled = tuple[list[Token], list[Token]]
 def read_commands(latex: str, names: Container[str]) -> tuple[list[Token], list[DeriveError], list[Labelled]]:
     """The formula's tokens, nested; the faults of its brackets in reading order; and its braces that have labels."""
     reader = Reader(latex, names, _HANDLERS)
-    tokens = nest(reader.read_until("", ""), reader.faults)
+    tokens = nest(reader.read_rest(""), reader.faults)
     faults = sorted(reader.faults, key=lambda fault: fault.span or (0, 0))
     faults = [
         UnsupportedError(fault.message, fault.span)
@@ -48,15 +46,17 @@ def read_commands(latex: str, names: Container[str]) -> tuple[list[Token], list[
 
 
 def _brace(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    add = reader.splice if reader.next_is(*symbols.COLOURS) else reader.enclose
-    add(reader.braced(token, font), token.start, out)
+    is_coloured = token.parts[0] and token.parts[0][0].text in symbols.COLOURS
+    (reader.splice if is_coloured else reader.enclose)(reader.loose([token], font), token.start, out)
 
 
 def _colour(reader: Reader, token: Token, out: list[Token], font: str) -> None:
     """Braces that only carry a colour group nothing that a reader could see."""
-    reader.raw_argument()
+    _, colour, *coloured = token.parts
+    reader.aside(colour)
+    reader.put_back([argument for part in coloured for argument in part])
     if reader.next_is("{"):
-        reader.splice(reader.loose_argument(font), token.start, out)
+        reader.splice(reader.loose([reader.take()], font), token.start, out)
 
 
 def _stray_brace(reader: Reader, token: Token, out: list[Token], font: str) -> None:
@@ -66,77 +66,73 @@ def _stray_brace(reader: Reader, token: Token, out: list[Token], font: str) -> N
 
 
 def _script(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    ahead = reader.ahead
+    ahead, argument = reader.ahead, token.parts[0]
+    first = argument[0].text if argument and argument[0].kind != "prose" else ""
     if out and out[-1].kind == "relation" and out[-1].text not in ("<", ">", ":"):  # `\sim_{iid}`
-        out[-1].note, out[-1].end = reader.raw_argument(), reader.end
+        out[-1].note, out[-1].end = reader.note(argument), token.end
         return
     if out and out[-1].text == r"\times" and token.text == "_" and len(out) > 1 and out[-2].kind != "relation":
-        out[-1].text, out[-1].end = rf"\times_{reader.raw_argument()}", reader.end
+        out[-1].text, out[-1].end = rf"\times_{reader.note(argument)}", token.end
         return
-    if reader.next_is("(", "["):  # `e^(-x)`, as programmers type it
-        opener = reader.take()
-        inside, depth = [Token("open", opener.text, opener.start, opener.end)], 1
-        reader.depth += 1
-        require_shallow(reader.depth, opener.span)
-        while depth and ahead and not reader.next_is("}", r"\end"):
+    if first in ("(", "["):  # `e^(-x)`, as programmers type it
+        depth = 1
+        while depth and ahead:
             depth += reader.next_is("(", "[") - reader.next_is(")", "]")
-            reader.read_one(inside, IN_SCRIPT)
-        reader.depth -= 1
-        inside = nest(inside, reader.faults)
-    elif token.text == "^" and reader.next_is("-") and len(ahead) > 1 and ahead[-2].kind == "number":
-        inside = [*reader.argument(IN_SCRIPT), reader.take()]
-    elif token.text == "^" and reader.next_is("-") and out and out[-1].text == "e":
-        inside = [Token("unknown", "^-", token.start, reader.take().end)]  # how far it reaches is anyone's guess
+            argument.append(reader.take())
+        inside = nest(reader.read(argument, IN_SCRIPT), reader.faults)
+    elif token.text == "^" and first == "-" and ahead and ahead[-1].kind == "number":
+        inside = [*reader.argument(argument, IN_SCRIPT), reader.take()]
+    elif token.text == "^" and first == "-" and out and out[-1].text == "e":
+        inside = [Token("unknown", "^-", *token.span)]  # how far it reaches is anyone's guess
     else:
-        inside = reader.argument(IN_SCRIPT)
-    out += script_tokens(token, inside, reader.end, reader.latex)
+        if first and ahead and ahead[-1].start == token.end and (word := first + ahead[-1].text) in _LABELS:
+            argument = [Token("letters", word, argument[0].start, reader.take().end)]
+        inside = reader.argument(argument, IN_SCRIPT)
+    if inside or not argument:
+        out += script_tokens(token, inside, reader.end, reader.latex)
 
 
 def _font(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    chosen = symbols.FONTS[token.text]
-    if reader.next_is("*"):
-        reader.take()
-    if chosen == symbols.UPRIGHT and font != symbols.BOLD and (plain := reader.skip(_PLAIN_WORDS)):
+    chosen, argument = symbols.FONTS[token.text], token.parts[1]
+    plain = argument and _PLAIN_WORDS.fullmatch(reader.latex, *argument[0].span)
+    if chosen == symbols.UPRIGHT and font != symbols.BOLD and plain:
         words = re.sub(r"\\[,;:]|~", " ", re.sub(r"(?<!\\) ", "", plain[1])).replace("\\ ", " ")
         inside = read_prose(Token("prose", words, token.start, reader.end), font == IN_SCRIPT)
     else:
-        inside = reader.loose_argument(
-            font if font == symbols.BOLD and chosen in (symbols.UPRIGHT, symbols.ITALIC) else chosen
-        )
+        stays_bold = font == symbols.BOLD and chosen in (symbols.UPRIGHT, symbols.ITALIC)
+        inside = reader.loose(argument, font if stays_bold else chosen)
     reader.splice(inside, token.start, out)
 
 
 def _accent(reader: Reader, token: Token, out: list[Token], font: str) -> None:
     accent = symbols.ALIASES.get(token.text, token.text)
-    out.append(accented(accent, reader.argument(font), token.start, reader.end))
+    out.append(accented(accent, reader.argument(token.parts[0], font), token.start, reader.end))
 
 
 def _two_parts(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    reader.skip(OPTION)
-    parts = [reader.argument(font), reader.argument(font)]
+    parts = [reader.argument(part, font) for part in token.parts[1:]]
     out.append(Token("binomial" if "binom" in token.text else "fraction", "", token.start, reader.end, parts))
 
 
 def _root(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    degree: list[Token] = []
-    if reader.next_is("["):
-        reader.take()
-        degree = nest(reader.read_until("]", font), reader.faults)
-        if reader.next_is("]"):
-            reader.take()
-    if reader.next_is("(") or (reader.latex[token.start] == "√" and not reader.next_is("{")):
-        out.append(
-            Token("word", "sqrt", token.start, token.end) if not degree else Token("unknown", token.text, *token.span)
-        )
-        return
-    radicand = reader.argument(font)
-    out.append(Token("root", "", token.start, reader.end, [radicand, degree]))
+    degree, radicand = reader.argument(token.parts[0], font), token.parts[1]
+    first = radicand[0].text if radicand else ""
+    if first == "(" or (reader.latex[token.start] == "√" and first != "{"):
+        span = token.start, min(token.start + len(token.text), radicand[0].start if radicand else token.end)
+        out.append(Token("unknown", token.text, *span) if degree else Token("word", "sqrt", *span))
+        following = reader.ahead[-1] if reader.ahead else None
+        if radicand and following and following.start == token.end and following.kind == radicand[0].kind != "char":
+            if following.kind != "command":  # TeX took one digit or letter of a run
+                radicand = [Token(following.kind, first + following.text, radicand[0].start, reader.take().end)]
+        reader.put_back(radicand)
+    else:
+        out.append(Token("root", "", token.start, token.end, [reader.argument(radicand, font), degree]))
 
 
 def _delimiter(reader: Reader, token: Token, out: list[Token], font: str) -> None:
     r"""`\left` and `\right`. Against an invisible partner, a bracket pairs up as if it had no size."""
     opens = token.text == r"\left"
-    sign = reader.take() if reader.ahead else token
+    sign = token.parts[0][0] if token.parts[0] else token
     kind, text = ATOMS.get(sign.text, ("unknown", sign.text))
     if text in ("<", ">"):
         kind = "open" if text == "<" else "close"
@@ -163,19 +159,16 @@ def _match_sizes(left: Token, right: Token, has_script: bool) -> None:
 
 
 def _size(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    if reader.next_is("."):
-        reader.take()
-    elif reader.ahead and (sign := reader.ahead[-1]).kind != "prose":
-        sign.text = {"<": r"\langle", ">": r"\rangle"}.get(sign.text, sign.text)
-        sign.start = token.start if sign.text in ATOMS else sign.start
+    for sign in token.parts[0]:
+        if sign.text != ".":
+            sign.text = {"<": r"\langle", ">": r"\rangle"}.get(sign.text, sign.text)
+            sign.start = token.start if sign.text in ATOMS and token.text != r"\middle" else sign.start
+            reader.put_back([sign])
 
 
 def _enclosing(brackets: str) -> Handler:
     def handle(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-        if reader.next_is("*"):
-            reader.take()
-        reader.skip(_SIZE)
-        inside = reader.argument(font)
+        inside = reader.argument(token.parts[2], font)
         out.append(Token("group", brackets, token.start, reader.end, [inside]))
 
     return handle
@@ -183,12 +176,9 @@ def _enclosing(brackets: str) -> Handler:
 
 def _stacked(reader: Reader, token: Token, out: list[Token], font: str) -> None:
     r"""`\overset` and `\underset`: limits of an operator, or a note on a relation or an operand."""
-    start, faults = reader.end, len(reader.faults)
-    label = reader.argument(IN_SCRIPT)
-    note = reader.latex[start : reader.end].strip().removeprefix("{").removesuffix("}").strip()
+    note, label = typed(token.parts[0], reader.latex), reader.aside(token.parts[0])
     is_defining = _DEFINING_LABEL.search(note)
-    del reader.faults[faults:]
-    base = reader.loose_argument(font)
+    base = reader.loose(token.parts[1], font)
     is_under = token.text == r"\underset"
     if base and base[0].kind in ("word", "symbol") and all(part.kind in ("sub", "sup") for part in base[1:]):
         base[0].start = token.start
@@ -207,36 +197,29 @@ def _stacked(reader: Reader, token: Token, out: list[Token], font: str) -> None:
 
 
 def _labelled(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    inside = reader.loose_argument(font)
+    inside = reader.loose(token.parts[0], font)
     if reader.next_is("_" if "under" in token.text else "^"):
-        reader.take()
-        label = reader.aside()
+        label = reader.aside(reader.take().parts[0])
         reader.named.append((label, nest(inside, []) if inside and is_balanced(inside) else []))
     reader.enclose(inside, token.start, out)
 
 
 def _wrapper(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    reader.skip(OPTION)
-    reader.splice(reader.loose_argument(font), token.start, out)
+    reader.splice(reader.loose(token.parts[1], font), token.start, out)
 
 
 def _invisible(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    if token.text in symbols.TAKE_AN_OPTION:
-        reader.skip(OPTION)
-    for _ in range(symbols.INVISIBLE[token.text]):
-        reader.raw_argument()
+    for argument in token.parts[2::3]:
+        reader.aside(argument)
 
 
 def _box(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    for _ in range(symbols.BOXES[token.text]):
-        reader.raw_argument()
-    while reader.skip(OPTION):
-        pass
-    if [ahead.text for ahead in reader.ahead[-2:]] != ["$", "{"]:
+    content = token.parts[-1]
+    if not (content and content[0].kind == "braces" and [first.text for first in content[0].parts[0][:1]] == ["$"]):
         reader.unknown(token, out)
         return
     reader.open_texts += 1
-    reader.splice(reader.loose_argument(font), token.start, out)
+    reader.splice(reader.loose(content, font), token.start, out)
     reader.open_texts -= 1
 
 
@@ -256,29 +239,31 @@ def _space(reader: Reader, token: Token, out: list[Token], font: str) -> None:
 
 
 def _measured_space(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    width = match[0] if (match := reader.skip(_DIMENSION)) else reader.raw_argument()
+    width = typed(token.parts[1], reader.latex)
     if "-" not in width and "mu" not in width:
         out.append(Token("gap", "", token.start, reader.end))
 
 
 def _row(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    reader.skip(_ROW_HEIGHT)
     out.append(Token("row", "", token.start, reader.end))
 
 
 def _negation(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    negated = {"=": r"\ne", r"\in": r"\notin"}.get("".join(part.text for part in reader.loose_argument(font)))
+    negated = {"=": r"\ne", r"\in": r"\notin"}.get("".join(part.text for part in reader.loose(token.parts[0], font)))
     out.append(Token("relation" if negated else "unknown", negated or token.text, token.start, reader.end))
 
 
 def _long_arrow(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    note = reader.raw_argument()
+    note = reader.note(token.parts[1])
     arrow = {r"\xrightarrow": r"\to", r"\xleftarrow": r"\leftarrow", r"\xlongequal": "="}[token.text]
     out.append(Token("relation", arrow, token.start, reader.end, note=note))
 
 
 def _modulus(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    inside = [Token("operator", r"\bmod", *token.span), *reader.argument(font)]
+    inside = [
+        Token("operator", r"\bmod", token.start, token.start + len(token.text)),
+        *reader.argument(token.parts[0], font),
+    ]
     out.append(Token("group", "()", token.start, reader.end, [inside]))
 
 
@@ -292,16 +277,16 @@ def _link(reader: Reader, token: Token, out: list[Token], font: str) -> None:
 
 
 def _substack(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    rows = split_at(reader.argument(font), "row")
+    rows = split_at(reader.argument(token.parts[0], font), "row")
     out.append(Token("stack", "", token.start, reader.end, [row for row in rows if row]))
 
 
 _HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(symbols.FONTS, _font),
     **dict.fromkeys(symbols.ACCENTS, _accent),
-    **dict.fromkeys(symbols.SIZES, _size),
     **dict.fromkeys(symbols.SPACES, _space),
     **dict.fromkeys(symbols.INVISIBLE, _invisible),
+    **dict.fromkeys((*symbols.SIZES, r"\middle"), _size),
     **dict.fromkeys(symbols.COLOURS, _colour),
     **dict.fromkeys(symbols.WRAPPERS, _wrapper),
     **dict.fromkeys(LINK_COMMANDS, _link),

@@ -1,39 +1,29 @@
 r"""`\begin ... \end`: alignments, matrices and cases."""
 
-import re
-
 from derive.errors import UnsupportedError
 from derive.syntax import symbols
 from derive.syntax.brackets import SPACING, nest
 from derive.syntax.lexer import Token
 from derive.syntax.reader import Reader
 from derive.syntax.spelling import split_at
-
-_TAKES_COLUMNS = frozenset({"array", "subarray", "alignat", "alignedat", "IEEEeqnarray"})
-_POSITION = re.compile(r"\[[tbclr]\]")
+from derive.syntax.tex import UNCLOSED
 
 
 def read_environment(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    typed = reader.raw_argument()
-    name = typed.rstrip("*")
-    has_text = name != typed and name in symbols.CASES
-    if name in _TAKES_COLUMNS:
-        reader.raw_argument()
-    elif name in ("aligned", "gathered") or (name != typed and name in symbols.MATRICES):
-        reader.skip(_POSITION)
-    reader.open_environments += 1
+    name = token.text.rstrip("*")
+    has_text = name != token.text and name in symbols.CASES
     reader.open_texts += has_text
-    body = reader.read_until(r"\end", font)
+    body = reader.read(token.parts[1], font)
     reader.open_texts -= has_text
-    reader.open_environments -= 1
-    if reader.ahead:
-        reader.take()
-        reader.raw_argument()
-    else:
+    if token.note == UNCLOSED:
         message = rf"this environment never ends; add \end{{{name}}}"
-        reader.faults.append(UnsupportedError(message, token.span))
+        reader.faults.append(UnsupportedError(message, (token.start, token.start + len(r"\begin"))))
     start = token.start
-    closed_by_brace = any(ahead.text in (r"\}", r"\rbrace") for ahead in reader.ahead[-2:])
+    closed_by_brace = any(
+        sign.text in (r"\}", r"\rbrace")
+        for ahead in reader.ahead[-2:]
+        for sign in (ahead.parts[0] if ahead.kind == "command" and ahead.parts else [ahead])
+    )
     if (
         out
         and (out[-1].kind, out[-1].text) == ("open", "{")

@@ -1,22 +1,21 @@
-"""Walks over a formula as TeX does: by groups and arguments, in a current font."""
+"""Walks over TeX's groups and arguments in a current font, and makes tokens of the grammar from what they hold."""
 
 import re
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from derive.errors import DeriveError, NotationError
 from derive.syntax import symbols
 from derive.syntax.brackets import OPERAND_ENDS, SPACING, is_balanced, nest
-from derive.syntax.lexer import Token, tokenize
+from derive.syntax.lexer import Token
 from derive.syntax.limits import require_shallow
 from derive.syntax.spelling import ATOMS, append_joined, in_font, read_prose
+from derive.syntax.tex import UNCLOSED, read_tex, typed
 from derive.syntax.words import BARE_CONNECTIVES, COUNTS, FUNCTIONS, split_letters
 
 IN_SCRIPT = "script"  # in place of a font: scripts have none, and no connectives
-OPTION = re.compile(r"\[[^\]]{0,40}\]")
 _SNAKE_CASE = re.compile(r"(?:\\_[a-zA-Z][a-zA-Z0-9]*)+")
 _LOG_BASE = re.compile(r"(?:2|10)(?=\()")  # `log2(x)`, as programmers type it
 _OVERSTRUCK = re.compile(r"(?:\s*\\!)+\s*([ENPR])(?![A-Za-z])")  # `I\!R`, from before there was `\mathbb`
-_LABELS = frozenset("new old train test max min true pred init".split())
 
 # Reads the rest of a command, and adds what it stands for to the tokens so far. The last argument is the font.
 Handler = Callable[["Reader", Token, list[Token], str], None]
@@ -27,11 +26,10 @@ class Reader:
         self.handlers = handlers
         self.latex = latex
         self.names = names
-        self.ahead = tokenize(latex)[::-1]
+        self.ahead = read_tex(latex)[::-1]  # of the group that is being read
         self.names_counts = sum(count in latex for count in COUNTS) > 1
         self.end = 0  # of the last token taken
         self.depth = 0
-        self.open_environments = 0
         self.open_texts = 0  # boxes and cells of text, in which dollar signs stand around the mathematics
         self.lefts: list[Token] = []
         self.faults: list[DeriveError] = []
@@ -52,21 +50,29 @@ class Reader:
             self.take()
         return match
 
-    def read_until(self, closer: str, font: str) -> list[Token]:
-        """Reads up to `closer`, and leaves it."""
+    def put_back(self, tokens: Sequence[Token]) -> None:
+        self.ahead += reversed(tokens)
+
+    def read(self, tokens: Sequence[Token], font: str) -> list[Token]:
+        """With their brackets not yet paired."""
+        outer, end = self.ahead, self.end
+        self.ahead = list(reversed(tokens))
+        out = self.read_rest(font)
+        self.ahead, self.end = outer, end
+        return out
+
+    def read_rest(self, font: str) -> list[Token]:
         out: list[Token] = []
         ahead = self.ahead
         self.depth += 1
-        require_shallow(self.depth, (max(self.end - 1, 0), self.end))
+        require_shallow(self.depth, ahead[-1].span if ahead else (0, 0))
         while ahead:
             text = ahead[-1].text
-            if (text == closer or (text == r"\end" and self.open_environments)) and ahead[-1].kind != "prose":
-                break
             if text in symbols.FONT_SWITCHES:
                 font = symbols.FONT_SWITCHES[self.take().text]
             elif text in (r"\over", r"\choose"):
                 sign, top = self.take(), nest(out, self.faults)
-                bottom = nest(self.read_until(closer, font), self.faults)
+                bottom = nest(self.read_rest(font), self.faults)
                 kind = "fraction" if text == r"\over" else "binomial"
                 out = [Token(kind, "", (top[0] if top else sign).start, self.end, [top, bottom])]
             else:
@@ -85,6 +91,8 @@ class Reader:
             self.may_hide_brackets |= sum(map(token.text.count, "([")) != sum(map(token.text.count, ")]"))
             for piece in read_prose(token, font == IN_SCRIPT):
                 append_joined(out, piece, self.latex)
+        elif token.kind == "environment":
+            self.handlers[r"\begin"](self, token, out, font)
         elif atom := ATOMS.get(token.text):
             token.kind, token.text = atom
             append_joined(out, in_font(token, font) if token.kind == "name" else token, self.latex)
@@ -95,59 +103,38 @@ class Reader:
 
     def unknown(self, token: Token, out: list[Token]) -> None:
         self.may_hide_brackets |= token.text[1:].isalpha() or not token.text.isascii()
-        out.append(Token("unknown", token.text, token.start, token.end))
+        arguments = [argument for part in token.parts for argument in part]
+        end = min(token.start + len(token.text), token.end) if arguments else token.end
+        out.append(Token("unknown", token.text, token.start, end))
+        self.put_back(arguments)
 
-    def loose_argument(self, font: str) -> list[Token]:
+    def loose(self, argument: list[Token], font: str) -> list[Token]:
         """One token, or what a pair of braces holds, with its brackets not yet paired."""
-        while self.next_is(*symbols.FONT_SWITCHES):
-            font = symbols.FONT_SWITCHES[self.take().text]
-        if not self.ahead or self.next_is("}", r"\end", "&", "\\\\", "^", "_"):
-            return []
-        if self.next_is("{"):
-            return self.braced(self.take(), font)
-        first = self.ahead[-1]
-        is_run = first.kind == "letters" or (first.kind == "number" and "." not in first.text)
-        if is_run and len(first.text) > 1 and not (font == IN_SCRIPT and first.text in _LABELS):
-            middle = min(first.start + 1, first.end)
-            rest = Token(first.kind, first.text[1:], middle, first.end)
-            rest.kind = "unknown" if rest.kind == "number" and not rest.text.isdigit() else rest.kind
-            self.ahead[-1:] = [rest, Token(first.kind, first.text[0], first.start, middle)]
-        self.may_hide_brackets |= self.next_is("(", "[", r"\left")  # the slip is in the braces, as in `\hat(x)`
-        out: list[Token] = []
-        self.depth += 1
-        require_shallow(self.depth, first.span)
-        self.read_one(out, font)
-        self.depth -= 1
-        return out
+        if not argument or argument[0].kind != "braces":
+            self.may_hide_brackets |= any(token.text in ("(", "[", r"\left") for token in argument)  # as in `\hat(x)`
+            return self.read(argument, font)
+        braces = argument[0]
+        if braces.note == UNCLOSED and braces.text == "{":
+            message = 'this "{" is never closed; add the "}" that goes with it, or remove it'
+            self.faults.append(NotationError(message, (braces.start, braces.start + 1)))
+        return self.read(braces.parts[0], font)
 
-    def argument(self, font: str) -> list[Token]:
-        return nest(self.loose_argument(font), self.faults)
+    def argument(self, argument: list[Token], font: str) -> list[Token]:
+        return nest(self.loose(argument, font), self.faults)
 
-    def raw_argument(self) -> str:
-        """The source of an argument that is not mathematics."""
-        if self.next_is("*"):
-            self.take()
-        self.skip(OPTION)
-        start = self.end
-        self.aside()
-        return self.latex[start : self.end].strip().removeprefix("{").removesuffix("}").strip()
-
-    def aside(self) -> list[Token]:
+    def aside(self, argument: list[Token]) -> list[Token]:
         """An argument that is no part of the formula, so that its brackets need not pair up."""
         faults, hides = len(self.faults), self.may_hide_brackets
-        tokens = self.argument(IN_SCRIPT)
+        tokens = self.argument(argument, IN_SCRIPT)
         self.faults[faults:] = [fault for fault in self.faults[faults:] if fault.message.startswith('this "{"')]
         self.may_hide_brackets = hides
         return tokens
 
-    def braced(self, opener: Token, font: str) -> list[Token]:
-        inside = self.read_until("}", font)
-        if self.next_is("}"):
-            self.take()
-        else:
-            message = 'this "{" is never closed; add the "}" that goes with it, or remove it'
-            self.faults.append(NotationError(message, opener.span))
-        return inside
+    def note(self, argument: list[Token]) -> str:
+        """The source of such an argument."""
+        text = typed(argument, self.latex)
+        self.aside(argument)
+        return text
 
     def letters(self, token: Token, out: list[Token], font: str) -> None:
         run = token.text

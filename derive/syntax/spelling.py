@@ -147,7 +147,7 @@ def script_tokens(mark: Token, inside: list[Token], end: int, latex: str) -> lis
     if mark.text == "_":
         if len(inside) > 3 and inside[-1].kind == "sign" and any(token.text == r"\to" for token in inside):
             inside[-1] = Token("sup", "", *inside[-1].span, [inside[-1:]])  # `x \to 0+`
-        return [Token("sub", "", mark.start, end, [inside])] if inside or end == mark.end else []
+        return [Token("sub", "", mark.start, end, [inside])]
     primes = 0
     while primes < len(inside) and inside[primes].kind == "prime":
         primes += 1
@@ -157,7 +157,7 @@ def script_tokens(mark: Token, inside: list[Token], end: int, latex: str) -> lis
         last = inside[-1]
         if len(inside) == 1 or (len(inside) == 2 and inside[0].text in ("-", "*")):
             inside[-1] = Token("symbol", r"\top", last.start, last.end)
-    return [*tokens, Token("sup", "", mark.start, end, [inside])] if inside or end == mark.end else tokens
+    return [*tokens, Token("sup", "", mark.start, end, [inside])] if inside or not primes else tokens
 
 
 def split_at(tokens: list[Token], kind: str, text: str | None = None) -> list[list[Token]]:

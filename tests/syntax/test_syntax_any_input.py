@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from derive.checking.edits import near_misses
+from derive.notation.reader import lay_out
 from derive.syntax.parser import parse_formula
 
 LINES = (Path(__file__).parent / "readings.md").read_text("utf-8").splitlines()
@@ -26,6 +27,7 @@ def mutated_formulas(draw):
 
 
 def assert_survives(latex):
+    assert lay_out(latex).kind
     for clause in parse_formula(latex):
         assert (clause.error is None) == (clause.node.kind != "empty")
         spans = [node.span for node in clause.node.walk()] + [(clause.start, clause.end)]
