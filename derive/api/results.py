@@ -13,7 +13,7 @@ from derive.calculus.derivation import Check, Derivation
 from derive.checking import result
 from derive.core.term import Term
 from derive.errors import DeriveError
-from derive.notation.latex.printer import definition_latex, equation_latex, to_latex
+from derive.notation.latex.printer import equation_latex, to_latex, where_latex
 from derive.render.findings import Tally, advice
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Gradient:
     @property
     def where(self) -> list[str]:
         """The definitions of the new names that `latex` uses, in order."""
-        return [definition_latex(definition) for definition in self.derivation.where]
+        return where_latex(self.derivation.where)
 
     @property
     def steps(self) -> list[Step]:

@@ -15,6 +15,7 @@ from derive.documents.discovery import Excludes, walk
 from derive.documents.load import MAX_TEXT_BYTES, kind_of
 from derive.errors import DeriveError
 from derive.files import decode, within_limit
+from derive.render.derivations import plain_maths
 from derive.render.findings import Tally
 from derive.render.terminal import one_line
 from derive.render.terminal_results import SourceLines, in_full
@@ -149,4 +150,4 @@ def _announce(report: "Report") -> int:
 
 
 def _say(level: str, message: str) -> None:
-    click.echo(f"{level}: {one_line(message)}", err=True)
+    click.echo(f"{level}: {one_line(plain_maths(message))}", err=True)

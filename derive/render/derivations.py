@@ -2,31 +2,51 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from derive.calculus.derivation import Check, Derivation
+from derive.calculus.expressions.names import Reading, reading_of
 from derive.calculus.request import Answer
-from derive.notation.latex.printer import definition_latex, equation_latex, to_latex
+from derive.calculus.solving.solution import sides_latex
+from derive.core.build import real_axes
+from derive.core.term import Shape, Term
+from derive.notation.latex.printer import equation_latex, space_latex, to_latex, where_latex
 from derive.notation.unicode import to_unicode
 from derive.render.terminal import printable, width
 
 MATHS = re.compile(r"\$(.+?)\$")
+MAX_LISTED_NAMES = 10
 RULE_COLUMN = 72  # the furthest right that rules are lined up
 SHORT_SIDE = 24  # a longer left side gets a line of its own
 
 
 def _rows(derivation: Derivation) -> Iterator[tuple[str, str, str]]:
-    """Each step's left side, right side and rule. The left side is empty where the chain goes on."""
+    """Each step's left side, the rest of it, and its rule. The left side is empty where the chain goes on."""
     before = None
     for step in derivation.steps:
-        left = to_latex(step.left)
-        yield (
-            "" if step.left == before else left,
-            equation_latex(step.left, step.right).removeprefix(f"{left} = "),
-            step.rule,
-        )
+        left, rest = sides_latex(step, derivation)
+        yield "" if step.left == before else left, rest, step.rule
         before = step.left
+
+
+def plain_maths(markdown: str) -> str:
+    return MATHS.sub(lambda found: to_unicode(found[1]), markdown)
+
+
+def reading_rows(reading: Reading, maths: Callable[[str], str] = to_unicode) -> list[tuple[str, str]]:
+    """The shape of each name, and what was held constant."""
+
+    def listed(names: Sequence[Term]) -> str:
+        more = len(names) - MAX_LISTED_NAMES
+        return ", ".join(maths(to_latex(name)) for name in names[:MAX_LISTED_NAMES]) + f" and {more} more" * (more > 0)
+
+    shapes: dict[Shape, list[Term]] = {}
+    for name in reading.names:
+        shapes.setdefault(name.shape, []).append(name)
+    groups = [listed(names) + " " + maths(rf"\in {space_latex(shape)}").strip() for shape, names in shapes.items()]
+    shown = "; ".join(groups[:MAX_LISTED_NAMES]) + "; …" * (len(groups) > MAX_LISTED_NAMES)
+    return [(label, text) for label, text in (("read as", shown), ("constant", listed(reading.constant))) if text]
 
 
 def _update(answer: Answer) -> str | None:
@@ -48,14 +68,14 @@ def steps_text(derivation: Derivation) -> list[str]:
             lines.append((head, ""))
             head, indent = "", 1
         indent = width(head) or indent
-        lines.append((f"{head or ' ' * indent} = {to_unicode(right)}", rule))
+        lines.append((f"{head or ' ' * indent} {to_unicode(right).strip()}", rule))
     column = max((width(line) for line, rule in lines if rule and width(line) <= RULE_COLUMN), default=0)
     return [printable(f"{line}{' ' * (column - width(line))}   [{rule}]" if rule else line) for line, rule in lines]
 
 
 def answer_text(answer: Answer) -> str:
     derivation = answer.derivation
-    where = [to_unicode(definition_latex(definition)) for definition in derivation.where]
+    where = map(to_unicode, where_latex(derivation.where))
     update = _update(answer)
     kind = "gradient" if answer.cost.is_scalar else "Jacobian"
     rows = [(kind, to_unicode(to_latex(derivation.result)))]
@@ -65,7 +85,8 @@ def answer_text(answer: Answer) -> str:
         rows += [("at point", f"value {_numbers(answer.value)}, {kind} {_numbers(answer.gradient_value)}")]
     rows += [
         ("check", check_text(derivation.check)),
-        *(("note", MATHS.sub(lambda found: to_unicode(found[1]), note)) for note in derivation.notes),
+        *reading_rows(reading_of(derivation.subject, derivation.context)),
+        *(("note", plain_maths(note)) for note in derivation.notes),
     ]
     summary = [printable(f"{label:<10}{text}") for label, text in rows]
     return "\n".join([*steps_text(derivation), "", *summary]).lstrip("\n")
@@ -78,7 +99,7 @@ def _numbers(value: Any) -> str:
 def answer_latex(answer: Answer) -> str:
     """An `align*` environment, with what is no formula in comments after it."""
     derivation = answer.derivation
-    rows = [rf"{left} &= {right} && \text{{{rule}}}".lstrip() for left, right, rule in _rows(derivation)]
+    rows = [rf"{left} &{right} && \text{{{rule}}}".lstrip() for left, right, rule in _rows(derivation)]
     if not rows or derivation.steps[-1].right != derivation.result:
         rows.append(f"{to_latex(derivation.subject)} &= {to_latex(derivation.result)}")
     if update := _update(answer):
@@ -93,13 +114,16 @@ def answer_latex(answer: Answer) -> str:
 
 def answer_json(answer: Answer) -> str:
     derivation, check = answer.derivation, answer.derivation.check
+    reading = reading_of(derivation.subject, derivation.context)
     record: dict[str, Any] = {
         "gradient": to_latex(derivation.result),
-        "where": [definition_latex(definition) for definition in derivation.where],
+        "where": where_latex(derivation.where),
         "steps": [{"latex": equation_latex(step.left, step.right), "rule": step.rule} for step in derivation.steps],
         "update": _update(answer),
         "check": {"max_relative_error": check.max_relative_error, "points": check.points, "method": check.method},
         "notes": list(derivation.notes),
+        "shapes": {to_latex(name): list(map(to_latex, real_axes(name))) for name in reading.names},
+        "constant": list(map(to_latex, reading.constant)),
     }
     if answer.value is not None:
         record |= {"value": answer.value, "gradient_value": answer.gradient_value}

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from derive.calculus.derivation import Derivation
 from derive.calculus.gradient import gradient
-from derive.calculus.holes import fill
+from derive.calculus.holes import fill_hole
 from derive.checking.result import Question, Result
 from derive.checking.session import Session
 from derive.errors import DeriveError, LimitError
@@ -86,7 +86,7 @@ class Interpreter:
         if question is None:
             raise DeriveError("nothing has been derived yet; type an expression, or a hole such as grad_w J = ?")
         if derivation is None:
-            derivation = fill(question.term, question.context, question.updated)
+            derivation = fill_hole(question.term, question.context, question.updated)
             self.pad.remember(derivation)
         return question, derivation
 

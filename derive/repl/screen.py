@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import click
 
 from derive.calculus.derivation import Derivation
+from derive.calculus.expressions.names import Reading, reading_of
+from derive.calculus.solving.solution import Solution, answer_latex, sides_latex
 from derive.checking.result import Question, Result
 from derive.errors import DeriveError, Span
-from derive.notation.latex.printer import definition_latex, equation_latex, space_latex, to_latex
+from derive.notation.latex.printer import equation_latex, space_latex, to_latex, where_latex
 from derive.notation.unicode import to_unicode
-from derive.render.derivations import check_text, steps_text
+from derive.render.derivations import check_text, reading_rows, steps_text
 from derive.render.findings import notes
 from derive.render.terminal import format_error, one_line, printable
 from derive.render.terminal_results import COLOURS
@@ -31,8 +33,12 @@ class Screen:
     def maths(self, latex: str) -> str:
         return one_line(latex if self.as_latex else to_unicode(latex))
 
+    def _with_maths(self, markdown: str) -> str:
+        return re.sub(r"\$([^$]+)\$", lambda found: self.maths(found[1]), markdown)
+
     def error(self, error: DeriveError, level: str = "error") -> None:
-        text = format_error(error).removeprefix("error: ")
+        message = error.message if error.source else self._with_maths(error.message)
+        text = format_error(DeriveError(message, error.span, error.source)).removeprefix("error: ")
         click.echo(f"{self._painted(level, 'red' if level == 'error' else 'yellow')}: {self.place}{text}", err=True)
 
     def _painted(self, text: str, colour: str | None) -> str:
@@ -57,7 +63,7 @@ class Screen:
             self.say(f"  = {one_line(remark)}")
 
     def steps(self, derivation: Derivation) -> None:
-        as_latex = (f"{equation_latex(step.left, step.right)}   % {step.rule}" for step in derivation.steps)
+        as_latex = (f"{' '.join(sides_latex(step, derivation))}   % {step.rule}" for step in derivation.steps)
         for line in as_latex if self.as_latex else steps_text(derivation):
             self.say(f"  {line}")
 
@@ -69,19 +75,27 @@ class Screen:
         self.result(result_latex(question, derivation), derivation)
         more = f"; :steps shows the {len(derivation.steps)} steps" if is_long else ""
         self.say(f"  {check_text(derivation.check)}{more}", dim=True)
+        self.reading(reading_of(derivation.subject, derivation.context, getattr(derivation, "unknown", None)))
+
+    def reading(self, reading: Reading) -> None:
+        if rows := reading_rows(reading, self.maths):
+            self.say("  " + ". ".join(f"{label}: {text}" for label, text in rows), dim=True)
 
     def result(self, latex: str, derivation: Derivation) -> None:
         shape = self.maths(rf"\in {space_latex(derivation.result.shape)}")
         click.echo(f"{self._painted(self.maths(latex), None)}   {'% ' * self.as_latex}{shape}")
-        for definition in derivation.where:
-            self.say(f"  where {self.maths(definition_latex(definition))}")
+        for definition in where_latex(derivation.where):
+            self.say(f"  where {self.maths(definition)}")
         for note in derivation.notes:
-            self.say("  " + re.sub(r"\$([^$]+)\$", lambda found: self.maths(found[1]), note), dim=True)
+            self.say(f"  {self._with_maths(note)}", dim=True)
 
 
 def result_latex(question: Question, derivation: Derivation) -> str:
     if question.updated is not None:
         return equation_latex(question.updated, derivation.result, r"\leftarrow")
+    if isinstance(derivation, Solution):
+        left = to_latex(derivation.unknown) if derivation.unknown else question.latex
+        return f"{left} {derivation.relation} {answer_latex(derivation)}"
     return f"{question.latex} = {to_latex(derivation.result)}"
 
 

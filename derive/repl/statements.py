@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from derive.calculus.derivation import Derivation
-from derive.calculus.holes import fill
+from derive.calculus.expressions.names import reading_of
+from derive.calculus.holes import fill_hole
+from derive.calculus.solving.solution import answer_latex
 from derive.checking.result import Outcome, Result
 from derive.core.operators import SPELLINGS
 from derive.documents.load import document_from_text
@@ -100,10 +102,13 @@ def enter(pad: Pad, screen: Screen, typed: str, directive: Directive | None = No
             screen.verdict(result, line, _exception(result, formula, state) if result.doubtful else None)
     after = replace(state, session=session, paragraph=state.paragraph + 1, formula=latex.strip(), cause=typed)
     for question in outcome.holes:
-        derivation = fill(question.term, question.context, question.updated)
+        derivation = fill_hole(question.term, question.context, question.updated)
         if is_bare:
             derivation = _simplified(derivation)
-            screen.result(shown := to_latex(derivation.result), derivation)
+            screen.result(shown := answer_latex(derivation), derivation)
+            reading, known = reading_of(question.term, question.context), state.session.scope.names()
+            if any(not name.is_scalar and (reading.constant or to_latex(name) not in known) for name in reading.names):
+                screen.reading(reading)
             latex = latex if derivation.steps else line.latex
         else:
             shown = result_latex(question, derivation)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from derive.calculus.expressions.names import inputs
 from derive.calculus.holes import fill
 from derive.core.term import Term
 from derive.errors import DeriveError
@@ -15,7 +16,6 @@ from derive.notation.unicode import to_unicode
 from derive.numeric.evaluate import evaluate
 from derive.repl.pad import State
 from derive.repl.statements import as_latex, pointing_at
-from derive.symbolic.inlining import inputs
 
 USAGE = "write it as in :eval J at w = [1, 2], lambda = 0.1"
 _WORKED_OUT_FIRST = frozenset({"diff", "argmin", "argmax"})

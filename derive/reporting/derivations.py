@@ -1,6 +1,8 @@
 """A document's derivations, each worked out once: a figure often asks for what a hole has just been filled with."""
 
 from derive.calculus.derivation import Derivation
+from derive.calculus.holes import fill, fill_hole
+from derive.checking.result import Question
 from derive.core.context import Context
 from derive.core.term import Term
 
@@ -9,14 +11,21 @@ class Derivations:
     def __init__(self) -> None:
         self._known: dict[object, Derivation] = {}
 
-    def fill(self, term: Term, context: Context, updated: Term | None = None) -> Derivation:
-        from derive.calculus.holes import fill
-
-        key = term, updated, _bearing_on(term, context)
-        derivation = self._known.get(key) or fill(term, context, updated=updated)
-        if not derivation.where and not any(step.defines for step in derivation.steps):
-            self._known[key] = derivation  # a new name may be taken by the next time
+    def answer(self, question: Question) -> Derivation:
+        """It may have several values, which only a hole can show."""
+        derivation = fill_hole(question.term, question.context, question.updated)
+        if not getattr(derivation, "others", ()):
+            self._keep(question.term, question.context, question.updated, derivation)
         return derivation
+
+    def fill(self, term: Term, context: Context, updated: Term | None = None) -> Derivation:
+        derivation = self._known.get((term, updated, _bearing_on(term, context))) or fill(term, context, updated)
+        self._keep(term, context, updated, derivation)
+        return derivation
+
+    def _keep(self, term: Term, context: Context, updated: Term | None, derivation: Derivation) -> None:
+        if not derivation.where and not any(step.defines for step in derivation.steps):
+            self._known[term, updated, _bearing_on(term, context)] = derivation  # a new name may be taken by then
 
 
 def _bearing_on(term: Term, context: Context) -> object:

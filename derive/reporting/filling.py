@@ -4,14 +4,11 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from derive.calculus.derivation import Derivation, Step
-from derive.core.term import Term
-from derive.notation.latex.printer import to_latex
-from derive.notation.layout import NOTHING, Box, row, symbol
+from derive.calculus.solving.solution import Solution, answer_latex, sides_latex
+from derive.notation.layout import NOTHING, Box, row
 from derive.notation.reader import lay_out
 from derive.render.typeset.lines import Cells, align_at_relation, statements
 from derive.reporting.working import Answer, Equalities, Solved
-
-EQUALS = symbol("=")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +46,7 @@ def result_latex(solved: Solved) -> str:
     latex = solved.formula.latex
     for answer in sorted(solved.answers, key=lambda answer: answer.question.span, reverse=True):
         start, end = answer.question.span
-        latex = latex[:start] + to_latex(answer.derivation.result) + latex[end:]
+        latex = latex[:start] + answer_latex(answer.derivation) + latex[end:]
     return latex
 
 
@@ -64,14 +61,15 @@ def fill_in(box: Box, solved: Solved) -> Filled:
             if at is None:
                 rows.append(Row(part))
                 continue
-            before, main = _split(waiting.pop(part[-1].items[at].start).derivation)
-            lead_up = _chains(before, solved.just_shown)
+            derivation = waiting.pop(part[-1].items[at].start).derivation
+            before, main = _split(derivation)
+            lead_up = _chains(before, derivation, solved.just_shown)
             introduced |= {line.cells[0] for line in lead_up}
             # The steps that lead up to a statement go before its first line.
             first = len(rows)
             while first and (part if first == len(rows) else rows[first].cells)[0] == NOTHING:
                 first -= 1
-            rows[first:] = [*lead_up, *rows[first:], *_continued(part, at, main)]
+            rows[first:] = [*lead_up, *rows[first:], *_continued(part, at, main, derivation)]
     if waiting or solved.brief:  # a hole inside a matrix or a case has no room for steps
         introduced, rows = set(), [Row(cells) for cells in rows_of(without_notes(lay_out(result_latex(solved))))]
     where = [Row(align_at_relation(lay_out(latex))) for latex in solved.where]
@@ -118,6 +116,8 @@ def _statements(cells: Cells, waiting: dict[int, Answer]) -> list[Cells]:
 def _split(derivation: Derivation) -> tuple[list[Step], list[Step]]:
     """The steps that lead up to what was asked, and the chain that answers it."""
     steps = list(derivation.steps)
+    if isinstance(derivation, Solution) and derivation.unknown:
+        return steps[:-1], steps[-1:]
     start = len(steps)
     while start and steps[start - 1].left == derivation.subject:
         start -= 1
@@ -127,26 +127,33 @@ def _split(derivation: Derivation) -> tuple[list[Step], list[Step]]:
     return steps[:start], main
 
 
-def _boxes(term: Term) -> tuple[Box, ...]:
-    return lay_out(to_latex(term)).items
+def _row(step: Step, derivation: Derivation, is_first: bool) -> Row:
+    """An implication is lined up at the `=` of its first equation."""
+    left, rest = sides_latex(step, derivation)
+    if step.left.op == "rel":
+        return Row(align_at_relation(lay_out(f"{left} {rest}")), step.rule)
+    return Row((row(lay_out(left).items) if is_first else NOTHING, row(lay_out(rest).items)), step.rule)
 
 
-def _chains(steps: list[Step], just_shown: Equalities) -> list[Row]:
+def _chains(steps: list[Step], derivation: Derivation, just_shown: Equalities) -> list[Row]:
     ends = {step.left: step.right for step in steps}
     return [
-        Row((row(_boxes(left)) if index == 0 else NOTHING, row((EQUALS, *_boxes(step.right)))), step.rule)
+        _row(step, derivation, index == 0)
         for left, chain in groupby(steps, key=lambda step: step.left)
         if (left, ends[left]) not in just_shown
         for index, step in enumerate(chain)
     ]
 
 
-def _continued(cells: Cells, at: int, steps: list[Step]) -> list[Row]:
+def _continued(cells: Cells, at: int, steps: list[Step], derivation: Derivation) -> list[Row]:
     """The author's line up to its `= ?`, then the steps, then whatever came after the `?`."""
     left, right = cells
-    equals = max((index for index, item in enumerate(right.items[:at]) if item.text == "="), default=0)
-    head, tail = right.items[:equals], right.items[at + 1 :]
-    rows = [Row((NOTHING, row((EQUALS, *_boxes(step.right)))), step.rule) for step in steps]
+    sign = max((index for index, item in enumerate(right.items[:at]) if item.role == "relation"), default=0)
+    head, tail = right.items[:sign], right.items[at + 1 :]
+    if steps[-1].left.op == "rel":  # the author has written all but the value
+        answer = lay_out(answer_latex(derivation)).items
+        return [Row((left, row((*right.items[:at], *answer, *tail))), steps[-1].rule)]
+    rows = [_row(step, derivation, is_first=False) for step in steps]
     rows[-1] = replace(rows[-1], cells=(NOTHING, row((*rows[-1].cells[1].items, *tail))))
     if head:
         return [Row((left, row(head))), *rows]

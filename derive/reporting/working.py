@@ -14,7 +14,7 @@ from derive.documents.assembly import Page
 from derive.documents.formats.markdown import scan_markdown
 from derive.documents.model import Formula
 from derive.errors import DeriveError, Span
-from derive.notation.latex.printer import definition_latex
+from derive.notation.latex.printer import where_latex
 from derive.reporting.exhibits import Figure, Table
 from derive.reporting.figures.earlier import Earlier
 from derive.reporting.sources import Source
@@ -157,9 +157,7 @@ class _Worker:
             question = replace(question, span=(mark, mark + 1))
             asked -= 1
             try:
-                answers.append(
-                    Answer(question, self.earlier.derivations.fill(question.term, question.context, question.updated))
-                )
+                answers.append(Answer(question, self.earlier.derivations.answer(question)))
             except DeriveError as error:
                 obstacles.append(error.message)
         if asked > 0:
@@ -171,7 +169,9 @@ class _Worker:
         brief, self.brief = self.brief, False
         derivations = [answer.derivation for answer in answers]
         notes = self._untold((note, note) for found in derivations for note in found.notes)
-        where = self._untold((one.target, definition_latex(one)) for found in derivations for one in found.where)
+        where = self._untold(
+            (line.partition(" = ")[0], line) for found in derivations for line in where_latex(found.where)
+        )
         shown = self.shown
         steps = (step for found in derivations for step in found.steps if formula.display and not brief)
         self.shown = frozenset((step.left, step.right) for step in steps)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import sympy
 
 from derive.algebra.bridge import RELATION_SIGNS, Expr
+from derive.calculus.expressions.names import inputs
 from derive.calculus.solving.optima import with_optima
 from derive.checking.result import Result, Verdict
 from derive.checking.session import check_claim
@@ -18,7 +19,6 @@ from derive.notation.latex.printer import equation_latex, to_latex, where_latex
 from derive.notation.unicode import to_unicode
 from derive.numeric.compare import compare
 from derive.proof.prove import prove
-from derive.symbolic.inlining import inputs
 from derive.symbolic.posing import adopt, declaration
 from derive.symbolic.reading import Reader, as_expression
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from derive.calculus.expressions.names import inputs
 from derive.core.context import Context
 from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.notation.latex.printer import to_latex
 from derive.numeric.evaluate import Evaluator
 from derive.render.code.names import Identifiers, plain_name
-from derive.symbolic.inlining import inputs
 from derive.symbolic.operations import resolve
 from derive.symbolic.reading import Reader
 

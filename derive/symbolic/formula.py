@@ -11,6 +11,7 @@ from sympy.printing.pretty.stringpict import prettyForm
 from derive.algebra import factoring
 from derive.algebra.bridge import RELATIONS, SCALAR_ALGEBRA, Expr
 from derive.algebra.simplifier import Simplifier, simplify
+from derive.calculus.expressions.names import inputs
 from derive.calculus.expressions.written import squares_multiplied_out
 from derive.core import build
 from derive.core.context import Context
@@ -23,7 +24,7 @@ from derive.symbolic import operations
 from derive.symbolic.carrier import Carrier, Head, Setting
 from derive.symbolic.claims import check_expression
 from derive.symbolic.evaluation import unpickled_function
-from derive.symbolic.inlining import inline, inputs
+from derive.symbolic.inlining import inline
 from derive.symbolic.matrices import MatrixWriter
 from derive.symbolic.names import sympy_name
 from derive.symbolic.reading import Reader, as_expression

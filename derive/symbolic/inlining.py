@@ -3,7 +3,6 @@
 from derive.core import build
 from derive.core.context import Context, Definition, names_in
 from derive.core.term import Term
-from derive.notation.latex.printer import to_latex
 
 MAX_WRITTEN_OUT = 3_000  # nodes. Past this the names stay, since each layer of a network can double the size
 MAX_UNROLLED = 11  # steps of a recurrence
@@ -60,18 +59,6 @@ def _tidy(node: Term, args: tuple[Term, ...], context: Context) -> Term:
 def moves(term: Term, name: Term) -> bool:
     """Whether the name is a variable of something in the term, so that a value cannot take its place."""
     return any(node.op in _MOVES_A_VARIABLE and name in node.args[1].free for node in term.walk())
-
-
-def inputs(term: Term, context: Context) -> list[Term]:
-    """The names that have no formula, in the term or in what it is defined from."""
-    names = set(term.free)
-    for name in context.reach(term) & context.definitions.keys():
-        for definition in context.definitions[name]:
-            names |= definition.body.free - definition.patterns - set(definition.parameters)
-    return sorted(
-        (name for name in names if not (found := context.lookup(name)) or found[0].opaque),
-        key=lambda name: (to_latex(name).lstrip("\\").lower(), name.data),
-    )
 
 
 def _size(term: Term, known: dict[Term, int]) -> int:

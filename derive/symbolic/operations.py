@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 
 from derive.algebra.bridge import Expr
+from derive.calculus.expressions.names import inputs
 from derive.calculus.gradient import gradient
 from derive.core import build
 from derive.core.context import Context
@@ -14,7 +15,7 @@ from derive.core.term import ONE, Term
 from derive.errors import DeriveError, ShapeError
 from derive.notation.latex.printer import to_latex
 from derive.symbolic.carrier import Carrier
-from derive.symbolic.inlining import inline, inputs, moves
+from derive.symbolic.inlining import inline, moves
 from derive.symbolic.names import named
 from derive.symbolic.reading import Reader, as_expression
 

@@ -32,7 +32,14 @@ def test_text():
     assert "gradient  (1/m) Xᵀ(Xw − y) + (λ/m) w" in lines
     assert any(line.startswith("update") and "(1 − αλ/m) w" in line for line in lines)
     assert any(line.endswith("[squared norm]") for line in lines)
-    assert lines[-1].startswith("check     agrees with finite differences")
+    assert lines[-3].startswith("check     agrees with finite differences")
+    assert lines[-2:] == ["read as   w ∈ ℝⁿ; λ ∈ ℝ; X ∈ ℝ^(m×n); y ∈ ℝᵐ", "constant  λ, X, y"]
+
+
+def test_json_says_how_the_names_were_read():
+    record = json.loads(grad(*RIDGE, "--format", "json").stdout)
+    assert record["shapes"] == {"X": ["m", "n"], "y": ["m"], "w": ["n"], r"\lambda": []}
+    assert record["constant"] == [r"\lambda", "X", "y"]
 
 
 def test_latex():

@@ -9,7 +9,7 @@ from derive.algebra import bridge
 from derive.calculus.holes import fill
 from derive.calculus.solving import linear as closed_forms_linear
 from derive.calculus.solving.optima import with_optima
-from derive.calculus.verification import FailedCheckError
+from derive.calculus.verification import FailedCheckError, verify
 from derive.checking.session import check_claim
 from derive.core import build
 from derive.errors import DeriveError, LimitError
@@ -53,6 +53,7 @@ EXPRESSIONS = [
     (r"\int_0^1 x^2 dx", (), r"\frac{1}{3}"),
     (r"\int_0^\infty e^{-x} dx", (), "1"),
     (r"\lim_{x \to 0} \frac{\sin x}{x}", (), "1"),
+    (r"\lim_{n \to \infty} r^n", ("-1 < r < 1",), "0"),
 ]
 OPTIMA = [
     (r"\arg\min_w \|Xw - y\|^2", DATA, r"(X^\top X)^{-1} X^\top y"),
@@ -98,8 +99,14 @@ def test_result_and_each_step(latex, let, expected):
     assert to_latex(derivation.result) == expected
     assert derivation.check.points > 0
     for step in derivation.steps:
-        equation = equation_latex(step.left, step.right)
-        assert [result.verdict for result in check_claim(equation, let)] in (["proved"], ["tested"]), equation
+        if step.defines:
+            let = [*let, equation_latex(step.left, step.right)]
+        elif step.left.op == "rel":  # an equation that the result must meet
+            sides = (build.at(side, derivation.subject.args[1], derivation.result) for side in step.right.args)
+            assert verify(*sides, derivation.context).points
+        else:
+            equation = equation_latex(step.left, step.right)
+            assert [result.verdict for result in check_claim(equation, let)] in (["proved"], ["tested"]), equation
 
 
 @pytest.mark.parametrize(
@@ -109,7 +116,8 @@ def test_result_and_each_step(latex, let, expected):
         (r"\arg\min_w \|Xw - y\|^2", DATA, r"$X^\top X$ to be invertible"),
         (r"\arg\min_x \frac12 x^\top A x - b^\top x", SQUARE, r"A + A^\top \succ 0"),
         (r"\arg\min_w \frac12 (w - z)^2 + \lambda |w|", (), r"convex if $\lambda \ge 0$"),
-        (r"\arg\min_x (x + 1)^2", ("x > 0",), "not taken as a constraint"),
+        (r"\arg\min_x (x - a)^2", ("x > 0",), "needs $a > 0$"),
+        (r"\arg\max_x a e^{-x^2}", (), "needs $a > 0$"),
         (r"\arg\max_p k \log p + (n - k) \log(1 - p)", ("0 < k < n", "0 < p < 1"), "not proved"),
         (r"\sqrt{17}", (), "about 4.12311"),
     ],
@@ -127,6 +135,15 @@ def test_what_was_assumed_is_said(latex, let, note):
         (r"\arg\min_w \|Xw - y\|^2 + \lambda \|w\|_1", DATA, "entries do not interact"),
         (r"\arg\min_w \sum_{i=1}^n |w - x_i|", (), "no closed form"),
         (r"\arg\min_w a^2", (), "does not depend on w"),
+        (r"\arg\min_x (x + 1)^2", ("x > 0",), "breaks what was assumed"),
+        (r"\arg\min_x (x^4 - 2x^2 + 1)", (), r"several values, .* -1, 1 "),
+        (r"\arg\min_x (x^2 - 10^{-9} x^3)", (), "not always the minimum"),
+        (r"\arg\min_x \cos x", (), "infinitely many"),
+        (r"\arg\min_w \|Xw - y\|^2", (r"X \in \mathbb{R}^{20 \times 100}",), "no single minimum"),
+        (r"\arg\min_w \|Xw - y\|^2", (*DATA, "m < n"), "no single minimum"),
+        (r"\arg\min_x (b^\top x - 1)^2", SQUARE, "no single minimum"),
+        (r"\lim_{n \to \infty} r^n", ("r > 0",), "depends on the value of"),
+        (r"\lim_{t \to \infty} \frac{a t}{a t + 1}", (), "depends on the value of"),
         (r"\frac{1}{0}", (), "has no value"),
         (r"\lim_{x \to 0} \frac{1}{x}", (), "does not exist"),
     ],

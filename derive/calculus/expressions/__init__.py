@@ -1,1 +1,1 @@
-"""Holes that ask for an expression to be worked out."""
+"""Other forms of an expression: written out, simplified, or with its integrals and limits evaluated."""

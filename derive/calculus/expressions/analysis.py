@@ -1,19 +1,15 @@
-"""Integrals, limits and series. Polynomials are integrated directly; SymPy is loaded only for the rest."""
+"""Integrals, limits and series of scalars, by SymPy, which is loaded only for a term that has one."""
 
 from contextlib import suppress
 from typing import Any
 
 from derive.algebra.normal.decide import decide
-from derive.calculus.expressions.exact import exact_forms
 from derive.calculus.expressions.written import rewrite
 from derive.core import build
 from derive.core.context import Context
-from derive.core.operators import OPERATORS
-from derive.core.term import ZERO, Term
+from derive.core.entries import BY_ENTRY
+from derive.core.term import ONE, ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
-
-MAX_CALLS = 6_000_000
-_SCALAR_ALGEBRA = frozenset({"add", "mul", "pow", "cases", "rel", "and", "or", "not", "indicator"})
 
 
 def evaluated(term: Term, op: str, context: Context) -> Term:
@@ -23,9 +19,10 @@ def evaluated(term: Term, op: str, context: Context) -> Term:
         if node.op != op or not node.is_scalar:
             return None
         node = node.with_args((evaluated(node.args[0], op, context), *node.args[1:]))
-        if not _is_formula(*node.args[:2]):
+        body, name = node.args[:2]
+        if any(name in part.free and part != name and part.op not in BY_ENTRY - {"entrywise"} for part in body.walk()):
             return node
-        found = (_polynomial_integral(node, context) if op == "integral" else None) or _by_sympy(node, context)
+        found = _by_sympy(node, context)
         if found is None and op != "sum":
             raise UnsupportedError(f"no closed form was found for this {op}; it may need an assumption such as a > 0")
         return found or node
@@ -33,59 +30,35 @@ def evaluated(term: Term, op: str, context: Context) -> Term:
     return rewrite(term, value_of)
 
 
-def _is_formula(body: Term, name: Term) -> bool:
-    """Whether the name is under nothing but scalar algebra."""
-    return all(
-        node == name or node.op in _SCALAR_ALGEBRA or (node.op in OPERATORS and OPERATORS[node.op].entrywise)
-        for node in body.walk()
-        if name in node.free
-    )
-
-
-def _polynomial_integral(integral: Term, context: Context) -> Term | None:
-    return next((form for form in exact_forms(integral, context) if all(n.op != "integral" for n in form.walk())), None)
-
-
 def _by_sympy(node: Term, context: Context) -> Term | None:
     import sympy
 
     from derive.algebra.bridge import ScalarBridge, bounded
+    from derive.calculus.expressions.limits import is_settled, limit_of
 
-    positive = {name for name in node.free if name.is_scalar and decide(ZERO, "<", name, context)}
-    bridge = ScalarBridge(positive - {node.args[1]})
+    names = sorted((name for name in node.free if name.is_scalar), key=repr)
+    bridge = ScalarBridge({name for name in names if decide(ZERO, "<", name, context)})
     body, name, *ends = map(bridge.to_sympy, node.args)
     try:
         with bounded():
-            if node.op == "integral":
-                value = sympy.integrate(body, (name, *ends))
-            elif node.op == "sum":
-                value = sympy.summation(body, (name, *ends))
+            if node.op == "limit":
+                value = limit_of(node, bridge, context)
             else:
-                value = sympy.limit(body, name, ends[0], node.data or ("+-" if ends[0].is_finite else "+"))
-                if value is sympy.zoo or isinstance(value, sympy.AccumBounds):
-                    raise ValueError("it does not exist")
-            return bridge.from_sympy(_chosen(value, bridge, context))
+                value = (sympy.integrate if node.op == "integral" else sympy.summation)(body, (name, *ends))
+                value = value.replace(lambda part: part.is_Piecewise, lambda part: _first_case(part, bridge, context))
     except LimitError:
         if node.op != "sum":
             raise
-    except ValueError as error:
-        if "does not exist" in str(error):
-            raise UnsupportedError(
-                "this limit does not exist: the values do not settle, or differ between the two sides"
-            ) from None
-    except (DeriveError, NotImplementedError, TypeError, AttributeError, ArithmeticError, sympy.PolynomialError):
-        pass
+        return None
+    except (NotImplementedError, TypeError, ValueError, AttributeError, ArithmeticError, sympy.PolynomialError):
+        return None
+    with suppress(UnsupportedError):
+        return bridge.from_sympy(value) if is_settled(value) else None
     return None
 
 
-def _chosen(value: Any, bridge: Any, context: Context) -> Any:
-    """With each of SymPy's case splits settled, where the assumptions show that its first case holds."""
-
-    def first_case(split: Any) -> Any:
-        with suppress(DeriveError):
-            condition = bridge.from_sympy(split.args[0].cond)
-            if decide(build.indicator(condition), "=", build.num(1), context):
-                return split.args[0].expr
-        return split
-
-    return value.replace(lambda part: part.is_Piecewise, first_case)
+def _first_case(split: Any, bridge: Any, context: Context) -> Any:
+    with suppress(DeriveError):
+        if decide(build.indicator(bridge.from_sympy(split.args[0].cond)), "=", ONE, context):
+            return split.args[0].expr
+    return split

@@ -1,1 +1,1 @@
-"""Minimisers and solutions in closed form."""
+"""Holes that are neither derivatives nor update rules: equations, optima, expansions and plain expressions."""
