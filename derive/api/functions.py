@@ -24,8 +24,8 @@ from derive.api.results import Gradient, Results
 from derive.core import build
 from derive.core.term import ONE
 from derive.errors import DeriveError
+from derive.meaning.knowledge.heads import head_of
 from derive.meaning.scope import Posed, Scope
-from derive.meaning.statements import head_of
 from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
 
@@ -167,7 +167,7 @@ def _subject(cost: str) -> tuple[str, list[str]]:
 
 def _pose_sides(latex: str, scope: Scope) -> Posed:
     """An expression, or a chain of comparisons as one condition."""
-    node = parse_expression(latex, scope.knowledge.words)
+    node = parse_expression(latex, scope.words)
     if node.kind != "chain":
         return scope.pose(latex)
     sides, signs = node.children[::2], node.children[1::2]

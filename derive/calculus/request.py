@@ -78,7 +78,7 @@ def _without_open_list(cost: str, scope: Scope) -> str:
     r"""`J(w_1, \dots, w_L)`, where J is defined, only lists what J depends on. It stands for J."""
     if "(" not in cost:
         return cost
-    node = parse_expression(undelimited(cost), scope.knowledge.words)
+    node = parse_expression(undelimited(cost), scope.words)
     if node.kind != "product" or len(node.children) != 2 or node.children[1].text != "()":
         return cost
     head, arguments = node.children

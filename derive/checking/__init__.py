@@ -1,1 +1,1 @@
-"""Verdicts: roles, evidence, blame, near misses and conditions."""
+"""Verdicts: each step is checked by itself, and a ledger then weighs what was found."""

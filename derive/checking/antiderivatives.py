@@ -2,28 +2,29 @@
 
 from dataclasses import replace
 
-from derive.checking.claim import Claim, Side
-from derive.meaning.names import factors, joined, mentions
+from derive.meaning.outline.steps import Step
 from derive.meaning.ranges import differential_in
+from derive.meaning.trees import ZERO, factors, joined, mentions, terms_of
 from derive.syntax.tree import Node
 
 
-def differentiated(claim: Claim) -> Claim | None:
+def differentiated(step: Step) -> tuple[Node, Node] | None:
     r"""None unless the right side still has the variable: `\int p(x) dx = 1` is over all values."""
-    terms = [term for side in (claim.left, claim.right) for term in _terms(side.node)]
+    terms = [term for side in (step.left, step.right) for term in terms_of(side.node)]
     integrals = [parts for term in terms if (parts := _split(term))]
     count = sum(node.text == r"\int" for term in terms for node in term.walk())
     variables = {variable for _, variable in integrals}
-    if claim.relation != "=" or not integrals or count > len(integrals) or len(variables) != 1:
+    if step.relation != "=" or not integrals or count > len(integrals) or len(variables) != 1:
         return None
     variable = variables.pop()
-    if not any(mentions(term, variable.text) for term in terms if not _split(term)):
+    is_marginal = any(node.kind == "list" for integrand, _ in integrals for node in integrand.walk())
+    if is_marginal or not any(
+        mentions(term, variable.text) and r"\mathbb{E}" not in {node.text for node in term.walk()}
+        for term in terms
+        if not _split(term)
+    ):
         return None
-    return replace(claim, left=_slope(claim.left, variable), right=_slope(claim.right, variable))
-
-
-def _terms(node: Node) -> tuple[Node, ...]:
-    return node.children if node.kind == "sum" else (node,)
+    return _slope(step.left.node, variable), _slope(step.right.node, variable)
 
 
 def _split(term: Node) -> tuple[Node, Node] | None:
@@ -42,12 +43,12 @@ def _split(term: Node) -> tuple[Node, Node] | None:
     return joined("product", [*row[:start], Node("operator", r"\cdot"), integrand][not start :]), row[-1]
 
 
-def _slope(side: Side, variable: Node) -> Side:
+def _slope(side: Node, variable: Node) -> Node:
     d = Node("name", "d")
     operator = Node("fraction", "", (d, Node("product", "", (d, variable))))
     terms = [
         found[0] if (found := _split(term)) else Node("product", "", (operator, Node("group", "[]", (term,))))
-        for term in _terms(side.node)
+        for term in terms_of(side)
         if term.text not in ("C", "const", "constant")
     ]
-    return replace(side, node=replace(joined("sum", terms), start=side.node.start, end=side.node.end))
+    return replace(joined("sum", terms or [ZERO]), start=side.start, end=side.end)

@@ -24,6 +24,15 @@ class Fix:
 
 
 @dataclass(frozen=True, slots=True)
+class Source:
+    """A premise that a verdict rests on, and where it was stated."""
+
+    latex: str
+    path: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     """The verdict on one step of one relation. Lines and columns count from 1."""
 
@@ -45,6 +54,12 @@ class Result:
     required: bool = False  # given with -e or marked `claim`, so it fails when unchecked
     doubtful: bool = False  # an assumed equation that may be a false identity
     waived: bool = False  # marked `skip`, or marked `wrong` and indeed false; never fails, and is no claim
+    suspect: bool = False  # false, and it may be a mistake, but that is not likely enough for an alarm
+    belief: float = 0.0  # of a false step: how likely it is to be a mistake, from 0 to 1
+    signals: tuple[str, ...] = ()  # that the belief comes from
+    display: bool = True
+    premises: tuple[Source, ...] = ()  # the assumptions, and the definitions that it used
+    types: tuple[tuple[str, str], ...] = ()  # each name, as LaTeX, with what it was read as
 
     def fails(self, strict: bool = False) -> bool:
         if self.waived:
@@ -63,6 +78,10 @@ class Question:
     latex: str  # as the user typed it; for an update rule, its right side
     span: Span  # of the `?`, or of the expression that stands alone
     updated: Term | None = None  # the name on the left of an update rule
+    unknown: Term | None = None  # the name to solve for, where `term` is an equation
+    relation: str = "="  # `\approx` asks for a Taylor expansion
+    order: int | None = None  # of that expansion, where a remainder such as `+ O(h^3)` gives it
+    remarks: tuple[str, ...] = ()  # the meaning that was taken, wherever two are common
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,13 +4,14 @@ from decimal import Decimal
 
 import numpy as np
 
-from derive.checking.claim import Claim
-from derive.meaning.names import core, factors, items, unscripted
+from derive.meaning.outline.steps import Step
+from derive.meaning.trees import core, factors, items, unscripted
 from derive.numeric.compare import Comparison
 from derive.syntax.tree import EMPTY, Node
 
 # With ≈, a number this close is loose, and not wrong.
 LOOSE = 0.1
+APPROXIMATELY = r"\approx"
 
 
 def _last_digit(node: Node, is_rounded: bool) -> float | None:
@@ -49,13 +50,15 @@ def _units(node: Node, is_rounded: bool) -> list[float] | None:
     return [_last_digit(cell, is_rounded) or 0.0 for cell in cells]
 
 
-def allowance(claim: Claim, comparison: Comparison) -> float:
+def allowance(step: Step, comparison: Comparison) -> float:
     """How far apart the sides may be, or 0 if what is shown is not the other side rounded or cut short."""
     example = comparison.counterexample
     if example is None:
         return 0.0
-    for side, shown, exact in ((claim.right, example.right, example.left), (claim.left, example.left, example.right)):
-        units = _units(side.node, claim.is_rounded)
+    for side, shown, exact in ((step.right, example.right, example.left), (step.left, example.left, example.right)):
+        is_rounded = step.relation == APPROXIMATELY
+        # In `10^3 + 10^2 = 10^3`, nothing shows that the power of ten is rounded.
+        units = None if unscripted(side.node)[0].text == "10" and not is_rounded else _units(side.node, is_rounded)
         if units is None or len(units) != np.size(shown) or np.size(exact) != np.size(shown):
             continue
         unit, written, value = np.array(units), np.ravel(shown), np.ravel(exact)
@@ -67,17 +70,21 @@ def allowance(claim: Claim, comparison: Comparison) -> float:
     return 0.0
 
 
-def is_loose(claim: Claim, comparison: Comparison) -> bool:
+def is_loose(step: Step, comparison: Comparison) -> bool:
     """Whether the sides are as close as rounded inputs, or a rough ≈, could leave them."""
     example = comparison.counterexample
-    if example is None or not claim.is_equation:
+    if example is None or step.relation not in ("=", APPROXIMATELY):
         return False
+    if not (np.all(np.isfinite(example.left)) and np.all(np.isfinite(example.right))):
+        return step.relation == APPROXIMATELY  # too large for floats, which is when an order of magnitude is given
     gap = float(np.max(np.abs(np.subtract(example.left, example.right))))
     size = float(max(np.max(np.abs(example.left)), np.max(np.abs(example.right))))
-    if claim.is_rounded:
-        is_order_of_magnitude = unscripted(claim.right.node)[0].text == "10" and gap < 0.9 * size
+    if step.relation == APPROXIMATELY or unscripted(step.right.node)[0].text == "10":
+        is_order_of_magnitude = (
+            unscripted(step.right.node)[0].text == "10" and gap < 0.9 * size and step.relation != "="
+        )
         return gap <= LOOSE * size or is_order_of_magnitude
-    sides = [{node.text for node in side.node.walk() if node.kind == "number"} for side in (claim.left, claim.right)]
+    sides = [{node.text for node in side.node.walk() if node.kind == "number"} for side in (step.left, step.right)]
     digits = [len(text.replace(".", "").lstrip("0")) for text in sides[0] ^ sides[1] if "." in text]
     # A decimal of two digits or more may itself be rounded; one of a single digit, such as 0.5, is exact.
     rounded = [count for count in digits if count >= 2]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from derive.checking.claim import Claim
+from derive.core.term import Term
+from derive.meaning.outline.steps import Step
 from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 from derive.numeric.backend import Value
@@ -26,16 +27,27 @@ def _value(value: Value, digits: int = 4) -> str:
     return f"({', '.join(rows)})" if array.shape[1] == 1 else f"[{'; '.join(rows)}]"
 
 
-def counterexample(claim: Claim, example: Counterexample) -> str:
+def _is_shown(name: Term) -> bool:
+    """The names that a check makes up have a space in them."""
+    return " " not in name.data.partition("_")[0].strip()
+
+
+def in_unicode(message: str) -> str:
+    return " ".join(to_unicode(word) if "^" in word or "_" in word else word for word in message.split(" "))
+
+
+def counterexample(step: Step, example: Counterexample, remark: str = "") -> str:
+    values = [f"{to_unicode(to_latex(name))} = {_value(value)}" for name, value in example.values if _is_shown(name)]
+    point = f"at {', '.join(values[:MAX_NAMES])}{', …' * (len(values) > MAX_NAMES)} " if values else ""
+    if remark := getattr(example, "remark", "") or remark:
+        return point + remark
     left, right, where = example.left, example.right, ""
-    if np.size(left) > 4 and np.shape(left) == np.shape(right) and claim.is_equation:
+    if np.size(left) > 4 and np.shape(left) == np.shape(right) and step.relation == "=":
         place = np.unravel_index(np.argmax(np.abs(np.subtract(left, right))), np.shape(left))
         left, right = np.asarray(left)[place], np.asarray(right)[place]
         where = f" in entry ({place[0] + 1}, {place[1] + 1})"
     digits = next((count for count in (4, 6, 9, 13) if _value(left, count) != _value(right, count)), 16)
-    values = [f"{to_unicode(to_latex(name))} = {_value(value)}" for name, value in example.values[:MAX_NAMES]]
-    point = f"at {', '.join(values)}{', …' * (len(example.values) > MAX_NAMES)} " if values else ""
-    first, second = ("the line before", "this one") if claim.is_later else ("the left side", "the right side")
-    if claim.is_equation and _value(left, digits) == _value(right, digits):
+    first, second = ("the line before", "this one") if step.is_later else ("the left side", "the right side")
+    if step.relation == "=" and _value(left, digits) == _value(right, digits):
         return f"{point}both sides are near {_value(left)}, and they differ beyond 16 digits"
     return f"{point}{first} gives {_value(left, digits)}{where}, and {second} {_value(right, digits)}"

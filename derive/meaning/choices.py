@@ -1,70 +1,93 @@
-"""The places where notation can be read in two ways, and what a reading may be trusted with."""
+"""The places where notation can be read in two ways, and what each reading may be trusted with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """The less usual of two readings.
+    """The less usual of two readings. Those of least `cost` are tried first.
 
-    A claim that holds only this way passes if the reading is `fair`, or is a `fallback` and the usual one makes no
-    sense. One that is merely `possible` stops an alarm, and passes nothing.
+    A claim that holds only this way passes if the reading is
+    - `fair`: authors do mean it. An inequality passes only if the choice is one of `grammar`;
+    - a `convention`: the same, in a file that keeps to it;
+    - a `fallback`, or `forced`, and the usual reading makes no sense.
+    Otherwise it is `unchecked`; but a reading that is `forced` excuses nothing.
     """
 
     description: str
-    standing: Literal["fair", "fallback", "possible"]
+    standing: Literal["fair", "convention", "fallback", "forced", "possible"]
+    cost: int = 2
     advice: str = "add brackets to say which is meant"
-    file_wide: bool = False
+    grammar: bool = False  # it is about what the signs reach over, and not about what they stand for
+    usual: str = ""  # the usual reading, where both are so common that a result must say which it took
+    renames: bool = False  # it changes what the names stand for, so that a slip may show only under it
 
 
-ROW_LAYOUT = Choice("the derivative of a scalar in row (numerator) layout", "fair", "keep to one layout", True)
-TRANSPOSED_JACOBIAN = Choice("the Jacobian in denominator layout", "fair", "keep to one layout", True)
-LOG_BASE_2 = Choice("log to base 2", "fair")
-LOG_BASE_10 = Choice("log to base 10", "fair")
-FROBENIUS = Choice("the 2-norm of a matrix as the Frobenius norm", "fair")
-BARS = Choice("single bars on an array read the other way: entry by entry, or as a norm or determinant", "fair")
-SHORT_SUM = Choice("a sum that reaches over its first term only", "fair")
-LONG_PRODUCT = Choice("a big operator that reaches over the factors that lack its index", "fair")
-SHORT_FUNCTION = Choice("a function that reaches over one factor only", "fair")
-LONG_FUNCTION = Choice("a function that reaches over the whole product", "possible")
-POWER_INSIDE = Choice("a power after a function's bracket on its argument instead of its value, or the reverse", "fair")
-SHORT_DERIVATIVE = Choice("a derivative that reaches over one factor only", "fair")
-LONG_DERIVATIVE = Choice("a derivative or limit that reaches over the whole sum", "fair")
-SLASH = Choice("more or fewer factors under its slash", "possible")
-AS_PRODUCT = Choice("a name before a bracket as a factor", "fallback", r"write \cdot for a product")
-AS_CALL = Choice("a name before a bracket as a function", "possible", "declare the function")
-AS_FACTOR = Choice("a name before a bracketed sum as a factor", "fair")
-PARTIAL = Choice("a derivative by one argument of a function, with its other arguments held fixed", "fair")
-NAMED_SIZE = Choice("the size letter in the formula as the size of its undeclared arrays", "fair")
-WRITTEN_SIZE = Choice("an undeclared array as having only the entries that are written", "fair")
-ONE_AS_IDENTITY = Choice("a 1 beside a square matrix as the identity", "possible", "write I for that")
-DETERMINANT = Choice("bars round an undeclared capital as a determinant", "fair")
-OTHER_MEMBER = Choice("the second of two subscripts as the member, and the first as its entry", "fair")
-AT_EXAMPLE = Choice("a prediction with the index of an example as its formula at that example", "fair")
-RANDOM_VECTORS = Choice("X, Y and Z as random vectors", "fallback", "declare their shapes")
-MARK_AS_SLOPE = Choice("a prime or dot on a defined name as its derivative", "fair")
-D_AS_FACTOR = Choice("d as a factor, and no differential", "possible", r"declare it, as in d \in \mathbb{R}")
-BRACKETED_POWER = Choice("a bracketed superscript as a power", "fair")
-MEMBERS = Choice("an indexed name as a member of a family, not as an entry", "fallback", "declare its shape")
-BOLD_ENTRIES = Choice("an indexed bold name as an entry", "fair")
-ENTRYWISE_POWER = Choice("a power of a matrix taken entry by entry", "possible", r"write ^{\odot 2} for that")
-SCALARS = Choice("undeclared capitals as scalars", "fallback", r"declare them, as in A, B \in \mathbb{R}")
-IMPLIED_SUMS = Choice("a sum over each repeated index", "fair")
-NEW_SHAPES = Choice("without the shapes declared in earlier sections", "fallback", "declare the names again")
-NEW_NAMES = Choice("without the definitions of earlier sections", "fallback", "put a `reset` hint before it")
+ONE_LAYOUT, ONE_BASE = "keep to one layout", r"write \ln, or give the base"
+ROW_LAYOUT = Choice("the derivative of a scalar in row (numerator) layout", "convention", 1, ONE_LAYOUT)
+TRANSPOSED_JACOBIAN = Choice("the Jacobian in denominator layout", "convention", 1, ONE_LAYOUT)
+LOG_BASE_2 = Choice("log to base 2", "convention", 2, ONE_BASE)
+LOG_BASE_10 = Choice("log to base 10", "convention", 3, ONE_BASE)
+CONVENTIONS = (ROW_LAYOUT, TRANSPOSED_JACOBIAN, LOG_BASE_2, LOG_BASE_10)
+LOG_BASES = frozenset({LOG_BASE_2, LOG_BASE_10})
+
+_FROBENIUS = "the 2-norm of a matrix as the Frobenius norm"
+NAMED_FROBENIUS = Choice(_FROBENIUS, "fair", 1, r"write \|A\|_F for that", renames=True)
+FROBENIUS = Choice(_FROBENIUS, "possible", 2, r"write \|A\|_F for that", usual="the spectral norm")
+INDUCED_NORM = Choice("the induced norm of a matrix", "fair", 1, "say which", usual="the norm of a matrix's entries")
+BARS = Choice("single bars on an array read the other way: entry by entry, or as a norm", "fair")
+ABSOLUTE_ENTRIES = Choice("bars round a square matrix taken entry by entry", "forced")
+DETERMINANT = Choice("bars round an undeclared capital as a determinant", "fair", grammar=True)
+OTHER_MATRIX_FUNCTION = Choice(
+    "exp, log or a root of a square matrix read the other way: entry by entry, or as a function of the matrix",
+    "fallback", 2, r"write \operatorname{expm}, or the entries, to say which is meant",
+)  # fmt: skip
+ENTRYWISE_POWER = Choice("a power of a matrix taken entry by entry", "possible", 3, r"write ^{\odot 2} for that")
 DOT_BY_ENTRY = Choice("a product of two vectors taken entry by entry", "fair")
-SAME_LETTER = Choice("a capital and its bold form as one name", "fair")
-AS_DATA = Choice("the left side of a model with noise held fixed, as data", "fair")
-MIXED_NUMBER = Choice("a mixed number", "fair")
-DEGREES = Choice("angles in degrees", "possible", r"write ^\circ after an angle in degrees")
+STAR_AS_DOT = Choice("a star between vectors as their inner product", "fair", usual="a star as an entrywise product")
+ONE_AS_IDENTITY = Choice("a 1 beside a square matrix as the identity", "possible", 3, "write I for that")
 
-# These change what the names stand for, so that a slip may show only under one of them.
-OTHER_NAMES = frozenset(
-    {IMPLIED_SUMS, NEW_SHAPES, NEW_NAMES, SAME_LETTER, AS_DATA, MEMBERS, FROBENIUS, BOLD_ENTRIES}
-    | {PARTIAL, AS_FACTOR, NAMED_SIZE, WRITTEN_SIZE, AT_EXAMPLE, MARK_AS_SLOPE}
+SHORT_SUM = Choice("a sum that reaches over its first term only", "fair", grammar=True)
+LONG_PRODUCT = Choice("a big operator that reaches over the factors that lack its index", "fair", grammar=True)
+SHORT_FUNCTION = Choice("a function that reaches over one factor only", "possible", 3)
+LONG_FUNCTION = Choice("a function that reaches over the whole product", "possible", 3)
+POWER_INSIDE = Choice("a power after a function's bracket on its argument, or the reverse", "possible")
+OTHER_REACH = Choice("another reach of a derivative, as in the product rule", "fair", grammar=True)
+SHORT_DERIVATIVE = Choice("a derivative that reaches over its bracket only", "possible")
+LONG_DERIVATIVE = Choice("a derivative or limit that reaches over the whole sum", "fair", grammar=True)
+SLASH = Choice("more or fewer factors under its slash", "possible")
+MIXED_NUMBER = Choice("a mixed number", "fair", grammar=True)
+BRACKETED_POWER = Choice("a bracketed superscript as a power", "fair", grammar=True)
+IMPLIED_SUMS = Choice("a sum over each repeated index", "fair", 3, r"write \sum", renames=True)
+DEGREES = Choice("angles in degrees", "possible", 2, r"write ^\circ after an angle in degrees")
+
+AS_PRODUCT = Choice("a name before a bracket as a factor", "fallback", 3, r"write \cdot for a product")
+AS_CALL = Choice("a name before a bracket as a function", "possible", 2, "declare the function")
+AS_FACTOR = Choice("a name before a bracketed sum as a factor", "fair", grammar=True, renames=True)
+PARTIAL = Choice("a derivative by one argument of a function, with its others held fixed", "fair", renames=True)
+ONE_PATH = Choice("the other names of its formula held fixed", "possible", 3, "say what is held fixed")
+MARK_AS_SLOPE = Choice("a prime or dot on a defined name as its derivative", "fair", renames=True)
+D_AS_FACTOR = Choice("d as a factor, and no differential", "possible", 2, r"declare it, as in d \in \mathbb{R}")
+AS_DATA = Choice("the left side of a model with noise held fixed, as data", "fair", renames=True)
+SPECIAL_FUNCTION = Choice("Φ as the normal distribution function, and ψ as digamma", "fair", 1, renames=True)
+IMAGINARY = Choice("i as the imaginary unit", "fair")
+
+NAMED_SIZE = Choice(
+    "the size letter in the formula as the size of its undeclared arrays", "fair", 1, "", True, "", True
 )
+WRITTEN_SIZE = Choice("an array or a sum as having only the terms that are written", "fair", 2, "", True, "", True)
+OTHER_MEMBER = Choice("the second of two subscripts as the member, and the first as its entry", "fair", grammar=True)
+AT_EXAMPLE = Choice("a prediction with the index of an example as its formula at that example", "fair", renames=True)
+BOLD_ENTRIES = Choice("an indexed bold name as an entry", "fair", grammar=True, renames=True)
+SAME_LETTER = Choice("a capital and its bold form as one name", "fair", grammar=True, renames=True)
+MEMBERS = Choice("an indexed name as a member of a family, not an entry", "fallback", 3, "declare it", renames=True)
+RANDOM_VECTORS = Choice("X, Y and Z as random vectors", "fallback", 2, "declare their shapes")
+SCALARS = Choice("undeclared capitals as scalars", "fallback", 1, r"declare them, as in A, B \in \mathbb{R}")
+NEW_SHAPES = Choice("without the shapes declared in earlier sections", "fallback", 1, "declare them", renames=True)
+NEW_NAMES = Choice("without the definitions of earlier sections", "fallback", 1, "add a `reset` hint", renames=True)
+EARLIER_FORMULA = Choice("the earlier of two formulas for a name", "fair", 1, grammar=True)
 
 
 class Trait(Enum):
@@ -75,14 +98,32 @@ class Trait(Enum):
     UNKNOWN_FUNCTION = auto()
     NO_FORMULA = auto()  # a name that may depend on the variable, in a way that is not given
     FOREIGN_WORD = auto()  # a named operator that may have laws of its own
-    PROBABILITY = auto()  # an event's probability or a density, taken as any positive number
-    MOMENT = auto()  # an expectation, tested on finite distributions
-    KNOWN_DISTRIBUTION = auto()
+    PROBABILITY = auto()  # of an event, or a density with no formula
+    MOMENT = auto()
+    UNKNOWN_LAW = auto()  # a random name has a distribution that could not be read
     CONVENTION = auto()  # a usual meaning that the document did not state
     OLD_DEFINITION = auto()
     OLD_FUNCTION = auto()  # an `f` or `g` of an earlier section, which may now stand for any function
     OLD_DECLARATION = auto()
     GUESSED_ARRAY = auto()
-    UNREAD_FACT = auto()
+    DECLARED_ARRAY = auto()
+    UNREAD_PREMISE = auto()
     PRIMED_VARIABLE = auto()
-    FIRM_SHAPES = auto()
+
+
+@dataclass
+class Reading:
+    """One reading as it is made. It notes each choice that it meets, since only those can matter."""
+
+    choices: frozenset[Choice] = frozenset()
+    is_asked: bool = False  # a result will be derived from it, so no guess can be tested against another side
+    offered: dict[Choice, None] = field(default_factory=dict)
+    traits: set[Trait] = field(default_factory=set)
+    remarks: dict[str, None] = field(default_factory=dict)  # the meanings that were taken, of those in common use
+
+    def choose(self, choice: Choice) -> bool:
+        """Whether this is the less usual reading."""
+        self.offered[choice] = None
+        if choice.usual and choice not in self.choices:
+            self.remarks[choice.usual] = None
+        return choice in self.choices

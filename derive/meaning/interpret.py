@@ -1,42 +1,60 @@
-"""From syntax to terms in a context, under one reading."""
+"""From syntax to terms in a context, under one reading: draft, resolve the names, solve their types, build."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from derive.core import build
-from derive.core.build import spell
 from derive.core.context import Context, Definition
-from derive.core.term import ONE, ZERO, Term
+from derive.core.term import INFINITY, ONE, ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
-from derive.meaning import arithmetic, choices, conditions, differentials, forms, implied
-from derive.meaning.choices import Choice, Trait
-from derive.meaning.definitions import fit_first_members
-from derive.meaning.knowledge import Defined, Fact, Knowledge
-from derive.meaning.names import is_word, letter, stem_of
-from derive.meaning.reader import Options, Reader
-from derive.meaning.shapes import Guesses, ReadAgain
+from derive.meaning import choices, conventions
+from derive.meaning.building import arithmetic, dependence, names, probability
+from derive.meaning.building.builder import Builder
+from derive.meaning.building.derivatives import whole_of
+from derive.meaning.building.rules import RULES
+from derive.meaning.choices import Choice, Reading, Trait
+from derive.meaning.drafting import derivatives, implied
+from derive.meaning.drafting.draft import Draft
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.grammar import GRAMMAR
+from derive.meaning.knowledge.records import Defined, Premise
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.names import letter, stem_of
+from derive.meaning.premises import build_premise, draft_premise
 from derive.meaning.survey import Survey
+from derive.meaning.symbols import Symbols
+from derive.meaning.types.constraints import Solver
+from derive.meaning.types.kinds import Kinds
 from derive.syntax.tree import Node
 
-MAX_ATTEMPTS = 400
-MAX_FACTS = 24
-MOMENT_SIGNS = frozenset({"E", r"\mathbb{E}", "Cov", "Var"})
-SIZE_LETTERS = ("n", "N", "d", "D", "p", "m", "k", "K", "M")
-LOSS_LETTERS = frozenset({"L", "J", r"\ell", "E", "R", r"\Omega"})
+MAX_PREMISES = 24
+ENDLESS = frozenset({r"\infty", "lim"})
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    choices: frozenset[Choice] = frozenset()
+    related: bool = False  # the nodes are the two sides of a relation
+    variable: bool = False  # the last node is differentiated by
+    asked: bool = False  # see `Reading.is_asked`
+    equations: bool = False  # read the earlier equations too, and not only the properties
+    depth: int | None = None  # definitions deeper than this are left unread, and so are all premises
+    ranks: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Meaning:
     terms: tuple[Term, ...]
-    context: Context  # with the properties that last
-    equations: tuple[tuple[Term, Fact], ...]  # what else the section assumes
+    context: Context  # with the properties in force
+    equations: tuple[tuple[Term, Premise], ...]  # what else was stated, oldest first
     examples: Mapping[Term, Term]
-    sources: Mapping[Term, str]  # the LaTeX of each fact
+    sources: Mapping[Term, Premise]  # of each fact
     traits: frozenset[Trait]
-    matrices: frozenset[str]
     variables: tuple[Term, ...]
+    definitions: tuple[Defined, ...]  # those that it rests on
     unread: tuple[tuple[Defined, DeriveError], ...]
     has_equations: bool  # whether or not they were read
+    remarks: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -45,284 +63,254 @@ class Attempt:
     offered: tuple[Choice, ...]  # the choices that could matter
     outcome: Meaning | DeriveError
     traits: frozenset[Trait]
+    interpreter: "Interpreter" = field(compare=False, repr=False)
 
 
-def interpret(
-    knowledge: Knowledge,
-    nodes: Sequence[Node],
-    options: Options,
-    *,
-    related: bool = False,
-    variable: bool = False,
-    ranks: Mapping[str, int] | None = None,
-    watch: Callable[[Reader], None] = lambda reader: None,
-) -> Attempt:
-    """With `related`, the nodes are the two sides of a relation. With `variable`, the last is differentiated by.
+def interpret(knowledge: Knowledge, nodes: Sequence[Node], options: Options = Options()) -> Attempt:
+    interpreter = Interpreter(knowledge, nodes, options)
+    outcome: Meaning | DeriveError
+    try:
+        outcome = interpreter.run()
+    except DeriveError as error:
+        outcome = error
+    except RecursionError:
+        outcome = LimitError("this formula and its definitions are nested too deeply")
+    if options.depth is not None and isinstance(outcome, DeriveError):  # what was left unread may be the cause
+        return interpret(knowledge, nodes, replace(options, depth=None))
+    reading = interpreter.reading
+    return Attempt(options.choices, tuple(reading.offered), outcome, frozenset(reading.traits), interpreter)
 
-    `watch` is shown the reader of each pass.
-    """
-    guesses = Guesses(fixed=dict(ranks or {}))
-    survey = Survey.of(nodes)
-    for _ in range(MAX_ATTEMPTS):
-        reader = Reader(forms.RULES, knowledge, options, guesses, survey)
-        watch(reader)
-        before = guesses.present | guesses.running
-        outcome: Meaning | DeriveError
+
+class Interpreter:
+    def __init__(self, knowledge: Knowledge, nodes: Sequence[Node], options: Options) -> None:
+        self.knowledge, self.nodes, self.options = knowledge, nodes, options
+        self.reading = Reading(options.choices, options.asked)
+        self.drafter = Drafter(GRAMMAR, knowledge, self.reading, Survey(tuple(nodes)))
+        self.symbols = Symbols(self.drafter, options.depth)
+        self.solver = Solver(Kinds(self.symbols, options.ranks))
+        self.builder = Builder(RULES, self.solver.kinds)
+        self.terms: list[Term] = []  # with their sizes still unnamed
+        self._has_equations = False
+
+    def run(self) -> Meaning:
+        builder, reading, options = self.builder, self.reading, self.options
+        texts = self.drafter.statement.texts
+        if texts & {*conventions.EXPECTATION, "Cov", "Var"} and texts & conventions.TRANSPOSE:
+            self.solver.vectors = frozenset("XYZ" if reading.choose(choices.RANDOM_VECTORS) else ())
+        terms = self._built(self._drafted(self.nodes), options.related)
+        if options.variable:
+            builder.variables[whole_of(terms[-1])] = None
+        if options.related:
+            terms[:2] = fit_sides(builder, *terms[:2])
+        names.fit_first_members(builder)
+        if options.related:
+            _name_the_size(builder, terms)
+            _count_the_entries(builder, terms)
+        self.terms = terms
+        own = list(builder.used)
+        premises = self._premises() if options.depth is None else []
+        opaque = dependence.without_formula(builder, terms)
+        builder.definitions.update({(found.name, f"opaque {place}"): found for place, found in enumerate(opaque)})
+        if dependence.has_hidden_dependence(builder, terms):
+            raise UnsupportedError("nothing here is known to depend on the variable; write it as an argument")
+        said = [term.args[0].data for term, _ in premises if term.op == "follows" and term.args[0].op == "sym"]
+        said += [name for term, premise in premises if premise.quality in RANDOM_QUALITIES for name in _subjects(term)]
+        random = probability.random_names(builder, terms, said) if builder.averaged else frozenset()
+        premises = [(term, premise) for term, premise in premises if _says_something(term, random)]
+        return self._finished(terms, premises, random, [body.defined for body in own if body in builder.built])
+
+    def variant(self, sides: Sequence[Node | None]) -> list[Term] | None:
+        """The relation with a side changed, in which every name keeps its type. None if it needs more definitions."""
+        builder = self.builder
+        saved = dict(builder.sizes.solved), len(builder.built)
+        self.drafter.mentions.clear()
         try:
-            try:
-                outcome = _read(reader, nodes, related, variable)
-            except DeriveError as error:
-                outcome = error
-            except RecursionError:
-                outcome = LimitError("this formula and its definitions are nested too deeply")
-        except ReadAgain:
-            continue
-        if not reader.wanted & ((guesses.present | guesses.running) - before):
-            return Attempt(options.choices, tuple(reader.offered), outcome, frozenset(reader.traits))
-    return Attempt(options.choices, (), LimitError("too many shapes are undeclared; declare them"), frozenset())
+            drafts = [self._drafted([side])[0] if side else None for side in sides]
+            if self.symbols.resolve():
+                return None
+            self.solver.kinds.enter(None)
+            terms = [builder.term(new) if new else old for new, old in zip(drafts, self.terms, strict=True)]
+            terms[:2] = fit_sides(builder, *terms[:2])
+            solved = {size: value for size, value in builder.sizes.solved.items() if size not in saved[0]}
+            return [build.substitute(term, solved) for term in terms] if saved[1] == len(builder.built) else None
+        finally:
+            builder.sizes.solved = saved[0]
+
+    def _drafted(self, nodes: Sequence[Node]) -> list[Draft]:
+        drafter, choose = self.drafter, self.reading.choose
+        if self.options.related:
+            if implied.has_repeated_index(self.nodes) and choose(choices.IMPLIED_SUMS):
+                nodes = [implied.with_sums(node) for node in nodes]
+            moving = derivatives.differentials_in(self.knowledge, drafter.statement)
+            drafter.moving = moving if moving and not choose(choices.D_AS_FACTOR) else ()
+        return [drafter.draft(node) for node in nodes]
+
+    def _built(self, drafts: Sequence[Draft], related: bool = False) -> list[Term]:
+        self._prepare(drafts, related)
+        return [self.builder.term(draft) for draft in drafts]
+
+    def _prepare(self, drafts: Sequence[Draft], related: bool = False) -> None:
+        bodies = self.symbols.resolve()
+        self.solver.solve(bodies, drafts, related)
+        for body in bodies:
+            names.build_definition(self.builder, body)
+        self.solver.freeze()
+
+    def _premises(self) -> list[tuple[Term, Premise]]:
+        """Those that bear on the names read, and on the names in those."""
+        builder, reading = self.builder, self.reading
+        saved = set(reading.traits), dict(reading.offered), dict(reading.remarks), dict(builder.variables)
+        found: list[tuple[Term, Premise]] = []
+        tried: set[Premise] = set()
+        letters: set[str] = set()
+        while new := {letter(stem_of(template)) for template in self.symbols.present}.union(self._counts()) - letters:
+            letters |= new
+            for premise in self.knowledge.premises_on(new):
+                if premise.quality == "set" and any(
+                    premise.node.text == name.data for term in self.terms for name in term.free
+                ):
+                    raise UnsupportedError(f"{premise.node.text} is a set, and sets cannot be read as values")
+                is_property = premise.kind == "property"
+                self._has_equations |= not is_property
+                if premise not in tried and len(tried) < MAX_PREMISES and (is_property or self.options.equations):
+                    tried.add(premise)
+                    found += [(term, premise) for term in self._premise(premise)]
+        lasting = reading.traits & {Trait.UNREAD_PREMISE, Trait.UNKNOWN_LAW}
+        reading.traits.intersection_update(saved[0])
+        reading.traits.update(lasting)
+        reading.offered, reading.remarks = saved[1:3]
+        if not self.options.equations:
+            builder.variables = saved[3]
+        return sorted(found, key=lambda pair: pair[1].place.serial)
+
+    def _counts(self) -> set[str]:
+        """The letters that are met only as sizes, indices or densities."""
+        met = {letter(stem_of(term.data)) for term in self.builder.seen if term.op == "sym"}
+        return met | (conventions.DENSITY | {r"\pi"}) & self.drafter.statement.texts
+
+    def _premise(self, premise: Premise) -> list[Term]:
+        builder = self.builder
+        saved = dict(builder.sizes.solved), dict(builder.variables), dict(builder.dependents), len(builder.averaged)
+        try:
+            with self.drafter.elsewhere(Survey((premise.node, *premise.details)), frozenset()):
+                drafts = draft_premise(self.drafter, premise)
+            self._prepare(drafts)
+            return build_premise(builder, premise, drafts)
+        except DeriveError:
+            self.drafter.mentions.clear()
+            self.reading.traits.add(Trait.UNREAD_PREMISE)
+            builder.sizes.solved, builder.variables, builder.dependents = saved[:3]
+            del builder.averaged[saved[3] :]
+            return []
+
+    def _finished(
+        self, terms: list[Term], premises: list[tuple[Term, Premise]], random: frozenset[str], used: list[Defined]
+    ) -> Meaning:
+        builder = self.builder
+        taken = {term.data for term in builder.seen if term.op == "sym"} | set(map(stem_of, self.symbols.present))
+        builder.sizes.name_unknowns(taken, [*terms, *(found.body for found in builder.definitions.values())])
+
+        def final(term: Term) -> Term:
+            return build.substitute(term, builder.sizes.solved)
+
+        definitions: dict[str, list[Definition]] = {}
+        for found in builder.definitions.values():
+            definitions.setdefault(found.name, []).append(
+                replace(found, target=final(found.target), body=final(found.body))
+            )
+        read = [(final(term), premise) for term, premise in premises]
+        properties = [term for term, premise in read if premise.kind == "property"]
+        context = Context(
+            {name: tuple(sorted(found, key=lambda one: len(one.patterns))) for name, found in definitions.items()},
+            tuple(dict.fromkeys((*map(final, builder.facts), *self._stated_reals(), *properties))),
+            random,
+            frozenset(taken),
+        )
+        return Meaning(
+            tuple(map(final, terms)),
+            context,
+            tuple((term, premise) for term, premise in read if premise.kind != "property"),
+            {final(name): final(value) for name, value in builder.examples.items()},
+            dict(read),
+            frozenset(self.reading.traits),
+            tuple(map(final, builder.variables)),
+            tuple(used),
+            tuple((body.defined, error) for body, error in builder.unread.items() if body in builder.used),
+            self._has_equations,
+            tuple(self.reading.remarks),
+        )
+
+    def _stated_reals(self) -> list[Term]:
+        r"""After `x \in \mathbb{R}`, a series that diverges at some x is false there, and not just undefined."""
+        if self.drafter.statement.texts.isdisjoint(ENDLESS):
+            return []
+        declared = (one for one in self.symbols.of.values() if one.declared and not self.knowledge.is_old(one.declared))
+        reals = {one.key for one in declared if not one.dimensions and not one.body and not one.mention.indices}
+        return [build.rel(term, "<", INFINITY) for term in self.builder.seen if term.op == "sym" and term.data in reals]
 
 
-def read_written(reader: Reader, nodes: Sequence[Node], related: bool) -> list[Term]:
-    if related and implied.has_repeated_index(nodes) and reader.choose(choices.IMPLIED_SUMS):
-        nodes = [implied.with_sums(node) for node in nodes]
-    texts = reader.survey.texts
-    if texts & MOMENT_SIGNS and texts & {"T", r"\top"} and reader.choose(choices.RANDOM_VECTORS):
-        reader.shapes.vectors = frozenset("XYZ")
-    moving = differentials.operands(reader.knowledge, nodes) if related else ()
-    reader.moving = moving if moving and not reader.choose(choices.D_AS_FACTOR) else ()
-    terms = [reader.read(node) for node in nodes]
-    reader.moving = ()
-    return terms
+RANDOM_QUALITIES = ("random", "independent", "identical")
 
 
-def _read(reader: Reader, nodes: Sequence[Node], related: bool, variable: bool) -> Meaning:
-    terms = read_written(reader, nodes, related)
-    if variable:
-        reader.variables[terms[-1].args[0] if terms[-1].op in ("entry", "row", "column") else terms[-1]] = None
-    if related:
-        terms = fit_sides(reader, *terms)
-    fit_first_members(reader)
-    if related:
-        _name_the_size(reader, terms)
-        _count_the_entries(reader, terms)
-    if reader.averaged and not reader.random:
-        raise UnsupportedError("cannot tell which names are random")
-    traits, offered = set(reader.traits), dict(reader.offered)
-    facts = _read_facts(reader) if not reader.options.shallow else []
-    reader.traits, reader.offered = traits | (reader.traits & {Trait.UNREAD_FACT}), offered
-    opaque = _without_formula(reader, terms)
-    shapes = reader.shapes
-    names = {term.data for term in reader.seen if term.op == "sym"}
-    if not any(shapes.is_loose(term) for term in terms) and Trait.GUESSED_ARRAY not in traits:
-        reader.traits.add(Trait.FIRM_SHAPES)
-    everything = [*reader.definitions.values(), *opaque]
-    shapes.name_unknowns(names | reader.knowledge.taken, [*terms, *(found.body for found in everything)])
-
-    def final(term: Term) -> Term:
-        return build.substitute(term, shapes.solved)
-
-    definitions: dict[str, list[Definition]] = {}
-    for definition in everything:
-        done = replace(definition, target=final(definition.target), body=final(definition.body))
-        definitions.setdefault(done.name, []).append(done)
-    read = [(final(term), fact) for term, fact in facts]
-    context = Context(
-        {name: tuple(sorted(found, key=lambda one: len(one.patterns))) for name, found in definitions.items()},
-        (*map(final, reader.facts), *(term for term, fact in read if fact.lasting)),
-        frozenset(reader.random),
-        frozenset(names | reader.knowledge.taken),
+def _subjects(fact: Term) -> list[str]:
+    nodes = (
+        node
+        for part in fact.args[: 1 if fact.op == "follows" else None]
+        for node in (part.args if part.op == "and" else (part,))
     )
-    return Meaning(
-        tuple(map(final, terms)),
-        context,
-        tuple((term, fact) for term, fact in read if not fact.lasting),
-        {final(name): final(value) for name, value in reader.examples.items()},
-        {term: fact.latex for term, fact in read},
-        frozenset(reader.traits),
-        frozenset(key for key, rank in reader.guesses.ranks.items() if rank == 2),
-        tuple(map(final, reader.variables)),
-        tuple(reader.failures),
-        reader.has_equations,
+    return [node.data[0] if node.op == "entrywise" else whole_of(node).data for node in nodes]
+
+
+def _says_something(fact: Term, random: frozenset[str]) -> bool:
+    """A law matters only under an expectation, and a name that is only said to be random has none."""
+    return fact.op not in ("follows", "apart", "alike") or (
+        bool(random) and (fact.op == "follows" or len(fact.args) > 1 or bool(fact.args[0].args))
     )
 
 
-def _name_the_size(reader: Reader, terms: Sequence[Term]) -> None:
+def _name_the_size(builder: Builder, terms: Sequence[Term]) -> None:
     r"""In `\det(cA) = c^n \det A`, with no shape given, n is the size of A."""
-    shapes = reader.shapes
-    open_sizes = [size for size in shapes.unknowns if size not in shapes.solved and not size.args]
+    sizes = builder.sizes
+    open_sizes = [size for size in sizes.unknowns if size not in sizes.solved and not size.args]
     if not open_sizes:
         return
-    nodes = [node for term in terms for node in term.walk()]
-    names = {name for term in terms for name in term.free} | {size for node in nodes for size in node.shape}
-    counts = [name for name in names if name.op == "sym" and name.is_scalar and name.data in SIZE_LETTERS]
-    if counts and reader.choose(choices.NAMED_SIZE):
+    written = {name for term in terms for name in term.free} | {
+        size for term in terms for node in term.walk() for size in node.shape
+    }
+    counts = [name for name in written if name.op == "sym" and name.is_scalar and name.data in conventions.SIZE]
+    if counts and builder.choose(choices.NAMED_SIZE):
         for size in open_sizes:
-            shapes.unify(size, min(counts, key=lambda name: SIZE_LETTERS.index(name.data)))
+            sizes.unify(size, min(counts, key=lambda name: conventions.SIZE.index(name.data)))
 
 
-def _count_the_entries(reader: Reader, terms: Sequence[Term]) -> None:
+def _count_the_entries(builder: Builder, terms: Sequence[Term]) -> None:
     """In `w^T x = w_1 x_1 + w_2 x_2`, with no shape given, the vectors have two entries."""
-    shapes = reader.shapes
-    if not shapes.unknowns:
-        return
+    sizes = builder.sizes
     written: dict[Term, set[int]] = {}
-    everything = [*terms, *(found.body for found in reader.definitions.values())]
+    everything = [*terms, *(found.body for found in builder.definitions.values())] if sizes.unknowns else []
     for node in (node for term in everything for node in term.walk() if node.op == "entry"):
-        array = shapes.resolve(node.args[0])
-        for size, index in zip(array.shape, node.args[1:], strict=True):
-            if index.op == "num" and size in shapes.unknowns:
+        for size, index in zip(sizes.resolve(node.args[0]).shape, node.args[1:], strict=True):
+            if index.op == "num" and size in sizes.unknowns:
                 written.setdefault(size, set()).add(int(index.data))
     for size, indices in written.items():
-        if min(indices) == 1 < max(indices) == len(indices) and reader.choose(choices.WRITTEN_SIZE):
-            shapes.unify(size, build.num(len(indices)))
+        if min(indices) == 1 < max(indices) == len(indices) and builder.choose(choices.WRITTEN_SIZE):
+            sizes.unify(size, build.num(len(indices)))
 
 
-def fit_sides(reader: Reader, left: Term, right: Term) -> list[Term]:
-    shapes = reader.shapes
-    for one, other in ((left, right), (right, left)):
-        if one.is_scalar and not other.is_scalar and not arithmetic.is_filler(other):
-            shapes.promote(one, arithmetic.rank(other))
-    left, right = arithmetic.conform(reader, [left, right])
+def fit_sides(builder: Builder, left: Term, right: Term) -> list[Term]:
+    sizes = builder.sizes
+    left, right = arithmetic.conform(builder, [left, right])
     if left.shape == right.shape:
         return [left, right]
-    if right == ONE and left.is_matrix and left.rows == left.cols and reader.choose(choices.ONE_AS_IDENTITY):
+    if right == ONE and left.is_matrix and left.rows == left.cols and builder.choose(choices.ONE_AS_IDENTITY):
         return [left, build.identity(left.rows)]
     for one, other in ((left, right), (right, left)):
-        if (one.is_scalar and not one.free and one.op == "num") or (one.is_scalar and other.op == "zeros"):
-            return [
-                build.broadcast(term, other.shape) if one == ZERO or other.op == "zeros" else term
-                for term in (left, right)
-            ]
-    if (left in reader.lists or arithmetic.is_literal_list(left)) and shapes.match(build.transpose(left), right):
-        return [shapes.resolve(build.transpose(left)), shapes.resolve(right)]
-    if right.op in ("blocks", "stack") and ONE in right.shape and shapes.match(left, build.transpose(right)):
-        return [shapes.resolve(left), shapes.resolve(build.transpose(right))]
-    raise reader.misfit(
-        f"the left side is {build.describe(left.shape)}, and the right side {build.describe(right.shape)}", left, right
-    )
-
-
-def _read_facts(reader: Reader) -> list[tuple[Term, Fact]]:
-    """The assumptions that bear on the names read, and on the names in those."""
-    found: list[tuple[Term, Fact]] = []
-    tried: set[int] = set()
-    letters: set[str] = set()
-    reader.shapes.frozen = frozenset(reader.shapes.keys.values())
-    while len(tried) < MAX_FACTS:
-        names = [term.data for term in reader.seen if term.op in ("sym", "call")] + sorted(reader.guesses.functions)
-        new = [stem for stem in map(stem_of, names) if letter(stem) not in letters]
-        if not new:
-            break
-        letters.update(map(letter, new))
-        for fact in sorted(
-            (fact for stem in new for fact in reader.knowledge.facts_on(stem)), key=lambda fact: fact.place.serial
-        ):
-            reader.has_equations |= not fact.lasting
-            if id(fact) not in tried and (fact.lasting or reader.options.equations):
-                tried.add(id(fact))
-                if (term := _read_fact(reader, fact)) is not None:
-                    found.append((term, fact))
-    return found
-
-
-def _read_fact(reader: Reader, fact: Fact) -> Term | None:
-    saved = reader.survey, dict(reader.shapes.solved), dict(reader.variables), dict(reader.dependents)
-    reader.survey = Survey.of((fact.node,))
-    try:
-        if not fact.property:
-            return conditions.read_condition(reader, fact.node)
-        term = reader.read(fact.node)
-        if fact.property in ("binary", "sign", "integer"):
-            return build.has_property(term, fact.property)
-        if term.is_scalar:
-            return (
-                build.rel(term, ">" if fact.property.endswith(" definite") else r"\ge", ZERO)
-                if "positive" in fact.property
-                else None
-            )
-        term = reader.shapes.square(term)
-        return build.has_property(term, fact.property) if term.rows == term.cols else None
-    except DeriveError:
-        reader.traits.add(Trait.UNREAD_FACT)
-        reader.shapes.solved, reader.variables, reader.dependents = saved[1:]
-        return None
-    finally:
-        reader.survey = saved[0]
-
-
-def _without_formula(reader: Reader, terms: Sequence[Term]) -> list[Definition]:
-    """A prediction or an unnamed loss is some function of whatever is differentiated by, and never a constant."""
-    if not reader.variables:
-        return []
-    summands = {part for term in _roots(reader, terms) for part in _summands(term)}
-    candidates = dict(reader.dependents)
-    for term in reader.seen:
-        if term.op == "sym" and term not in candidates and term not in reader.variables:
-            stem = stem_of(term.data)
-            if term.data in reader.guesses.fixed or spell(term) in reader.guesses.fixed:
-                continue
-            is_loss = term in summands and letter(stem) in LOSS_LETTERS and term.is_scalar
-            is_data = letter(stem) == "x" and reader.knowledge.declared.get(term.data)
-            if (
-                (term.data.startswith((r"\hat", r"\widehat")) and not is_data)
-                or is_loss
-                or (is_word(stem) and stem.lower().endswith(("loss", "cost", "loss}", "cost}")))
-            ):
-                candidates[term] = {}
-    has_formula = {template for template, _ in reader.definitions}
-    candidates = {
-        term: own
-        for term, own in candidates.items()
-        if term.data not in has_formula or (term in reader.dependents and not (reader.body_of(term) or term.args))
-    }
-    made: dict[tuple[str, tuple[Term, ...]], Definition] = {}
-    for term in candidates:
-        downstream = _downstream(reader, term, candidates)
-        variables = [name for name in reader.variables if name.data != term.data and name not in downstream]
-        if not variables:
-            continue
-        reader.traits.add(Trait.NO_FORMULA)
-        indices = tuple(index if index.op == "num" else build.sym(f"i{place}") for place, index in enumerate(term.args))
-        patterns = frozenset(index for index in indices if index.op == "sym")
-        shape = build.substitute(term, dict(zip(term.args, indices, strict=True))).shape if term.args else term.shape
-        body = build.call(term.data + "{}", *indices, *variables, shape=shape)
-        made.setdefault(
-            (term.data, indices), Definition(build.sym(term.data, *indices, shape=shape), body, patterns, opaque=True)
-        )
-    return list(made.values())
-
-
-def _downstream(reader: Reader, term: Term, candidates: Mapping[Term, Mapping[Term, None]]) -> set[Term]:
-    """The variables that themselves depend on a name, so that it cannot depend on them."""
-    found = set()
-    for variable in reader.variables:
-        pending, seen = [variable], {variable}
-        while pending:
-            node = pending.pop()
-            body = reader.body_of(node)
-            below = (
-                body.free if body is not None else (candidates[node] or reader.variables) if node in candidates else ()
-            )
-            pending += [name for name in below if name not in seen]
-            seen.update(below)
-        if any(name.data == term.data for name in seen) and variable not in candidates.get(term, ()):
-            found.add(variable)
-    if any(term in candidates.get(variable, ()) for variable in candidates.get(term, ())):
-        raise UnsupportedError("two names with no formula are each differentiated by the other")
-    return found
-
-
-def _roots(reader: Reader, terms: Sequence[Term]) -> list[Term]:
-    bodies = [node.args[0] for term in terms for node in term.walk() if node.op == "diff"]
-    return [*(bodies or terms), *(definition.body for definition in reader.definitions.values())]
-
-
-def _summands(term: Term) -> list[Term]:
-    """What is added up in a cost, where a loss would stand."""
-    if term.op == "add":
-        return [found for part in term.args for found in _summands(part)]
-    if term.op == "sum":
-        return _summands(term.args[0])
-    if term.op == "mul":
-        return [found for part in term.args if part.op in ("sum", "add") for found in _summands(part)]
-    return [term]
+        if one.is_scalar and (one.op == "num" or other.op == "zeros"):
+            is_spread = one == ZERO or other.op == "zeros"
+            return [build.broadcast(term, other.shape) if is_spread else term for term in (left, right)]
+    if (left in builder.lists or arithmetic.is_literal_list(left)) and sizes.match(build.transpose(left), right):
+        return [sizes.resolve(build.transpose(left)), sizes.resolve(right)]
+    if right.op in ("blocks", "stack") and ONE in right.shape and sizes.match(left, build.transpose(right)):
+        return [sizes.resolve(left), sizes.resolve(build.transpose(right))]
+    message = f"the left side is {build.describe(left.shape)}, and the right side {build.describe(right.shape)}"
+    raise builder.misfit(message, left, right)

@@ -1,14 +1,14 @@
 """A name as it is written: a stem, its indices and labels, and whatever exponent is left over."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from derive.meaning import conventions
+from derive.meaning.trees import factors, items, joined, spell, unscripted, word_stem
 from derive.syntax.tree import EMPTY, Node
 
-INDEX_LETTERS = frozenset({"i", "j", "k", "l", "m", "n", "t", r"\ell", r"\tau"})
-LAST_INDICES = frozenset("KLMNT")
 LAYER_AND_EXAMPLE = "[)"  # the brackets of `a^{[l](i)}`
 _MARKS = {"*": "*", r"\ast": "*", r"\star": r"\star", "+": "+", "-": "-", r"\dagger": r"\dagger", r"\circ": r"\circ"}
 _WRAPPER = re.compile(r"(\\[A-Za-z]+)\{(.*)\}")
@@ -25,6 +25,7 @@ class Parts:
     mark: str = ""  # a superscript that only labels, as in `w^*`
     primes: int = 0
     exponent: Node = EMPTY
+    parameters: int = 0  # how many of the last subscripts are arguments, as in `h_\theta(x)`
 
     @property
     def is_plain(self) -> bool:
@@ -41,7 +42,7 @@ class Name:
     @property
     def patterns(self) -> frozenset[str]:
         nodes = [node for index in self.indices for node in (index.walk() if index.children else (index,))]
-        return frozenset([node.text for node in nodes if node.is_index or node.text in INDEX_LETTERS])
+        return frozenset([node.text for node in nodes if node.is_index or node.text in conventions.INDEX])
 
     @property
     def member(self) -> str:
@@ -50,49 +51,16 @@ class Name:
             return ""
         return "*" if self.patterns else ",".join(map(spell, self.indices))
 
+    def __str__(self) -> str:
+        head, *rest = self.template.split("#")
+        return head + "".join(spell(index) + text for index, text in zip(self.indices, rest, strict=True))
+
+    @property
+    def stem(self) -> str:
+        return stem_of(self.template)
+
 
 _plain_parts, _plain_name = _remembered(Parts), _remembered(Name)
-
-
-def items(node: Node, separators: Container[str] = (",",)) -> tuple[Node, ...]:
-    if node.kind == "list" and node.text in separators:
-        return tuple(item for child in node.children for item in items(child, separators))
-    return () if node.kind == "empty" else (node,)
-
-
-def factors(node: Node) -> tuple[Node, ...]:
-    return node.children if node.kind == "product" else (node,)
-
-
-def joined(kind: str, nodes: Sequence[Node], text: str = "") -> Node:
-    """One node of several; of one, itself."""
-    if len(nodes) < 2:
-        return nodes[0] if nodes else EMPTY
-    return Node(kind, text, tuple(nodes), nodes[0].start, nodes[-1].end)
-
-
-def unscripted(node: Node) -> tuple[Node, Node, Node]:
-    if node.kind == "script":
-        base, below, above = node.children
-        return base, EMPTY if below.kind == "empty" else below, EMPTY if above.kind == "empty" else above
-    return node, EMPTY, EMPTY
-
-
-def core(node: Node) -> Node:
-    """What the scripts, primes and postfix signs hang on."""
-    while node.kind in ("script", "prime", "postfix"):
-        node = node.children[0]
-    return node
-
-
-def unbracketed(node: Node) -> Node:
-    while node.kind == "group" and node.text in ("()", "[]", "{}") and node.children[0].kind != "list":
-        node = node.children[0]
-    return node
-
-
-def word_stem(node: Node) -> str:
-    return node.text if node.kind == "name" else rf"\mathrm{{{node.text}}}"
 
 
 def parts_of(node: Node) -> Parts | None:
@@ -131,6 +99,8 @@ def _with_superscript(parts: Parts, above: Node) -> Parts:
         return replace(parts, upper=first, exponent=tail)
     if ends_there and first.kind in ("symbol", "operator") and first.text in _MARKS:
         return replace(parts, mark=_MARKS[first.text], exponent=tail)
+    if ends_there and first.kind == "label":
+        return replace(parts, mark=first.text, exponent=tail)
     if not rest and (first.kind in ("word", "text") or (first.kind == "name" and is_word(first.text))):
         return replace(parts, mark=rf"\text{{{first.text}}}")
     return replace(parts, exponent=above)
@@ -151,7 +121,11 @@ def is_index(node: Node, bound: Container[str] = ()) -> bool:
     if node.kind == "number":
         return node.text.isdigit()
     if node.kind == "name":
-        return node.is_index or node.text in INDEX_LETTERS or node.text in LAST_INDICES or node.text in bound
+        return (
+            node.is_index or node.text in conventions.INDEX or node.text in conventions.LAST_INDEX or node.text in bound
+        )
+    if node.kind == "prime":
+        return is_index(node.children[0], bound) or spell(node) in bound
     if node.kind == "script":
         inner = parts_of(node)
         return inner is not None and inner.exponent is EMPTY and bool(name_of(inner, bound).patterns)
@@ -160,7 +134,9 @@ def is_index(node: Node, bound: Container[str] = ()) -> bool:
 
 def split_subscripts(subscripts: tuple[Node, ...]) -> tuple[Node, ...]:
     """`ij` is two subscripts, though `i + j` is one."""
-    if len(subscripts) == 1 and all(part.kind in ("name", "number", "script") for part in factors(subscripts[0])):
+    if len(subscripts) == 1 and all(
+        part.kind in ("name", "number", "script", "prime") for part in factors(subscripts[0])
+    ):
         return factors(subscripts[0])
     return subscripts
 
@@ -172,13 +148,14 @@ def name_of(parts: Parts, bound: Container[str] = ()) -> Name:
     above = parts.upper.text[0] + ",".join("#" * len(indices)) + parts.upper.text[1] if indices else ""
     above = ("[#](#)" if parts.upper.text == LAYER_AND_EXAMPLE and len(indices) == 2 else above) + parts.mark
     template = parts.stem + (f"^{{{above}}}" if above else "")
-    subscripts = split_subscripts(parts.subscripts)
+    own = parts.subscripts[: len(parts.subscripts) - parts.parameters]
+    subscripts = split_subscripts(own)
     if not all(is_index(subscript, bound) for subscript in subscripts):
-        subscripts = parts.subscripts
-    if subscripts:
+        subscripts = own
+    if parts.subscripts:
         counted = [is_index(subscript, bound) for subscript in subscripts]
-        below = ",".join("#" if count else spell(node) for node, count in zip(subscripts, counted, strict=True))
-        template += f"_{{{below}}}"
+        below = ["#" if count else spell(node) for node, count in zip(subscripts, counted, strict=True)]
+        template += f"_{{{','.join(below + ['@'] * parts.parameters)}}}"
         indices += [node for node, count in zip(subscripts, counted, strict=True) if count]
     if parts.primes:
         template = (f"{{{template}}}" if above else template) + "'" * parts.primes
@@ -193,7 +170,7 @@ def lone_name(node: Node) -> Name | None:
 def without_square(node: Node) -> Node:
     r"""The `\sigma` of a variance `\sigma^2`, which stands where a name would."""
     base, below, above = unscripted(node)
-    if above.text != "2" or letter(base.text) not in (r"\sigma", "s", r"\tau"):
+    if above.text != "2" or letter(base.text) not in conventions.DEVIATION:
         return node
     return base if below is EMPTY else replace(node, children=(base, below, EMPTY))
 
@@ -216,7 +193,7 @@ def stem_of(template: str) -> str:
     depth = 0
     for place, character in enumerate(template):
         depth += (character == "{") - (character == "}")
-        if depth == 0 and character in "_^'":
+        if depth == 0 and character in "_^'(":
             return template[:place]
     return template
 
@@ -256,40 +233,20 @@ def capital(stem: str) -> str:
     return _with_letter(stem, letter(stem).upper()) if len(letter(stem)) == 1 else stem
 
 
-def stems(node: Node) -> Iterator[str]:
-    return (word_stem(inner) for inner in node.walk() if inner.kind in ("name", "word"))
+def squared(parts: Parts) -> Parts | None:
+    r"""The name `\sigma^2`, of which `\sigma` is the root."""
+    is_deviation = letter(parts.stem) in conventions.DEVIATION and not parts.mark and parts.upper is EMPTY
+    return replace(parts, mark="2", exponent=EMPTY) if is_deviation and not parts.primes else None
 
 
-def mentions(node: Node, stem: str) -> bool:
-    return any(inner.kind == "name" and inner.text == stem for inner in node.walk())
-
-
-def swap(node: Node, old: Node, new: Node) -> Node:
-    if node == old:
-        return new
-    return replace(node, children=tuple(swap(child, old, new) for child in node.children)) if node.children else node
-
-
-def spell(node: Node) -> str:
-    """Canonical LaTeX for a label or a phrase, so that two spellings of one name agree."""
-    inner = [spell(child) for child in node.children]
-    match node.kind:
-        case "word" | "text":
-            return rf"\text{{{node.text}}}"
-        case "script":
-            return inner[0] + "".join(f"{sign}{{{text}}}" for sign, text in zip("_^", inner[1:], strict=True) if text)
-        case "prime" | "postfix":
-            return inner[0] + node.text
-        case "signed":
-            return f"{node.text} {inner[0]}" if len(node.text) > 1 else node.text + inner[0]
-        case "sum":
-            return "+".join(inner).replace("+-", "-")
-        case "group":
-            return node.text[0] + inner[0] + node.text[1]
-        case "list":
-            return {"‖": r" \| ", "|": r" \mid ", "and": ","}.get(node.text, node.text).join(inner)
-        case "product" | "chain":
-            return "".join(text + " " * text.startswith("\\") for text in inner).strip()
-        case "fraction":
-            return rf"\frac{{{inner[0]}}}{{{inner[1]}}}"
-    return node.text + "".join(f"{{{text}}}" for text in inner)
+def names_in(node: Node) -> set[Name]:
+    """Each name that stands in a node, with its indices."""
+    found, pending = set(), [node]
+    while pending:
+        node = pending.pop()
+        if parts := parts_of(node):
+            found.add(name_of(parts))
+            pending += [parts.exponent] * (parts.exponent is not EMPTY)
+        else:
+            pending += node.children
+    return found

@@ -1,439 +1,347 @@
-"""What a name stands for: a constant, an entry of an array, a defined name or a free one."""
+"""Each name of a statement, and of the definitions that it rests on, resolved once to what it stands for."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
-from derive.core import build
-from derive.core.term import ONE, PI, SCALAR, ZERO, E, Shape, Term
-from derive.errors import UnsupportedError
-from derive.meaning import calls, choices, definitions, probability
+from derive.errors import DeriveError, LimitError
+from derive.meaning import choices, conventions
 from derive.meaning.choices import Trait
-from derive.meaning.knowledge import Declared, Defined
+from derive.meaning.drafting.draft import ALL, Draft, Mention
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.entries import Owner, owners_of
+from derive.meaning.knowledge.records import Declared, Defined
+from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import (
-    INDEX_LETTERS,
-    LAST_INDICES,
     Name,
     Parts,
     bold,
-    capital,
-    core,
-    factors,
-    is_bold,
     is_capital,
-    joined,
     letter,
     light,
     lone_name,
-    mentions,
+    names_in,
+    parameter_name,
     parts_of,
-    split_subscripts,
-    stem_of,
-    swap,
-    unscripted,
+    without_square,
 )
-from derive.meaning.reader import Reader
-from derive.meaning.shapes import ReadAgain
+from derive.meaning.survey import Survey
+from derive.meaning.trees import core, factors, stems, terms_of, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
-ONES = frozenset({r"\mathbf{1}", r"\mathbb{1}", r"\vec{1}"})
-ZEROS = frozenset({r"\mathbf{0}", r"\vec{0}"})
-IDENTITIES = frozenset({"I", r"\mathbf{I}", r"\mathbb{I}", r"\mathrm{Id}"})
-LAYER_LETTERS = frozenset({"l", "L", r"\ell"})
-STEP_LETTERS = frozenset({"t", "T", r"\tau"})
+MAX_AXES = 6
 
 
-def read_name(reader: Reader, parts: Parts) -> Term:
-    if parts.is_plain and parts.stem in reader.bound:
-        return reader.bound[parts.stem]
-    name = reader.name(parts)
-    is_known = reader.knowledge.declaration(name) or definitions.find(reader, name)
-    if term := probability.named_moment(reader, parts):
-        return term
-    if not is_known and (term := _bold_namesake(reader, parts)):
-        return term
-    if not is_known and (term := _constant(reader, parts) or _mean(reader, parts)):
-        return term
-    if not is_known and (term := _entry_from_above(reader, parts) or _at_example(reader, parts)):
-        return term
-    return _entry(reader, parts, bool(is_known)) or whole(reader, name)
+@dataclass(eq=False)
+class Body:
+    """A definition, drafted. With `array`, it gives the entries of that name."""
+
+    defined: Defined
+    array: str = ""
+    draft: Draft | None = None
+    error: DeriveError | None = None
+    indices: tuple[Draft, ...] = ()
+    parameters: tuple[Draft, ...] = ()
+    mentions: list[Mention] = field(default_factory=list)
+    is_recurrent: bool = False  # it is met again on the way down from it
+    depth: int = 0
 
 
-def _entry_from_above(reader: Reader, parts: Parts) -> Term | None:
-    r"""With labels or predictions given as a vector y, `y^{(i)}` is its entry i."""
-    if parts.upper.text != "()" or parts.subscripts or letter(parts.stem) != "y" or is_bold(parts.stem):
-        return None
-    name, index = Name(parts.stem), parts.upper.children[0]
-    declared, defined = reader.knowledge.declaration(name), definitions.find(reader, name)
-    if index.text not in reader.bound or defined in reader.reading or not (declared or (defined and defined.shape)):
-        return None
-    array = whole(reader, name)
-    is_over_it = array.is_vector and reader.ranges.get(reader.bound[index.text]) == array.rows
-    return pick(reader, array, (index,)) if is_over_it else None
+@dataclass(eq=False)
+class Symbol:
+    mention: Mention
+    within: Body | None
+    key: str = ""  # names that share one share a guessed shape
+    declared: Declared | None = None
+    dimensions: tuple[Draft, ...] = ()
+    body: Body | None = None
+    family: list[Body] = field(default_factory=list)  # the other members that its indices may reach
+    owners: list[Owner] = field(default_factory=list)  # the arrays that it may be an entry of, likeliest first
+    mean_of: Mention | None = None  # the `x_i` of `\bar x`
+    is_intercept: bool = False
+    is_layered: bool = False  # its sizes may change with its index
 
 
-def _at_example(reader: Reader, parts: Parts) -> Term | None:
-    r"""After `\hat y = w^\top x`, `\hat y^{(i)}` is that at `x^{(i)}`."""
-    if parts.upper.text != "()" or not reader.name(parts).patterns:
-        return None
-    defined = definitions.find(reader, reader.name(replace(parts, upper=EMPTY)))
-    if not defined or defined.parameters or defined in reader.reading or not parts.stem.startswith(r"\hat"):
-        return None
-    inputs = {node for node in defined.body.walk() if node.kind == "name" and letter(node.text) == "x"}
-    is_scripted = any(node.kind == "script" and core(node) in inputs for node in defined.body.walk())
-    if len(inputs) != 1 or is_scripted or not reader.choose(choices.AT_EXAMPLE):
-        return None
-    name = inputs.pop()
-    return reader.read(swap(defined.body, name, Node("script", "", (name, EMPTY, parts.upper))))
+class Symbols:
+    """Definitions more than `depth` deep are left unread."""
 
+    def __init__(self, drafter: Drafter, depth: int | None = None) -> None:
+        self.drafter, self.knowledge, self.reading = drafter, drafter.knowledge, drafter.reading
+        self.of: dict[Mention, Symbol] = {}
+        self.order: list[Body] = []  # each after those that it uses
+        self.present: set[str] = set()  # the templates that are written
+        self.running: set[str] = set()  # those of them that have an index which is no numeral
+        self._layered: set[str] = set()
+        self._bodies: dict[tuple[Defined, str], Body] = {}
+        self._general: dict[str, Body] = {}
+        self._placed: set[Body] = set()
+        self._depth = depth
+        self._held = self._held_fixed()
 
-def read_index(reader: Reader, node: Node) -> Term:
-    if node.text == r"\top":  # an upright T
-        node = replace(node, kind="name", text="T")
-    if node.kind == "name":
-        if node.text in reader.bound:
-            return reader.bound[node.text]
-        defined = definitions.find(reader, Name(node.text))
-        if defined and _is_count(defined) and defined not in reader.reading:
-            return reader.scalar(node, "an index")
-        declared = reader.knowledge.declaration(Name(node.text))
-        # The L of `a^{[L]}` is not the loss L. Braces tell the two apart, and print alike.
-        is_array = (declared and declared.dimensions) or reader.guesses.ranks.get(node.text)
-        is_other = defined or is_array or node.text in reader.knowledge.matrices
-        return _met(reader, build.sym(f"{{{node.text}}}" if is_other else node.text))
-    if node.kind == "sum":
-        return build.add(*(read_index(reader, child) for child in node.children))
-    if node.kind == "signed" and node.text == "-":
-        return build.neg(read_index(reader, node.children[0]))
-    return reader.scalar(node, "an index")
+    def resolve(self) -> list[Body]:
+        """Take in all that was mentioned since the last call, and give the definitions that this brought in."""
+        fresh: list[Symbol] = []
+        self._bind(self._adopt(None), fresh)
+        while more := [pair for symbol in list(fresh) for pair in self._relate(symbol)]:
+            self._bind(more, fresh)
+        for symbol in fresh:
+            self._settle(symbol)
+        done = len(self.order)
+        self._sort(body for symbol in fresh if not symbol.within for body in self._reached(symbol.mention))
+        return self.order[done:]
 
+    def general_member(self, template: str) -> Body | None:
+        return self._general.get(template)
 
-def _bold_namesake(reader: Reader, parts: Parts) -> Term | None:
-    """Authors leave the bold off a matrix now and then."""
-    other = Name(bold(parts.stem))
-    if not parts.is_plain or other.template == parts.stem or not is_capital(parts.stem):
-        return None
-    is_there = other.template in reader.survey.texts or definitions.find(reader, other)
-    return whole(reader, other) if is_there and reader.choose(choices.SAME_LETTER) else None
+    def _take_mentions(self) -> list[Mention]:
+        taken, self.drafter.mentions = self.drafter.mentions, []
+        return taken
 
+    def _bind(self, queue: list[tuple[Mention, Body | None]], fresh: list[Symbol]) -> None:
+        for mention, within in queue:  # it grows as definitions are drafted
+            symbol = self.of[mention] = Symbol(mention, within)
+            fresh.append(symbol)
+            self._note(mention)
+            self._declare(symbol)
+            queue += self._adopt(within)
+            for body in self._define(symbol):
+                queue += [(inner, body) for inner in body.mentions]
 
-def _is_count(defined: Defined) -> bool:
-    counts = INDEX_LETTERS | LAST_INDICES | {"d", "p", "q", "h"}
-    return not defined.parameters and all(
-        node.kind in ("sum", "signed", "product") or node.text.isdigit() or node.text in counts
-        for node in defined.body.walk()
-    )
+    def _note(self, mention: Mention) -> None:
+        name = mention.name
+        self.present.add(name.template)
+        if any(node.kind != "number" for node in name.indices):
+            self.running.add(name.template)
+            is_raised = "^" in name.template and (len(name.indices) == 1 or "[#]" in name.template)
+            if is_raised and not conventions.LAYER.isdisjoint(stems(name.indices[0])):
+                self._layered.add(name.template)
 
-
-def _met(reader: Reader, term: Term) -> Term:
-    reader.seen[term] = None
-    return term
-
-
-def _sizes(reader: Reader, parts: Parts) -> list[Term]:
-    """The `m \\times n` of `\\mathbf{0}_{m \\times n}`."""
-    nodes = [node for subscript in parts.subscripts for node in factors(subscript) if node.kind != "operator"]
-    return [read_index(reader, node) for node in nodes]
-
-
-def _constant(reader: Reader, parts: Parts) -> Term | None:
-    if parts.upper is not EMPTY or parts.mark or parts.primes:
-        return None
-    if parts.is_plain and parts.stem in ("e", r"\pi") and parts.stem not in reader.guesses.ranks:
-        return E if parts.stem == "e" else PI
-    if parts.stem == r"\delta" and len(pair := split_subscripts(parts.subscripts)) == 2:
-        if r"\Delta" not in reader.guesses.present:
-            return build.delta(*(read_index(reader, node) for node in pair))
-    if parts.stem not in ONES | ZEROS | IDENTITIES:
-        return None
-    if parts.stem in IDENTITIES and parts.subscripts and parts.subscripts[0].kind == "name":
-        if parts.subscripts[0].text in reader.bound or parts.subscripts[0].text in ("i", "j", "t"):
-            return None
-    rows, *cols = _sizes(reader, parts) or [reader.shapes.unknown(reader.new_key("size"))]
-    if parts.stem in IDENTITIES:
-        return build.identity(rows)
-    return (build.ones if parts.stem in ONES else build.zeros)((rows, cols[0] if cols else ONE))
-
-
-def _mean(reader: Reader, parts: Parts) -> Term | None:
-    r"""`\bar x` is the mean of the `x_i`, where those stand beside it."""
-    accent, _, rest = parts.stem.partition("{")
-    if accent not in (r"\bar", r"\overline") or not parts.is_plain:
-        return None
-    member = Parts(rest[:-1], (Node("name", "i"),))
-    template = reader.name(member).template
-    if template not in reader.guesses.running:
-        reader.wanted.add(template)
-        return None
-    reader.traits.add(Trait.CONVENTION)
-    index, count = build.sym("i"), reader.shapes.unknown(reader.new_key("count"))
-    with reader.binding({"i": index}, count):
-        return build.div(build.over("sum", read_name(reader, member), index, ONE, count), count)
-
-
-def _entry(reader: Reader, parts: Parts, is_known: bool) -> Term | None:
-    """`x_i` as an entry of `x`, and `a_{ij}` as one of `A`."""
-    subscripts = split_subscripts(parts.subscripts)
-    if len(subscripts) == 1 and subscripts[0].kind == "number" and len(subscripts[0].text) == 2:
-        digits = tuple(replace(subscripts[0], text=digit) for digit in subscripts[0].text)
-        if term := _entry_of_owner(reader, parts, digits, 2, is_known):
-            return term
-    for count in (2, 1):
-        if len(subscripts) >= count and (term := _entry_of_owner(reader, parts, subscripts, count, is_known)):
-            return term
-    return None
-
-
-def _entry_of_owner(reader: Reader, parts: Parts, subscripts: tuple[Node, ...], count: int, known: bool) -> Term | None:
-    kept, taken = subscripts[:-count], subscripts[-count:]
-    if (
-        len(kept) == count == 1
-        and f"{parts.stem}_{{#}}" in reader.guesses.present
-        and reader.choose(choices.OTHER_MEMBER)
-    ):
-        kept, taken = taken, kept
-    is_slice = any(node.text == ":" for node in taken)
-    if not all(_can_index(node) for node in taken) or (
-        taken[-1].text in STEP_LETTERS and taken[-1].text not in reader.bound
-    ):
-        return None
-    if any(node.kind == "sum" and node.children[0].text in STEP_LETTERS for node in taken):
-        return None
-    owners = [parts.stem, bold(parts.stem)]
-    if count == 2:
-        owners += [capital(parts.stem), bold(capital(parts.stem))]
-    if parts.stem not in reader.bound:
-        # What the statement itself names comes first, and of that the bold name, which is surely an array.
-        owners.sort(key=lambda stem: (stem not in reader.guesses.present, not is_bold(stem)))
-        reader.wanted.update(stem for stem in owners if stem not in reader.guesses.present)
-    for stem in dict.fromkeys(owners):
-        owner = replace(parts, stem=stem, subscripts=kept)
-        name = reader.name(owner)
-        if known and not (definitions.by_entries(reader, name) and name.template in reader.guesses.present):
-            continue
-        is_labelled = any(node.text in ("x", "h") and node.text not in reader.bound for node in taken)
-        sure = is_slice or (count == 2 and not (kept or is_labelled) and is_bold(parts.stem) and is_capital(parts.stem))
-        array = _owner(reader, owner, name, taken, sure and stem == parts.stem)
-        if array is None or array.is_scalar:
-            continue
-        if count == 1 and is_bold(parts.stem) and not kept:
-            if array.is_matrix or not reader.choose(choices.BOLD_ENTRIES):
-                return None
-        elif count == 2 and not array.is_matrix:
-            continue
-        elif (count == 1 and array.is_matrix and taken[0].kind == "number") or (
-            not is_slice and reader.choose(choices.MEMBERS)
+    def _declare(self, symbol: Symbol) -> None:
+        name = symbol.mention.name
+        declared = self.drafter.declaration(name) or self._of_its_family(name) or self._of_its_stem(name)
+        if declared is None:
+            return
+        beside = tuple(sorted(symbol.mention.survey.values))
+        if self.knowledge.is_old(declared) or self.knowledge.is_superseded(
+            declared.name.template, declared.name.member, beside
         ):
+            self.reading.traits.add(Trait.OLD_DECLARATION)
+            if self.reading.choose(choices.NEW_SHAPES):
+                return
+        elif declared.dimensions and EMPTY not in declared.dimensions:
+            self.reading.traits.add(Trait.DECLARED_ARRAY)
+        symbol.declared = declared
+        with self.drafter.elsewhere(Survey(declared.dimensions), declared.name.patterns):
+            symbol.dimensions = tuple(
+                ALL if node is EMPTY else self.drafter.index(node) for node in declared.dimensions
+            )
+
+    def _of_its_family(self, name: Name) -> Declared | None:
+        r"""After `x_1, \ldots, x_n \in \mathbb{R}^d`, any `x_i` has that shape."""
+        if all(node.kind == "number" for node in name.indices) or "[" in name.template:
             return None
-        elif count == 1 and array.is_matrix and _is_transposed_row(reader, parts):
-            return build.transpose(pick(reader, array, taken))
-        return pick(reader, array, taken)
-    return None
+        members = self.knowledge.declarations(name.template)
+        is_alike = len(members) > 1 and all(other.dimensions == members[0].dimensions for other in members)
+        return members[0] if is_alike else None
 
-
-def _is_transposed_row(reader: Reader, parts: Parts) -> bool:
-    r"""In `X_i^\top w`, row i of X is thought of as a column."""
-    written = (parts_of(node) for whole in reader.survey.nodes for node in whole.walk() if node.kind == "script")
-    return any(
-        one and one.stem == parts.stem and one.subscripts and one.exponent.text in ("T", r"\top") for one in written
-    )
-
-
-def _can_index(node: Node) -> bool:
-    if node.kind == "name":
-        return len(node.text) == 1 or (node.text.startswith("\\") and not is_bold(node.text))
-    if node.kind == "number":
-        return node.text.isdigit() and int(node.text) > 0
-    return node.kind in ("sum", "script", "prime") or (node.kind == "symbol" and node.text == ":")
-
-
-def _owner(reader: Reader, owner: Parts, name: Name, taken: tuple[Node, ...], sure: bool) -> Term | None:
-    """The array that an indexed name could be an entry of."""
-    if owner.is_plain and owner.stem in reader.bound:
-        return reader.bound[owner.stem]
-    if any(defined.name.template == name.template and not defined.parameters for defined in reader.reading):
-        return None
-    defined = definitions.find(reader, name)
-    if defined and defined.parameters:
-        return None
-    record = reader.knowledge.declaration(name) or defined
-    is_present = name.template in reader.guesses.present
-    if not (sure or is_present or (record and (reader.reading or not reader.knowledge.is_old(record.place)))):
-        reader.wanted.add(name.template)
-        return None
-    if not (record or is_present or sure) or (
-        defined and not is_present and not _may_be_array(defined.body, defined.shape)
-    ):
-        return None
-    array = whole(reader, name)
-    runs = all(node.is_index or node.text in reader.bound or node.text in ("i", "j", "k", ":") for node in taken)
-    if array.is_scalar and (runs or sure) and not owner.subscripts and owner.stem not in LAST_INDICES:
-        if _is_sample_of(reader, owner) or reader.choose(choices.MEMBERS):
+    def _of_its_stem(self, name: Name) -> Declared | None:
+        """`w_t` and `w^*` have the shape declared for `w`."""
+        is_step = all(node.text in conventions.TIME | {"0"} or node.kind == "sum" for node in name.indices)
+        if not is_step or name.template.removeprefix(name.stem) not in ("_{#}", "^{*}", r"^{\star}"):
             return None
-        reader.shapes.promote(array, len(taken), frozenset({"n", "m"}))
-    return array
+        declared = self.knowledge.declaration(Name(name.stem))
+        return declared if declared and declared.domain is None else None
+
+    def _define(self, symbol: Symbol) -> list[Body]:
+        """Gives the bodies that are new."""
+        name, within = symbol.mention.name, symbol.within
+        depth = within.depth + 1 if within else 1
+        if (self._depth is not None and depth > self._depth) or name.template in self._held:
+            return []
+        defined = self.drafter.definition(name)
+        if defined and (
+            self._is_hidden(defined, within) or (_is_a_model(defined) and self.reading.choose(choices.AS_DATA))
+        ):
+            return []
+        new: list[Body] = []
+        if defined is not None:
+            symbol.body = self._body(defined, "", depth, new)
+        elif entries := self.by_entries(name, within):
+            symbol.body = self._body(entries, name.template, depth, new)
+        if (defined and defined.name.patterns) or any(node.kind != "number" for node in name.indices):
+            members = filter(None, map(self.drafter.usable, self.knowledge.definitions(name.template)))
+            symbol.family = [self._body(member, "", depth, new) for member in members if member is not defined]
+        return new
+
+    def _is_hidden(self, defined: Defined, within: Body | None) -> bool:
+        """Inside a definition, its own name is free, and so is a parameter that meant something else before."""
+        if within is None or defined.name.patterns:
+            return False
+        if defined is within.defined:
+            return True
+        if defined.name not in map(parameter_name, within.defined.parameters):
+            return False
+        is_function = bool(defined.parameters) and defined.place.paragraph != within.defined.place.paragraph
+        return is_function or defined.is_example or defined.place.section != within.defined.place.section
+
+    def by_entries(self, name: Name, within: Body | None = None) -> Defined | None:
+        """The definition of `s_i`, where `s` itself has none."""
+        if name.indices or self.drafter.definition(name):
+            return None
+        declared = self.drafter.declaration(name)
+        for stem in dict.fromkeys((name.template, light(name.template))):
+            for count in range(1, MAX_AXES + 1) if declared or is_capital(name.stem) else (1, 2):
+                defined = self.drafter.usable(self.knowledge.defined(f"{stem}_{{{','.join('#' * count)}}}", "*"))
+                if not defined or defined.parameters or (within and within.defined is defined):
+                    continue
+                letters = [node.text for node in defined.name.indices if node.kind == "name"]
+                is_of_steps = count == 1 and letters[:1] and letters[0] in conventions.TIME
+                if (
+                    len(set(letters)) == count
+                    and not is_of_steps
+                    and not {stem, name.template} & set(stems(defined.body))
+                ):
+                    return defined
+        return None
+
+    def _body(self, defined: Defined, array: str, depth: int, new: list[Body]) -> Body:
+        if (defined, array) in self._bodies:
+            return self._bodies[defined, array]
+        body = self._bodies[defined, array] = Body(defined, array, depth=depth)
+        if defined.name.patterns:
+            self._general[array or defined.name.template] = body
+        drafter = self.drafter
+        with drafter.elsewhere(Survey((defined.body, *defined.parameters)), defined.name.patterns, defined):
+            try:
+                body.indices = tuple(map(drafter.index, defined.name.indices))
+                written = filter(None, (parts_of(without_square(node)) for node in defined.parameters))
+                body.parameters = tuple(drafter.named(parts, is_whole=True) for parts in written)
+                body.draft = drafter.draft(defined.body)
+            except LimitError:
+                raise
+            except DeriveError as error:
+                body.error = error
+                drafter.mentions.clear()
+        body.mentions = self._take_mentions()
+        new.append(body)
+        return body
+
+    def _relate(self, symbol: Symbol) -> Iterator[tuple[Mention, Body | None]]:
+        """Find what a name is an entry, the mean or a namesake of. That may change as more names come to light."""
+        mention, drafter = symbol.mention, self.drafter
+        if mention.is_whole or symbol.owners or symbol.mean_of:
+            return
+        is_known = bool(drafter.declaration(mention.name) or drafter.definition(mention.name))
+        with drafter.elsewhere(mention.survey, mention.bound, symbol.within.defined if symbol.within else None):
+            if mention.parts.subscripts or mention.parts.upper is not EMPTY:
+                symbol.owners = owners_of(mention, is_known, drafter, self)
+            elif not is_known and not (namesake := self._bold_namesake(mention.parts)):
+                symbol.mean_of = self._averaged(mention.parts)
+            elif not is_known and namesake:
+                symbol.owners = [Owner(drafter.mention(namesake, is_whole=True), ())]
+        yield from self._adopt(symbol.within)
+
+    def _adopt(self, within: Body | None) -> list[tuple[Mention, Body | None]]:
+        """What was mentioned on the way, such as a size, belongs to the formula that led there."""
+        mentions = self._take_mentions()
+        if within:
+            within.mentions += mentions
+        return [(mention, within) for mention in mentions]
+
+    def _bold_namesake(self, parts: Parts) -> Parts | None:
+        """Authors leave the bold off a matrix now and then."""
+        other = bold(parts.stem)
+        if not parts.is_plain or other == parts.stem or not is_capital(parts.stem):
+            return None
+        is_there = other in self.present or self.drafter.definition(Name(other))
+        return Parts(other) if is_there and self.reading.choose(choices.SAME_LETTER) else None
+
+    def _averaged(self, parts: Parts) -> Mention | None:
+        r"""`\bar x` is the mean of the entries of x, or of the `x_i`."""
+        accent, _, rest = parts.stem.partition("{")
+        if accent not in (r"\bar", r"\overline") or not parts.is_plain:
+            return None
+        stem, index = rest[:-1], Node("name", "i")
+        members = [Parts(stem, (index,)), Parts(stem, upper=Node("group", "()", (index,)))]
+        written = [member for member in members if self.drafter.name(member).template in self.running]
+        declared = self.knowledge.declaration(Name(stem))
+        if not written and not (declared and len(declared.dimensions) == 1 and stem in self.present):
+            return None
+        self.reading.traits.add(Trait.CONVENTION)
+        with self.drafter.binding("i"):
+            return self.drafter.mention((written or members)[0])
+
+    def _settle(self, symbol: Symbol) -> None:
+        """`W_1` and `W_2` have shapes of their own, unless a `W_l` shows them to be one family."""
+        name = symbol.mention.name
+        symbol.key = name.template if name.template in self.running else str(name)
+        symbol.is_layered = name.template in self._layered
+        symbol.is_intercept = name.member == "0" and not self.drafter.declaration(name) and self._is_intercept(symbol)
+        if symbol.is_intercept:
+            symbol.declared, symbol.dimensions = None, ()
+
+    def _is_intercept(self, symbol: Symbol) -> bool:
+        r"""Beside entries `\beta_j`, or added to a product `x^\top \beta`, `\beta_0` is a number."""
+        name = symbol.mention.name
+        if self.knowledge.declaration(Name(name.stem)) is None:
+            return False
+        surveys = {other.mention.survey: None for other in self.of.values() if other.mention.name.stem == name.stem}
+        nodes = [node for survey in surveys for node in survey.everything]
+        indices = {
+            below.text for one in map(parts_of, nodes) if one and one.stem == name.stem for below in one.subscripts
+        }
+        sums = ([factors(unsigned(term)) for term in node.children] for node in nodes if node.kind == "sum")
+        return bool(indices - conventions.TIME - {"0", "", "k"}) or any(
+            any(len(row) == 1 and lone_name(row[0]) == name for row in rows)
+            and any(len(row) > 1 and _is_inner_product(row, name.stem) for row in rows)
+            for rows in sums
+        )
+
+    def _held_fixed(self) -> frozenset[str]:
+        """A partial derivative may hold fixed the names whose paths the document follows by themselves."""
+        found = split_fraction(self.drafter.statement.nodes[0]) if self.drafter.statement.nodes else None
+        name = lone_name(found.body) if found and len(found.variables) == 1 else None
+        defined = self.knowledge.definition(name) if name else None
+        if not (found and defined and set(stems(found.variables[0])) <= set(stems(defined.body))):
+            return frozenset()
+        others = names_in(defined.body) - names_in(found.variables[0])
+        fixed = {other.template for other in others if self.knowledge.has_said(f"by {other.stem}")}
+        fixed |= {template.replace("_", "^{2}_", 1) if "_" in template else template + "^{2}" for template in fixed}
+        is_offered = any(self.knowledge.definitions(template) for template in sorted(fixed))
+        return frozenset(fixed if is_offered and self.reading.choose(choices.ONE_PATH) else ())
+
+    def _reached(self, mention: Mention) -> Iterator[Body]:
+        symbol = self.of[mention]
+        yield from filter(None, (symbol.body, *symbol.family))
+        for other in (*(owner.array for owner in symbol.owners), *filter(None, [symbol.mean_of])):
+            yield from self._reached(other)
+
+    def _sort(self, roots: Iterable[Body]) -> None:
+        """Depth first, with no recursion, since a network may be very deep."""
+        opened: set[Body] = set()
+        stack: list[tuple[Body | None, Iterator[Body]]] = [(None, iter(list(roots)))]
+        while stack:
+            body, below = stack[-1]
+            used = next(below, None)
+            if used is None:
+                stack.pop()
+                if body is not None:
+                    self._placed.add(body)
+                    self.order.append(body)
+            elif used in opened and used not in self._placed:
+                used.is_recurrent |= any(
+                    self.of[mention].body is used for one, _ in stack[1:] if one for mention in one.mentions
+                )
+            elif used not in self._placed:
+                opened.add(used)
+                stack.append((used, (one for mention in used.mentions for one in self._reached(mention))))
 
 
-def _may_be_array(body: Node, shape: Shape | None) -> bool:
-    return shape != SCALAR and body.kind != "number"
-
-
-def _is_sample_of(reader: Reader, owner: Parts) -> bool:
-    return owner.stem in reader.random or owner.stem in reader.knowledge.random
-
-
-def pick(reader: Reader, array: Term, subscripts: tuple[Node, ...]) -> Term:
-    """An entry, a row or a column."""
-    if len(subscripts) > 2 or (len(subscripts) == 2 and array.is_scalar) or any(n.kind == "list" for n in subscripts):
-        raise UnsupportedError("cannot read this subscript as an entry, a row or a column")
-    indices = [None if node.text == ":" else read_index(reader, node) for node in subscripts]
-    if len(indices) == 1 and array.rows == ONE:
-        indices.insert(0, ONE)
-    for index, size in zip(indices, array.shape, strict=False):
-        if index is not None:
-            reader.note_index(index, size)
-    array = reader.shapes.resolve(array)
-    row, column = (*indices, None)[:2]
-    if row is None:
-        return array if column is None else build.column(array, column)
-    return build.row(array, row) if column is None else build.entry(array, row, column)
-
-
-def indices_of(reader: Reader, name: Name) -> tuple[Term, ...]:
-    indices = tuple(read_index(reader, node) for node in name.indices)
-    for axis, index in enumerate(indices):
-        if index in reader.ranges:
-            reader.note_index(index, reader.shapes.unknown(f"{light(name.template)} axis {axis}"))
-    return indices
-
-
-def guess_key(reader: Reader, template: str, indices: tuple[Term, ...]) -> str:
-    """`W_1` and `W_2` have shapes of their own, unless a `W_l` shows them to be one family."""
-    if any(index.op != "num" for index in indices):
-        if template not in reader.guesses.running:
-            reader.guesses.running.add(template)
-            if (
-                (len(indices) == 1 or "[#]" in template)
-                and "^" in template
-                and any(name.data in LAYER_LETTERS for name in indices[0].free)
-            ):
-                reader.guesses.layered.add(template)
-            if template in reader.by_member:
-                raise ReadAgain
-    elif indices and template not in reader.guesses.running:
-        reader.by_member.add(template)
-        return build.spell(build.sym(template, *indices))
-    return template
-
-
-def whole(reader: Reader, name: Name) -> Term:
-    """A name that is no entry of another."""
-    declared = reader.knowledge.declaration(name)
-    if declared and declared.domain and not name.indices and (arguments := reader.arguments.get(name.template)):
-        if not any(mentions(argument, name.template) for argument in arguments):
-            return calls.apply_name(reader, Parts(name.template), joined("list", arguments, ","))
-    indices = indices_of(reader, name)
-    key = guess_key(reader, name.template, indices)
-    reader.guesses.present.add(name.template)
-    if term := definitions.read_defined(reader, name, indices):
-        return _met(reader, term)
-    return free_symbol(reader, name, indices, key)
-
-
-def free_symbol(reader: Reader, name: Name, indices: tuple[Term, ...], key: str) -> Term:
-    shape = declared_shape(reader, name, indices)
-    is_first = indices == (ZERO,) and shape is None
-    if is_first and name.template not in reader.guesses.intercepts and _is_intercept(reader, name):
-        reader.guesses.intercepts.add(name.template)
-        raise ReadAgain
-    if is_first and name.template in reader.guesses.intercepts:
-        shape = SCALAR
-    elif shape is None:
-        shape = _shape_of_iterate(reader, name)
-    if shape is not None:
-        return _met(reader, build.sym(name.template, *indices, shape=shape))
-    was_matrix = key in reader.knowledge.matrices and not reader.choose(choices.SCALARS)
-    layer = indices[0] if key in reader.guesses.layered else None
-    term = build.sym(name.template, *indices, shape=reader.shapes.guess(key, 2 if was_matrix else None, layer))
-    reader.shapes.keys[term] = key
-    if not term.is_scalar:
-        reader.traits.add(Trait.GUESSED_ARRAY)
-    return _met(reader, term)
-
-
-def _is_intercept(reader: Reader, name: Name) -> bool:
-    r"""Beside entries `\beta_j`, or added to a product `x^\top \beta`, `\beta_0` is a number."""
-    stem = stem_of(name.template)
-    if reader.knowledge.declaration(Name(stem)) is None:
-        return False
-    nodes = [node for whole in reader.survey.nodes for node in whole.walk()]
-    others = (parts_of(node) for node in nodes)
-    indices = {node.text for one in others if one and one.stem == stem for node in one.subscripts}
-    sums = (node.children for node in nodes if node.kind == "sum")
-    terms = ([factors(term.children[0] if term.kind == "signed" else term) for term in row] for row in sums)
-    is_beside_product = any(
-        any(len(row) == 1 and lone_name(row[0]) == name for row in rows)
-        and any(len(row) > 1 and _is_inner_product(row, stem) for row in rows)
-        for rows in terms
-    )
-    return bool(indices - STEP_LETTERS - {"0", "", "k"}) or is_beside_product
+def _is_a_model(defined: Defined) -> bool:
+    r"""`y = X \beta + \varepsilon` says how the data came about; once they are seen, y does not move with β."""
+    terms = terms_of(defined.body)
+    return len(terms) > 1 and not defined.parameters and letter(core(terms[-1]).text) in conventions.NOISE
 
 
 def _is_inner_product(row: tuple[Node, ...], stem: str) -> bool:
     has_data = any(letter(core(node).text) in ("x", "X") for node in row) != (letter(stem) == "x")
-    return has_data and any(unscripted(node)[0].text == stem and unscripted(node)[1] is EMPTY for node in row)
-
-
-def _shape_of_iterate(reader: Reader, name: Name) -> Shape | None:
-    """`w_t` and `w^*` have the shape declared for `w`."""
-    stem = stem_of(name.template)
-    steps = all(node.text in STEP_LETTERS | {"0"} or node.kind == "sum" for node in name.indices)
-    if stem == name.template or not steps or name.template not in (stem + "_{#}", stem + "^{*}", stem + r"^{\star}"):
-        return None
-    return declared_shape(reader, Name(stem), ())
-
-
-def declared_shape(reader: Reader, name: Name, indices: tuple[Term, ...], function: bool = False) -> Shape | None:
-    declared = reader.knowledge.declaration(Name(name.template, name.indices))
-    if declared is None and any(index.op != "num" for index in indices):
-        declared = _common_declaration(reader, name)
-    if declared is None or (declared.domain is not None and not function and not declared.dimensions):
-        return None
-    if reader.knowledge.is_old(declared.place) or _is_superseded(reader, declared):
-        reader.traits.add(Trait.OLD_DECLARATION)
-        if reader.choose(choices.NEW_SHAPES):
-            return None
-    patterns = definitions.match_patterns(declared.name, indices)
-    with reader.binding(patterns):
-        sizes = [
-            reader.shapes.unknown(name.template + " size") if node is EMPTY else read_size(reader, node)
-            for node in declared.dimensions
-        ]
-    rows, cols = (*sizes, ONE, ONE)[:2]
-    return SCALAR if rows == cols == ONE else (rows, cols)
-
-
-def _is_superseded(reader: Reader, declared: Declared) -> bool:
-    """A name beside it has since been given another shape, so the text has moved on to another problem."""
-    if not reader.knowledge.introduced:
-        return False
-    beside = (reader.knowledge.declaration(Name(text)) for text in reader.survey.texts & {*reader.knowledge.introduced})
-    return any(
-        other.place.paragraph > declared.place.paragraph
-        and reader.knowledge.introduced[other.name.template] == other.place.serial
-        for other in filter(None, beside)
-    )
-
-
-def _common_declaration(reader: Reader, name: Name) -> Declared | None:
-    r"""After `x_1, \ldots, x_n \in \mathbb{R}^d`, any `x_i` has that shape."""
-    members = list(reader.knowledge.declared.get(name.template, {}).values())
-    is_alike = len(members) > 1 and all(other.dimensions == members[0].dimensions for other in members)
-    return members[0] if is_alike and "[" not in name.template else None
-
-
-def read_size(reader: Reader, node: Node) -> Term:
-    if node.kind == "name" and len(letter(node.text)) == 1:
-        return read_index(reader, node)
-    size = reader.scalar(node, "a dimension")
-    if size.op == "num" and (size.data < 1 or size.data.denominator != 1):
-        raise UnsupportedError(f"a dimension must be a whole number from 1 up, and this is {size.data}")
-    return size
+    return has_data and any(unscripted(node)[:2] == (Node("name", stem), EMPTY) for node in row)

@@ -65,11 +65,7 @@ class Interpreter:
         if is_command(text):
             return name or "help", force, argument
         is_word = name in COMMANDS and (len(word) > 1 or text.strip() == "?")
-        if (
-            is_word
-            and word not in self.pad.state.session.scope.knowledge.words
-            and not _GOES_ON_AS_A_FORMULA.match(argument)
-        ):
+        if is_word and word not in self.pad.state.session.scope.words and not _GOES_ON_AS_A_FORMULA.match(argument):
             return name, force, argument
         return None
 

@@ -50,14 +50,14 @@ def as_latex(typed: str, state: State) -> Rewritten:
     for found in re.finditer(r"(?<![\w\\^])([A-Za-z]+)\[(?:[^][]*, *)?(?:0|-[0-9]+)(?:,[^][]*)?\]", bare):
         if {found[1], f"\\{found[1]}"} & set(state.session.scope.names()):
             raise NotationError("entries are counted from 1 here, as on paper", found.span(), typed)
-    line = replace(rewrite(bare, state.session.scope.knowledge.words), typed=typed)
+    line = replace(rewrite(bare, state.session.scope.words), typed=typed)
     if not state.macros or not line.latex.strip():
         return line
     formulas = document_from_text(f"$${state.macros} {line.latex}$$", kind="markdown").formulas
     if formulas and formulas[0].problem:
         raise DeriveError(formulas[0].problem)
     expanded = formulas[0].latex.strip() if formulas else line.latex.strip()
-    return line if expanded == line.latex.strip() else rewrite(expanded, state.session.scope.knowledge.words)
+    return line if expanded == line.latex.strip() else rewrite(expanded, state.session.scope.words)
 
 
 @contextmanager
@@ -76,7 +76,7 @@ def enter(pad: Pad, screen: Screen, typed: str, directive: Directive | None = No
     if re.match(rf"[\s$]*{DEFINING}", typed):
         return _define_macro(pad, screen, typed)
     called = re.match(r"\s*([a-z]+)\(", typed)
-    if called and called[1] in _ELSEWHERE.keys() - state.session.scope.knowledge.words:
+    if called and called[1] in _ELSEWHERE.keys() - state.session.scope.words:
         raise NotationError(f"there is no {called[1]}(); {_ELSEWHERE[called[1]]}")
     line = as_latex(typed, state)
     latex = line.latex.rstrip()
@@ -89,7 +89,7 @@ def enter(pad: Pad, screen: Screen, typed: str, directive: Directive | None = No
     is_bare = clauses[0].node.kind != "chain"
     if re.fullmatch("[A-Za-z ]+", latex):
         for word in latex.split():
-            if len(word) > 2 and word.islower() and word not in session.scope.knowledge.words | SPELLINGS.keys():
+            if len(word) > 2 and word.islower() and word not in session.scope.words | SPELLINGS.keys():
                 raise NotationError(f"{word} is neither a name in scope nor a command; :help shows what can be typed")
     if is_bare:
         latex = f"{latex[: clauses[0].end]} = ?{latex[clauses[0].end :]}"

@@ -153,9 +153,9 @@ caption Three doublings; of $1$,
 
 def test_a_hint_leaves_the_scope_alone():
     scope = scope_of(BOWL)
-    before = scope.describe(), set(scope.knowledge.taken)
+    before = scope.describe(), set(scope.recorder.taken)
     exhibit("table $J + q$ with $w = 1$, $q = 2$", scope)
-    assert (scope.describe(), scope.knowledge.taken) == before
+    assert (scope.describe(), scope.recorder.taken) == before
 
 
 def test_labels_are_only_ever_text():

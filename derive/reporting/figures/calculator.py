@@ -7,9 +7,9 @@ import numpy as np
 from derive.core.build import spell
 from derive.core.term import Term
 from derive.errors import DeriveError, LimitError, ShapeError
-from derive.meaning.definitions import spell_name
 from derive.meaning.names import lone_name
-from derive.meaning.scope import Scope, sensible_reading, with_examples
+from derive.meaning.readings import with_examples
+from derive.meaning.scope import Scope
 from derive.notation.latex.printer import to_latex
 from derive.numeric.backend import UndefinedError, Value
 from derive.numeric.evaluate import Evaluator
@@ -105,12 +105,12 @@ class _Compiled:
     ) -> None:
         self._filed_by = expressions, names  # kept, so that their ids are not used again
         ranks = {
-            name.template if name.patterns else spell_name(name): rank
+            name.template if name.patterns else str(name): rank
             for node, rank in names.items()
             if (name := lone_name(node)) and (rank or not name.indices)
         }
         nodes = [*(expression.node for expression in expressions), *names]
-        meaning = sensible_reading(scope.knowledge, nodes, ranks=ranks)
+        meaning = scope.read(nodes, ranks)
         asked, given = meaning.terms[: len(expressions)], meaning.terms[len(expressions) :]
         stated = with_examples(meaning)
         deriver = Deriver(stated, [_whole(term) for term in given], derivations)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from derive.documents.model import Formula
 from derive.errors import DeriveError
-from derive.meaning.conditions import steps
 from derive.meaning.names import lone_name
 from derive.meaning.scope import Scope
+from derive.meaning.trees import steps
 from derive.reporting.derivations import Derivations
 from derive.reporting.figures.script import Expression, Relation
 from derive.reporting.figures.states import State

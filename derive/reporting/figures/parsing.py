@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any, cast, get_args
 
 from derive.errors import DeriveError, LimitError
-from derive.meaning.conditions import steps
 from derive.meaning.names import lone_name
 from derive.meaning.scope import Scope
+from derive.meaning.trees import steps
 from derive.reporting.figures.earlier import Earlier, updates_in
 from derive.reporting.figures.script import (
     AxisSettings,

@@ -1,0 +1,1 @@
+"""How likely it is that a false step is a mistake."""

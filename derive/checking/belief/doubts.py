@@ -1,0 +1,206 @@
+"""Signs that a false relation is no mistake. Each gives the reason that the author is told."""
+
+import re
+from fractions import Fraction
+
+from derive.checking.belief.failure import Failure
+from derive.checking.claims import Test, sample
+from derive.checking.mending.conditions import free_names
+from derive.checking.trial import holds
+from derive.core import build
+from derive.core.context import names_in
+from derive.core.term import ONE, ZERO, Term
+from derive.meaning.choices import Trait
+from derive.meaning.names import letter, stem_of
+from derive.meaning.outline.steps import Step
+from derive.meaning.trees import stems
+from derive.meaning.words import cues
+from derive.notation.latex.printer import to_latex
+from derive.notation.unicode import to_unicode
+
+DERIVED_NAMES = (r"\bar", r"\overline", r"\hat", r"\tilde", r"\mu")
+NUMERAL = re.compile(r"[0-9]{0,6}\.?[0-9]{1,6}")
+STATE_IT = "state the condition in a formula or a hint"
+
+
+def _given(failure: Failure, *facts: Term) -> Test:
+    left, right = failure.meaning.terms[:2]
+    return Test(left, "=", right, failure.meaning.context.assuming(*facts))
+
+
+def has_a_name_with_no_formula(failure: Failure) -> str | None:
+    if not failure.has(Trait.NO_FORMULA) or failure.slip:
+        return None
+    definitions = failure.meaning.context.definitions
+    names = [stem_of(name) for name, found in definitions.items() if any(one.opaque for one in found)]
+    return f"it depends on {names[0] if names else 'a name'}, which has no formula; define it, in a hint if need be"
+
+
+def may_rest_on_a_model(failure: Failure) -> str | None:
+    """Independence, and which distribution is meant, are mostly given in words."""
+    if not failure.has(Trait.PROBABILITY, Trait.MOMENT) or failure.is_bound or failure.slip:
+        return None
+    return f"it is false for some joint distributions; if it rests on independence or a law, {STATE_IT}"
+
+
+def rests_on_another_passage(failure: Failure) -> str | None:
+    if not failure.has(Trait.OLD_DEFINITION, Trait.PRIMED_VARIABLE) or failure.slip:
+        return None
+    return "it is false with the meanings that its names had before; if one has a new meaning here, define it again"
+
+
+def may_follow_from_an_equation(failure: Failure) -> str | None:
+    """One that could not be met, or one about an unknown function that could not be put in."""
+    if failure.trial.unmet and (failure.slip_kind == "term" or (failure.step.follows and not failure.slip)):
+        return f"it may follow from the equations before it, but {failure.trial.unmet}"
+    context, used = failure.meaning.context, failure.trial.given.used if failure.trial.given else ()
+    unknown = {
+        name
+        for node in failure.nodes()
+        if node.op in ("call", "entrywise") and not context.lookup(node)
+        for name in names_in(node, top=True)
+    }
+    about = (
+        premise
+        for fact, premise in failure.trial.stated
+        if unknown & set(names_in(fact)) and premise.latex not in used and not _is_identity(failure, fact)
+    )
+    premise = next(about, None)
+    return f"it may follow from {premise.latex}, which could not be put in" if premise and not failure.slip else None
+
+
+def _is_identity(failure: Failure, fact: Term) -> bool:
+    parts = fact.args if fact.op == "and" else (fact,)
+    tests = (Test(part.args[0], part.data, part.args[1], failure.meaning.context) for part in parts if part.op == "rel")
+    return all(sample(failure.claim, test, quick=True)[0].status == "holds" for test in tests)
+
+
+def replaces_a_name_by_its_value(failure: Failure) -> str | None:
+    r"""What drops out of a step was given in words: a `\bar y`, a name that cannot cancel, or one at a plain value."""
+    lost = failure.symbols[0] - failure.symbols[1]
+    if not lost or failure.step.relation != "=" or failure.has(Trait.DERIVATIVE) or failure.slip:
+        return None
+    reason = f"it is false unless {min(lost)} has a value that no formula gives; {STATE_IT}"
+    written = list(stems(failure.step.left.node))
+    if any(
+        name.startswith(DERIVED_NAMES) or "*" in name or "star" in name or written.count(stem_of(name)) == 1
+        for name in lost
+    ):
+        return reason
+    names = [name for name in free_names(failure.meaning.terms, failure.meaning.context) if name.data in lost]
+    for value in dict.fromkeys((ZERO, ONE, *_values_shown(failure.step))) if names else ():
+        test = _given(failure, *(build.rel(name, "=", value) for name in names))
+        if sample(failure.claim, test, quick=True)[0].status == "holds":
+            return reason
+    return None
+
+
+def _values_shown(step: Step) -> list[Term]:
+    """What a name may have been, to leave the numbers that are new on the right."""
+    left, right = (
+        {Fraction(node.text) for node in side.node.walk() if node.kind == "number" and NUMERAL.fullmatch(node.text)}
+        for side in (step.left, step.right)
+    )
+    new = sorted(right - left - {0})[:2]
+    return [build.num(value) for one in new for value in (one, one / 2, 2 * one, 1 - one, 1 / one, 1 - 1 / one)]
+
+
+def is_worked_at_one_size(failure: Failure) -> str | None:
+    """A sum of no declared length is set equal to its first few terms, and that is all there are."""
+    nodes = list(failure.nodes())
+    places = (
+        index
+        for node in nodes
+        if node.op in ("sym", "entry")
+        for index in (node.args if node.op == "sym" else node.args[1:2])
+    )
+    written = {int(index.data) for index in places if index.op == "num"}
+    counts = {node.args[3] for node in nodes if node.op in ("sum", "prod") and node.args[3].op == "sym"}
+    if (
+        not counts
+        or len(written) < 2
+        or written != set(range(1, len(written) + 1))
+        or failure.has(Trait.DECLARED_ARRAY)
+    ):
+        return None
+    is_so = holds(failure.claim, _given(failure, *(build.rel(count, "=", build.num(len(written))) for count in counts)))
+    return f"it holds if there are {len(written)} terms, which no formula states; add that in a hint" if is_so else None
+
+
+def may_count_from_zero(failure: Failure) -> str | None:
+    r"""In `w_0 + \sum_j w_j x_j = w^T x`, the vector w starts at the intercept, and x has a 1 to go with it."""
+    sides = [list(term.walk()) for term in failure.meaning.terms[:2]]
+    for own, other in (sides, sides[::-1]):
+        starts = (node for node in own if node.op == "sym" and node.args == (ZERO,) and node.is_scalar)
+        wholes = [node for node in other if node.op == "sym" and node.is_vector]
+        if not (failure.meaning.examples or any(node.op == "entry" for node in other)):
+            members = (node.args[0].walk() for node in other if node.op == "sum" and node.args[2] == ZERO)
+            wholes += [node for terms in members for node in terms if node.op == "sym" and node.args]
+        letters = {letter(stem_of(node.data)) for node in wholes}
+        first = next((node for node in starts if node not in other and letter(stem_of(node.data)) in letters), None)
+        if first is not None and failure.slip_kind in (None, "term"):
+            return f"it may count {to_unicode(to_latex(first))} as an intercept, whose input is 1; derive counts from 1"
+    return None
+
+
+def is_by_a_name_that_stands_for_a_part(failure: Failure) -> str | None:
+    """With `f = (x + y) z` and `q = x + y`, a derivative by q means f as rewritten."""
+    reason = "the formula that is differentiated does not use this variable; write it with that name"
+    return reason if failure.is_by_an_absent_name else None
+
+
+def prose_disowns_it(failure: Failure) -> str | None:
+    found = cues.find("disowning", _around(failure.step))
+    return found and f'it is false as written, and the text says "{found}…"; hint `wrong` or `skip` if that is meant'
+
+
+def prose_leaves_something_out(failure: Failure) -> str | None:
+    found = cues.find("omitting", _around(failure.step)) if failure.claim.is_exact else None
+    is_other_slip = found and failure.step.is_later and failure.slip_kind not in (None, "term")
+    return None if not found or is_other_slip else f'it is false as written, and the text says "{found}…"'
+
+
+def _around(step: Step) -> str:
+    return f"{cues.lead_in(step.formula)} {cues.tail(step.formula)} {step.remark}"
+
+
+def prose_introduces_it(failure: Failure) -> str | None:
+    """As a condition, an equation to solve, or a new meaning for a name."""
+    step, formula = failure.step, failure.step.formula
+    if not any(failure.symbols) and not failure.is_restatement:
+        return None
+    found = cues.find("supposing", step.remark)
+    if failure.is_restatement:
+        found = found or cues.find("redefining", cues.lead_in(formula)[-60:])
+    if not step.is_later and step.role != "solution":
+        cue = "setting" if failure.has(Trait.DERIVATIVE) else "supposing"
+        found = found or cues.find(cue, f"{cues.last_words(formula)} {cues.tail(formula)}")
+    return found and f'it is false in general, and may rest on the words "{found}…"; {STATE_IT}'
+
+
+def prose_may_give_a_condition(failure: Failure) -> str | None:
+    step, formula = failure.step, failure.step.formula
+    cue = "holding fixed" if failure.has(Trait.DERIVATIVE) and not step.is_later else "resting"
+    found = cues.find(cue, f"{formula.before} {formula.after} {step.remark}") if any(failure.symbols) else None
+    return found and f'it is false in general, and may rest on the words "{found}…"; {STATE_IT}'
+
+
+def prose_speaks_of_independence(failure: Failure) -> str | None:
+    """And no premise came of it."""
+    context, formula = failure.meaning.context, failure.step.formula
+    is_about_several = len(context.random) > 1 or any("#" in name for name in context.random)
+    if not (is_about_several or failure.has(Trait.PROBABILITY)) or any(fact.op == "apart" for fact in context.facts):
+        return None
+    found = cues.find("independent", f"{formula.before} {formula.after} {failure.step.remark}")
+    return found and f'it is false in general, and may rest on the words "{found}…"; {STATE_IT}'
+
+
+def has_an_unstated_condition(failure: Failure) -> str | None:
+    """One that is customary, or that the prose has spoken of."""
+    condition = failure.condition
+    if condition is None:
+        return None
+    is_mended_better = condition.kind in ("range", "positive") and failure.slip_kind not in (None, "absolute")
+    if not (condition.is_customary or (failure.knowledge.has_said(condition.kind) and not is_mended_better)):
+        return None
+    return f"it holds if {to_unicode(condition.latex)}, which no formula states; add that in a hint"

@@ -1,0 +1,235 @@
+"""A false relation, and what can be found out about it. Each thing is worked out only if it is asked for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from derive.checking.claims import Claim
+from derive.checking.mending.conditions import Condition, find_condition, free_names
+from derive.checking.mending.misses import Miss, Search, find_miss
+from derive.checking.premises.selection import is_close
+from derive.checking.trial import Trial
+from derive.core import build
+from derive.core.context import names_in
+from derive.core.term import Term
+from derive.errors import DeriveError
+from derive.meaning.choices import Trait
+from derive.meaning.interpret import Meaning
+from derive.meaning.knowledge.heads import is_bare, is_numeric
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.names import stem_of
+from derive.meaning.outline.steps import Side, Step
+from derive.meaning.trees import stems
+from derive.numeric.compare import Counterexample, compare
+
+VAGUE = (Trait.FOREIGN_WORD, Trait.PRIMED_VARIABLE, Trait.UNKNOWN_LAW)
+PLAIN_SLIPS = frozenset({"sign", "factor", "power", "transpose"})
+# With this many names and numbers, a relation is not one edit from an identity by chance.
+LONG = 12
+SHORT = 7
+
+
+@dataclass(frozen=True)
+class Failure:
+    claim: Claim
+    trial: Trial
+    knowledge: Knowledge
+
+    @property
+    def step(self) -> Step:
+        return self.claim.step
+
+    @property
+    def meaning(self) -> Meaning:
+        """With no earlier equation, since those bring in names of their own."""
+        meaning = (self.trial.general or self.trial).meaning
+        assert meaning is not None
+        return meaning
+
+    @property
+    def example(self) -> Counterexample | None:
+        return self.trial.comparison.counterexample if self.trial.comparison else None
+
+    @property
+    def is_restatement(self) -> bool:
+        return self.step.role == "restatement"
+
+    def has(self, *traits: Trait) -> bool:
+        return not self.meaning.traits.isdisjoint(traits)
+
+    def nodes(self, side: int | None = None) -> Iterator[Term]:
+        terms = self.meaning.terms[:2] if side is None else [self.meaning.terms[side]]
+        return (node for term in terms for node in term.walk())
+
+    @cached_property
+    def symbols(self) -> tuple[set[str], set[str]]:
+        context = self.meaning.context
+        left, right = (context.reach(term) - set(context.definitions) for term in self.meaning.terms[:2])
+        return left, right
+
+    @cached_property
+    def new_symbols(self) -> set[str]:
+        """What the right side has and the left does not, sizes and the parameters of laws apart."""
+        context = self.meaning.context
+        names = free_names(self.meaning.terms[:1], context)
+        sizes = {size.data for name in names for dimension in name.shape for size in dimension.free}
+        laws = [fact for fact in context.facts if any(node.op in ("follows", "expect") for node in fact.walk())]
+        return self.symbols[1] - self.symbols[0] - sizes - context.reach(*laws)
+
+    @cached_property
+    def is_bound(self) -> bool:
+        """An inequality with a number or a lone name on one side, which is a constraint."""
+        return not self.claim.is_equation and any(is_bare(side.node) for side in (self.step.left, self.step.right))
+
+    @cached_property
+    def condition(self) -> Condition | None:
+        """A label or a sum to one that the prose never speaks of is no likelier than a slip."""
+        found = find_condition(self.claim, self.as_meant)
+        is_far_fetched = found and found.kind in ("label", "simplex") and not self.knowledge.has_said(found.kind)
+        return None if is_far_fetched and self.slip else found
+
+    @cached_property
+    def miss(self) -> Miss | None:
+        """The edit to suggest, once the claim is known to be wrong. None is better than one that nobody would type."""
+        found = self.slip or find_miss(self.claim, self.trial, self.knowledge, Search(with_premises=True))
+        return None if found is None or found.is_trivial else found
+
+    @property
+    def slip(self) -> Miss | None:
+        """A near miss that shows that the claim was meant to hold."""
+        return self._slip[0]
+
+    @property
+    def as_meant(self) -> Trial:
+        """Under the reading that its slip shows to be the author's."""
+        return self._slip[1]
+
+    @property
+    def slip_kind(self) -> str | None:
+        return self.slip.edit.kind if self.slip else None
+
+    @cached_property
+    def _slip(self) -> tuple[Miss | None, Trial]:
+        for trial, search in self._searches():
+            found = search and find_miss(self.claim, trial, self.knowledge, search)
+            if found and not (found.repeats or found.is_trivial or self._only_cancels(found)):
+                return found, trial
+        return None, self.trial
+
+    def _only_cancels(self, miss: Miss) -> bool:
+        """Where one side is zero, swapping a name for its neighbour makes the other so too, and shows nothing."""
+        if self.example is None or miss.edit.kind != "symbol":
+            return False
+        return not np.any(self.example.left if miss.side is self.step.right else self.example.right)
+
+    def _searches(self) -> Iterator[tuple[Trial, Search | None]]:
+        """As it reads; as it may read; and as a step from the equations before it."""
+        step, trial = self.step, self.trial
+        yield trial, self._search()
+        for other in trial.others:
+            own = Failure(self.claim, other, self.knowledge)._search()
+            yield other, own and replace(own, kinds=self._plain_kinds, work=1500)
+        if trial.stated and trial.given and step.size >= (LONG // 2 if step.follows else LONG):
+            is_at_hand = any(is_close(premise, self.knowledge) for _, premise in trial.stated)
+            is_worked = step.is_later or self.meaning.terms[0].op in ("diff", "expect")
+            if step.follows or is_worked or (is_at_hand and step.formula.display):
+                kinds = None if step.follows and step.size >= LONG else self._plain_kinds
+                yield trial, Search(kinds, work=4000, with_premises=True, is_tight=not self.claim.is_equation)
+
+    @property
+    def _plain_kinds(self) -> frozenset[str]:
+        return PLAIN_SLIPS | ({"index"} if self.step.size >= LONG else set())
+
+    def _search(self) -> Search | None:
+        step, is_equation = self.step, self.claim.is_equation
+        counts = {
+            name.data for node in self.nodes() if node.op in ("sum", "prod", "stack") for name in node.args[3].free
+        }
+        left, right = ({stem_of(name) for name in names - counts} for names in (self.symbols[0], self.symbols[1]))
+        lost, new = left - right, {stem_of(name) for name in self.new_symbols - counts} - left
+        is_vague = self.has(*VAGUE)
+        if new and len(new) < 3 and all(_may_cancel(step.right, stem) for stem in new) and not lost:
+            return Search(PLAIN_SLIPS, work=1500) if is_equation and not is_vague else None
+        if (self.is_bound and not step.is_later) or len(new) > 1 or self.has(Trait.FOREIGN_WORD):
+            return None
+        if (
+            self.has(Trait.OLD_FUNCTION) and not self.has(Trait.DERIVATIVE) and step.size < LONG
+        ) or self.is_by_an_absent_name:
+            return None
+        if not is_equation:
+            has_qualities = any(
+                fact.op == "property" and fact.args[0].op in ("call", "entrywise")
+                for fact in self.meaning.context.facts
+            )
+            if is_vague or self.has(Trait.NO_FORMULA) or (self.has(Trait.UNKNOWN_FUNCTION) and not has_qualities):
+                return None
+            if has_qualities:
+                return Search(PLAIN_SLIPS, work=6000, is_tight=True)
+            if self.has(Trait.DEFINED_NAME) and not step.is_later and step.size < LONG:
+                return Search(frozenset())  # some change of sign makes almost any short inequality true
+        if self.is_restatement and (new or len(lost) > 1 or self.has(Trait.OLD_DEFINITION)):
+            return None
+        is_worked = (
+            self.has(Trait.DERIVATIVE, Trait.DEFINED_NAME, Trait.MOMENT, Trait.PROBABILITY) or not self.claim.is_exact
+        )
+        if (len(lost) > 1 and not is_worked) or self.sets_a_condition:
+            return None
+        if is_vague or self.has(Trait.NO_FORMULA):
+            return None if new else Search(self._plain_kinds, work=4000)
+        missing = min(lost) if lost and not is_worked and not new and not _may_cancel(step.left, min(lost)) else ""
+        is_promising = is_worked and left == right and step.size >= LONG
+        return Search(None, min(new, default=""), missing, work=15_000 if is_promising else 6000)
+
+    @cached_property
+    def sets_a_condition(self) -> bool:
+        """An expression set equal to a number is an equation to solve, unless it cannot vary."""
+        (left, right), step = self.symbols, self.step
+        if not self.claim.is_equation or bool(left) == bool(right):
+            return False
+        if not left:
+            return step.left.node.kind == "number"
+        is_worked_out = self.meaning.terms[0].op == "diff" and not self.has(Trait.DEFINED_NAME)
+        if self._is_left_constant() or (is_worked_out and not is_zero(step.right)):
+            return False
+        return is_bare(step.right.node) or not self.has(Trait.DERIVATIVE)
+
+    def _is_left_constant(self) -> bool:
+        """Whether the left side has one value, though it is written with names."""
+        comparison = (self.trial.general or self.trial).comparison
+        example = comparison.counterexample if comparison else None
+        if (
+            example is None
+            or np.size(example.left) != 1
+            or not np.isfinite(example.left).all()
+            or not self.claim.is_exact
+        ):
+            return False
+        try:
+            value = build.num(Fraction(float(np.real(np.ravel(example.left)[0]))))
+            return (
+                compare(self.meaning.terms[0], "=", value, self.meaning.context, tolerance=1e-7, quick=True).status
+                == "holds"
+            )
+        except DeriveError:
+            return False
+
+    @cached_property
+    def is_by_an_absent_name(self) -> bool:
+        """A derivative by a name that the formula in scope lacks shows that another formula is meant."""
+        reach = self.meaning.context.reach
+        return any(
+            node.args[0].op in ("sym", "call") and not reach(node.args[0]) >= {*names_in(node.args[1], top=True)}
+            for node in self.nodes()
+            if node.op == "diff"
+        )
+
+
+def is_zero(side: Side) -> bool:
+    return is_numeric(side.node) and side.node.text in ("0", r"\mathbf{0}")
+
+
+def _may_cancel(side: Side, stem: str) -> bool:
+    return list(stems(side.node)).count(stem) != 1

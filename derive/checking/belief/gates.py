@@ -1,0 +1,82 @@
+"""What makes a counterexample unsound. With any of these there is no alarm, even if the user calls it a claim."""
+
+import math
+
+import numpy as np
+
+from derive.checking import rounding
+from derive.checking.belief.failure import Failure
+from derive.meaning.choices import Trait
+from derive.meaning.knowledge.heads import is_numeric
+from derive.meaning.words import cues
+from derive.syntax.tree import Node
+
+OTHER_UNITS = "the sides may be in different units, which derive does not convert"
+UNIT_STEPS = (8, 24, 60, 100, 3600, *(base**power for base in (1000, 1024) for power in range(1, 7)))
+
+
+def another_reading_holds(failure: Failure) -> str | None:
+    excuse = failure.trial.excuse
+    return f"it holds only with {excuse.description}; {excuse.advice}" if excuse else None
+
+
+def rounding_explains_it(failure: Failure) -> str | None:
+    comparison = failure.trial.comparison
+    is_loose = failure.claim.is_exact and comparison is not None and rounding.is_loose(failure.step, comparison)
+    return "the sides are close, but differ by more than the digits shown allow" if is_loose else None
+
+
+def arithmetic_is_of_another_kind(failure: Failure) -> str | None:
+    """Worked numbers that change their unit, divide whole numbers, or convolve."""
+    step, example = failure.step, failure.example
+    if example is None or not failure.claim.is_equation:
+        return None
+    text = f"{step.right.formula.before} {step.right.formula.after}"
+    if not any(failure.symbols) and (found := cues.find("other numbers", text)):
+        return f'it is false of real numbers, and the text says "{found}…"'
+    magnitudes = [_magnitudes(side.node) for side in (step.left, step.right)]
+    if magnitudes[0] != magnitudes[1] and set().union(*magnitudes) == set().union(*failure.symbols):
+        return OTHER_UNITS
+    has_star = any(node.kind == "operator" and node.text == "*" for node in step.left.node.walk())
+    if has_star and np.size(example.left) > 1 and cues.find("convolution", text):
+        return "its star may be a convolution, which is not known to derive"
+    if np.size(example.left) != 1 or np.size(example.right) != 1 or not is_numeric(step.right.node):
+        return None
+    if np.iscomplexobj(example.left) or np.iscomplexobj(example.right):
+        return None
+    exact, shown = float(np.ravel(example.left)[0]), float(np.ravel(example.right)[0])
+    if shown.is_integer() and abs(exact - shown) < 1 and not exact.is_integer() and cues.find("whole division", text):
+        return r"it holds only if rounded to a whole number; write \lfloor and \rfloor for that"
+    has_unit = any(node.kind == "text" for node in step.right.node.walk()) or step.remark.strip().isalpha()
+    if has_unit and exact * shown > 0:
+        ratio = max(exact / shown, shown / exact)
+        if any(math.isclose(ratio, step, rel_tol=0.03) for step in UNIT_STEPS):
+            return OTHER_UNITS
+    return None
+
+
+def _magnitudes(side: Node) -> set[str]:
+    """The letters of `7B` and `14GB`."""
+    found = set()
+    for row in (node.children for node in side.walk() if node.kind == "product"):
+        is_after_number = False
+        for factor in row:
+            is_after_number = factor.kind == "number" or (is_after_number and factor.text in ("K", "M", "G", "T", "B"))
+            found |= {factor.text} if is_after_number and factor.kind == "name" else set()
+    return found
+
+
+def rests_on_what_was_not_read(failure: Failure) -> str | None:
+    """Unless a slip mends it, which shows that nothing more is needed."""
+    reason = None
+    if failure.meaning.unread:
+        defined, error = failure.meaning.unread[0]
+        reason = f"it uses a definition that could not be read ({error.message}): {defined.latex}"
+    elif failure.trial.unmet and not failure.trial.stated:
+        reason = f"it may follow from what is assumed, but {failure.trial.unmet}"
+    elif failure.has(Trait.FOREIGN_WORD, Trait.UNKNOWN_LAW):
+        reason = "it may rest on laws of an operator or a distribution that derive does not know"
+    return None if reason is None or failure.slip else reason
+
+
+GATES = (another_reading_holds, rounding_explains_it, arithmetic_is_of_another_kind, rests_on_what_was_not_read)

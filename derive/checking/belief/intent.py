@@ -1,0 +1,166 @@
+"""Signs that a false relation was meant to hold."""
+
+from dataclasses import replace
+
+from derive.checking.belief.failure import LONG, SHORT, VAGUE, Failure
+from derive.checking.claims import Test, sample
+from derive.checking.mending.conditions import free_names
+from derive.checking.mending.misses import OPPOSITE
+from derive.checking.premises.selection import is_near
+from derive.checking.trial import holds
+from derive.core import build
+from derive.core.term import Term
+from derive.meaning.choices import Trait
+from derive.meaning.knowledge.heads import is_bare, is_numeric
+from derive.meaning.names import Name
+from derive.meaning.trees import core, factors, is_argument, stems, unsigned
+from derive.meaning.words import cues
+from derive.proof.prove import prove
+
+MONOMIAL = frozenset({"sym", "num", "entry", "pow", "mul", "matmul", "transpose"})
+
+
+def user_calls_it_a_claim(failure: Failure) -> bool:
+    return failure.step.is_required
+
+
+def has_only_numbers(failure: Failure) -> bool:
+    """Or names that were just given values."""
+    step, names = failure.step, failure.symbols[0] | failure.symbols[1]
+    if (failure.is_restatement and not (names and is_numeric(step.right.node))) or failure.has(Trait.OLD_DEFINITION):
+        return False
+    is_condition = step.right.node.text == "0" or (is_bare(step.left.node) and not step.is_later)
+    are_given = failure.trial.given is not None and all(is_near(Name(name), failure.knowledge) for name in names)
+    return not names or (are_given and not is_condition)
+
+
+def _is_self_contained(failure: Failure) -> bool:
+    """An equation that brings in no new name, and is none to solve."""
+    is_plain = (
+        failure.claim.is_equation
+        and failure.step.role == "relation"
+        and failure.claim.is_exact
+        and failure.step.relation == "="
+    )
+    return is_plain and not (failure.new_symbols or failure.sets_a_condition or failure.is_by_an_absent_name)
+
+
+def _has_calculus(term: Term) -> bool:
+    return any(
+        node.op in ("diff", "limit", "integral") or (node.op == "entrywise" and node.data[1]) for node in term.walk()
+    )
+
+
+def works_out_a_derivative(failure: Failure) -> bool:
+    """Or a limit, or an integral. `f'(x) = f(x)` only says something of f; the chain rule holds for any f."""
+    (left, right), context = failure.meaning.terms[:2], failure.meaning.context
+    is_integral = any(node.text == r"\int" for node in failure.step.left.node.walk())
+    if not (_has_calculus(left) or right.op == "limit" or is_integral) or not _is_self_contained(failure):
+        return False
+    formulas = (left, right, *(found.body for members in context.definitions.values() for found in members))
+    unknown = [n for term in formulas for n in term.walk() if n.op in ("call", "entrywise") and not context.lookup(n)]
+    variables = {name.data for name in failure.meaning.variables}
+    if (
+        not unknown
+        or right.op == "limit"
+        or (variables and not any(variables & context.reach(*n.args) for n in unknown))
+    ):
+        return True
+    body = (context.unfold(left.args[0]) or left.args[0]) if left.op == "diff" else None
+    is_lone = body is None or (body.op in ("call", "entrywise") and all(arg.op == "sym" for arg in body.args))
+    return _has_calculus(right) and not is_lone
+
+
+def is_inside_a_chain(failure: Failure) -> bool:
+    is_plain = not failure.has(Trait.UNKNOWN_FUNCTION, Trait.CONVENTION) and not _has_calculus(failure.meaning.terms[0])
+    return failure.step.is_later and is_plain and _is_self_contained(failure)
+
+
+def works_out_a_defined_name(failure: Failure) -> bool:
+    """A function, a norm or an inverse of one."""
+    step = failure.step
+    if (
+        step.is_later
+        or not failure.claim.is_exact
+        or not failure.has(Trait.DEFINED_NAME)
+        or failure.has(Trait.UNKNOWN_FUNCTION, Trait.CONVENTION)
+    ):
+        return False
+    row = factors(unsigned(step.left.node))
+    is_norm = len(row) == 1 and core(row[0]).text in ("‖‖", "||")
+    is_call = core(row[0]).kind == "word" or (len(row) == 2 and is_argument(row[1]))
+    is_inverse = len(row) == 1 and row[0].kind == "script" and step.size >= LONG
+    is_naming = is_bare(step.right.node) and not is_numeric(step.right.node)
+    return (is_norm or is_call or is_inverse) and not is_naming and _is_self_contained(failure)
+
+
+def works_out_a_law(failure: Failure) -> bool:
+    """A moment or a divergence of distributions that are known in full."""
+    context, left = failure.meaning.context, failure.meaning.terms[0]
+    drawn = {fact.args[0].data for fact in context.facts if fact.op == "follows"}
+    has_moment = any(node.op == "expect" for node in left.walk())
+    is_known = has_moment and context.random & context.reach(left) <= drawn and len(drawn) == 1
+    is_named = left.op in ("average", "divergence") and all(node.op not in ("masses", "expect") for node in left.walk())
+    return (is_known or is_named) and not failure.has(Trait.UNKNOWN_FUNCTION) and _is_self_contained(failure)
+
+
+def is_near_miss(failure: Failure) -> bool:
+    return failure.slip is not None
+
+
+def is_plain_slip(failure: Failure) -> bool:
+    """A near miss that no condition given in words is likely to explain. A term may be zero, though."""
+    kind = failure.slip_kind
+    return kind not in (None, "term") and failure.step.size >= (
+        SHORT if kind in ("sign", "factor", "transpose") else LONG
+    )
+
+
+def holds_nowhere(failure: Failure) -> bool:
+    r"""A bound that no values meet is no constraint. One that is barely met, as `\|x\| \le 0` is, may end a proof."""
+    step, meaning = failure.step, failure.meaning
+    sides = (step.left.node, step.right.node)
+    if not failure.is_bound or step.relation not in OPPOSITE or all(map(is_bare, sides)):
+        return False
+    if failure.has(*VAGUE, Trait.UNKNOWN_FUNCTION, Trait.DEFINED_NAME, Trait.NO_FORMULA) or not any(
+        map(is_numeric, sides)
+    ):
+        return False
+    ops = {node.op for node in failure.nodes()}
+    if ops & {"mass", "density"} or ops <= MONOMIAL:
+        return False  # a density can exceed 1, and its entropy be negative; so can what is named `R^2`
+    if cues.find("impossible", f"{cues.lead_in(step.formula)} {cues.next_sentence(step.formula)}"):
+        return False
+    premises = failure.knowledge.premises_on(stem for side in sides for stem in stems(side))
+    is_alone = not step.follows and all(one.kind == "property" for one in premises) and failure.has(Trait.MOMENT)
+    bare, (left, right) = replace(meaning.context, facts=()), meaning.terms[:2]
+    turned = Test(left, r"\ge" if step.relation in ("<", r"\le") else r"\le", right, bare)
+    if sample(failure.claim, turned, quick=True)[0].status != "holds":
+        return False
+    # Samples may miss a narrow region where the bound is met.
+    return (
+        holds(failure.claim, turned) if is_alone else prove(left, build.NEGATED[step.relation], right, bare) is not None
+    )
+
+
+def holds_in_two_dimensions(failure: Failure) -> bool:
+    """True of every matrix of one small size, it was worked there and meant for all."""
+    context, terms = failure.meaning.context, failure.meaning.terms[:2]
+    sizes = {
+        name.rows
+        for name in free_names(terms, context)
+        if name.is_matrix and name.rows == name.cols and name.rows.op == "sym"
+    }
+    if (
+        len(sizes) != 1
+        or failure.step.relation != "="
+        or failure.new_symbols
+        or failure.has(*VAGUE, Trait.DEFINED_NAME)
+    ):
+        return False
+    small = (context.assuming(build.rel(min(sizes, key=repr), "=", build.num(size))) for size in (2, 3))
+    return any(holds(failure.claim, Test(terms[0], "=", terms[1], given)) for given in small)
+
+
+def has_declared_types(failure: Failure) -> bool:
+    return failure.has(Trait.DECLARED_ARRAY) and not failure.has(Trait.GUESSED_ARRAY, Trait.OLD_DECLARATION)

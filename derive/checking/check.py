@@ -1,0 +1,348 @@
+"""The check of one step. It is pure: it reads the step and what was known at its place, and changes nothing."""
+
+from dataclasses import replace
+
+from derive.checking import faults, wording
+from derive.checking.belief import doubts, signals
+from derive.checking.belief.failure import SHORT, Failure
+from derive.checking.belief.gates import GATES
+from derive.checking.claims import Claim, claim_of, sample
+from derive.checking.findings import Finding, Judgement, Mend
+from derive.checking.mending.misses import Miss, Search, find_miss
+from derive.checking.trial import Trial, made_sure, read_claim, tests_of, try_claim, try_reading
+from derive.core.build import describe
+from derive.errors import DeriveError, NotationError, PatternError
+from derive.meaning.building.builder import GUESSED
+from derive.meaning.choices import CONVENTIONS, LOG_BASE_10, Trait
+from derive.meaning.conventions import TRANSPOSE
+from derive.meaning.interpret import Meaning
+from derive.meaning.knowledge.heads import is_bare, is_numeric
+from derive.meaning.knowledge.recorder import is_property
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.outline.document import as_user_error
+from derive.meaning.outline.steps import Step
+from derive.meaning.trees import relation, stems, unscripted
+from derive.meaning.words import cues
+from derive.notation.latex.printer import to_latex
+from derive.notation.unicode import to_unicode
+from derive.proof.prove import prove
+
+MENDING_SHAPES = frozenset({"transpose", "order", "factor", "symbol", "index"})
+AFAR = frozenset({Trait.OLD_DECLARATION, Trait.OLD_DEFINITION, Trait.FOREIGN_WORD, Trait.MOMENT})
+NOT_IMPLIED = "this step does not follow from the formulas alone; state what it uses in a hint"
+NOT_AN_IDENTITY = "it is no identity, and follows from nothing in reach; if it should, state what it uses in a hint"
+MAX_TYPES = 12
+
+
+def check(step: Step) -> Finding:
+    try:
+        return _check(step)
+    except Exception as error:  # a fault of ours on one step must neither pass it nor stop the rest
+        return Finding(Judgement("unchecked", as_user_error(error).message))
+
+
+def _check(step: Step) -> Finding:
+    if step.error is not None:
+        error = step.error
+        if not isinstance(error, NotationError):
+            return Finding(Judgement("unchecked", error.message, span=error.span))
+        fix = error.fix and _bracket_mend(step, *error.fix)
+        return Finding(Judgement("wrong", error.message, mend=fix or None, span=error.span))
+    if step.role in ("declaration", "assumption", "hole"):
+        return Finding(None if step.role == "hole" else _as_no_claim(replace(step, otherwise=step.role)))
+    if step.role == "update" and step.relation == "=" and (identity := _identity(step)):
+        return identity
+    if step.role in ("definition", "update", "value", "expression"):
+        return _notation(replace(step, otherwise=step.role))
+    found = _relation(step, step.knowledge)
+    if step.after_proof and not _is_decided(found) and _is_decided(later := _relation(step, step.after_proof)):
+        return later
+    is_open = step.role != "relation" and not _is_decided(found) and not found.alarm
+    return replace(_notation(step), types=found.types) if is_open else found
+
+
+def _bracket_mend(step: Step, span: tuple[int, int], replacement: str) -> Mend:
+    text, (start, end) = step.formula.latex, step.right.node.span
+    message = f'with "{replacement}" here' if replacement else "without this"
+    return Mend(
+        f"{message} the brackets match", text[start : span[0]] + replacement + text[span[1] : end], replacement, span
+    )
+
+
+def _is_decided(finding: Finding) -> bool:
+    is_pass = finding.judgement is not None and finding.judgement.verdict in ("proved", "tested")
+    return is_pass or (finding.alarm is not None and signals.score(finding.signals) >= signals.ALARM)
+
+
+def _as_no_claim(step: Step, reason: str = "") -> Judgement | None:
+    if step.otherwise == "expression":
+        return None
+    if step.otherwise in ("definition", "declaration", "update"):
+        return Judgement("defined", "an update" * (step.otherwise == "update"))
+    if step.role == "relation" and (step.is_required or step.relation not in ("=", "<", ">", r"\le", r"\ge", r"\ne")):
+        return Judgement("unchecked", reason or NOT_IMPLIED)
+    is_equation = step.role in ("relation", "restatement") and step.relation == "=" and step.otherwise == "assumption"
+    doubtful = is_equation and not is_property(step.left.node, "=", step.right.node)
+    return Judgement(
+        "assumed", reason, doubtful=doubtful and not (step.role == "restatement" and is_numeric(step.right.node))
+    )
+
+
+def _notation(step: Step) -> Finding:
+    plain = _as_no_claim(step)
+    if error := faults.misplaced_index(step.right.node, step.knowledge):
+        return Finding(plain, _fault(step, error), ("has_a_stray_index",))
+    is_worth_it = step.role != "expression" or step.formula.display
+    if is_worth_it and (found := faults.misfit(step)):
+        return Finding(
+            plain, _fault(step, found.error, found.miss), _of_misfit(found.miss, Trait.OLD_DECLARATION in found.traits)
+        )
+    return Finding(plain)
+
+
+def _of_misfit(miss: Miss | None, is_from_afar: bool) -> tuple[str, ...]:
+    return ("shapes_do_not_fit", *["an_edit_makes_it_fit"] * bool(miss), *["shapes_come_from_afar"] * is_from_afar)
+
+
+def _fault(step: Step, error: DeriveError, miss: Miss | None = None) -> Judgement:
+    def is_in(span: tuple[int, int]) -> bool:
+        return error.span is not None and span[0] <= error.span[0] <= span[1]
+
+    on_left = is_in(step.left.node.span) and not is_in(step.right.node.span) and not step.is_later
+    span = error.span if on_left or is_in(step.right.node.span) else None
+    return Judgement(
+        "wrong",
+        wording.in_unicode(error.message),
+        mend=miss.as_mend(step) if miss else None,
+        span=span,
+        on_left=on_left,
+    )
+
+
+def _identity(step: Step) -> Finding | None:
+    """`x = (x + y) - y` looks like an update."""
+    claim = claim_of(step)
+    trial = try_reading(claim, step.knowledge, read_claim(claim, step.knowledge, frozenset()))
+    return _confirmed(claim, trial, step.knowledge) if trial.status == "holds" and trial.given is None else None
+
+
+def _relation(step: Step, knowledge: Knowledge) -> Finding:
+    try:
+        claim = claim_of(step)
+    except DeriveError as error:
+        return Finding(Judgement("unchecked", error.message))
+    trial = try_claim(claim, knowledge)
+    if trial.status != "holds" and step.relation == "=":
+        claim, trial = _bridged(claim, trial, knowledge)
+    if trial.status == "holds":
+        earns_it = step.is_required or _earns_a_pass(step, trial, knowledge)
+        return _confirmed(claim, trial, knowledge) if earns_it else Finding(_as_no_claim(_unearned(step, trial)))
+    if trial.status == "misfit":
+        return _misfit(claim, trial, knowledge)
+    if trial.status == "undecided" or trial.comparison is None:
+        found = _unreadable_slip(claim, trial, knowledge)
+        is_claim = step.role == "relation" and step.otherwise == "assumption"
+        return found or Finding(Judgement("unchecked", trial.reason) if is_claim else _as_no_claim(step))
+    return replace(_failed(Failure(claim, trial, knowledge)), types=_types(trial))
+
+
+def _bridged(claim: Claim, trial: Trial, knowledge: Knowledge) -> tuple[Claim, Trial]:
+    """After a step that failed or could not be read, this one may be right by a line before that."""
+    is_unread = trial.status == "undecided" or Trait.FOREIGN_WORD in trial.attempt.traits
+    for side in claim.step.earlier:
+        if side.node == claim.step.right.node or is_bare(side.node) or side is claim.step.updated:
+            continue
+        try:
+            other = claim_of(replace(claim.step, left=side))
+        except DeriveError:
+            continue
+        attempt = read_claim(other, knowledge, frozenset())
+        found = try_reading(other, knowledge, attempt, screen=True)
+        if found.status == "holds" and found.given is None:
+            return other, found
+        if is_unread and found.status == "fails" and side.formula is claim.step.left.formula:
+            return other, try_claim(other, knowledge)
+    return claim, trial
+
+
+def _earns_a_pass(step: Step, trial: Trial, knowledge: Knowledge) -> bool:
+    meaning = trial.meaning
+    assert meaning is not None
+    if step.role == "restatement":  # what derive itself takes a name for could not have failed
+        is_convention = Trait.CONVENTION in meaning.traits and meaning.terms[0] == meaning.terms[1]
+        return not is_convention and (trial.given is None or is_numeric(step.right.node) or bool(trial.stated))
+    if step.relation != "=" and Trait.OLD_FUNCTION in meaning.traits:
+        return False
+    said = relation(step.left.node, step.relation, step.right.node)
+    used = (meaning.sources.get(fact) for fact in (trial.comparison.used if trial.comparison else ()))
+    is_repeated = any(premise and premise.node == said for premise in used)
+    is_repeated |= trial.given is not None and any(one.node == said for one in knowledge.premises_on(stems(said)))
+    return step.is_later or not is_repeated
+
+
+def _unearned(step: Step, trial: Trial) -> Step:
+    is_definition = step.role == "restatement" and trial.given is None
+    return replace(step, role="assumption", otherwise="definition" if is_definition else step.otherwise)
+
+
+def _reading(trial: Trial) -> str | None:
+    remarks = trial.meaning.remarks if trial.meaning else ()
+    own = (trial.test.reading,) if trial.test and trial.test.reading else ()
+    return "; ".join((*(choice.description for choice in trial.reading), *remarks, *own)) or None
+
+
+def _types(trial: Trial) -> tuple[tuple[str, str], ...]:
+    terms = trial.meaning.terms if trial.meaning else ()
+    names = dict.fromkeys(
+        node for term in terms for node in term.walk() if node.op == "sym" and (node.args or node in term.free)
+    )
+    random = trial.meaning.context.random if trial.meaning else ()
+    return tuple(
+        (to_latex(name), describe(name.shape) + ", random" * (name.data in random)) for name in list(names)[:MAX_TYPES]
+    )
+
+
+def _confirmed(claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding:
+    meaning, test, comparison = trial.meaning, trial.test, trial.comparison
+    assert meaning and test and comparison
+    proof = None if test.tolerance else prove(test.left, test.relation, test.right, test.context)
+    facts = [
+        meaning.sources[fact].latex for fact in (proof.used if proof else comparison.used) if fact in meaning.sources
+    ]
+    assumptions = tuple(dict.fromkeys([*facts, *(trial.given.used if trial.given else ())]))
+    points = f"{comparison.held} point{'s' * (comparison.held != 1)}"
+    reason = (
+        "it holds to the digits shown"
+        if test.tolerance
+        else f"it held at {points}, with a largest error of {comparison.max_error:.1e}"
+    )
+    judgement = Judgement(
+        "proved" if proof else "tested",
+        f"by {proof.method}" if proof else reason,
+        reading=_reading(trial),
+        assumptions=assumptions,
+        definitions=tuple(defined.latex for defined in meaning.definitions[:MAX_TYPES]),
+    )
+    return Finding(judgement, conventions=_conventions(claim, trial, knowledge), types=_types(trial))
+
+
+def _conventions(claim: Claim, trial: Trial, knowledge: Knowledge) -> tuple[tuple[str, bool], ...]:
+    """Those that it would fail with, or without. A chain rule is written in whichever layout makes it fit."""
+    found = []
+    is_chain_rule = all(faults.has_fraction_derivative(node) for node in claim.nodes[:2])
+    for choice in CONVENTIONS:
+        is_taken = choice in trial.attempt.choices
+        if is_chain_rule and choice.advice == CONVENTIONS[0].advice:
+            continue
+        if not is_taken and choice in trial.attempt.offered and choice is not LOG_BASE_10 and trial.given is None:
+            other = read_claim(claim, knowledge, trial.attempt.choices | {choice}).outcome
+            tests = tests_of(claim, other.terms, other, None) if isinstance(other, Meaning) else iter(())
+            if not any(sample(claim, test, quick=True)[0].status != "fails" for test in tests):
+                found.append((choice.description, False))
+        found += [(choice.description, True)] * is_taken
+    return tuple(found)
+
+
+def _failed(failure: Failure) -> Finding:
+    claim, step = failure.claim, failure.step
+    plain = _as_no_claim(step, NOT_AN_IDENTITY if step.relation == "=" and not is_bare(step.right.node) else "")
+    for side in (step.right, step.left)[: 2 - step.is_later]:
+        if (error := faults.misplaced_index(side.node, failure.knowledge)) and made_sure(
+            claim, failure.trial
+        ).status == "fails":
+            return Finding(plain, _fault(step, error), ("has_a_stray_index",))
+    found, doubt = signals.gather(failure)
+    if signals.score(name for name in found if signals.WEIGHTS[name] > 0) < signals.SUSPECT:
+        return Finding(_open_derivative(failure) or plain)
+    gate = next(filter(None, (rule(failure) for rule in GATES)), None)
+    is_definition = step.otherwise != "assumption"
+    if gate or signals.score(found) < signals.SUSPECT:
+        condition = (
+            failure.condition.latex if not gate and "has_an_unstated_condition" in found and failure.condition else None
+        )
+        return Finding(plain if is_definition else Judgement("unchecked", gate or doubt, condition=condition))
+    trial = made_sure(claim, failure.as_meant)
+    if trial.status == "undecided" and failure.slip and trial.general and trial.general.status == "fails":
+        trial = made_sure(claim, trial.general)  # the premises are too costly at high precision
+    if trial.status == "holds":
+        return _confirmed(claim, trial, failure.knowledge)
+    if trial.test is None or trial.comparison is None or trial.comparison.counterexample is None:
+        return Finding(plain if is_definition else Judgement("unchecked", trial.reason))
+    example = wording.counterexample(step, trial.comparison.counterexample, trial.test.complaint)
+    used = trial.given.used if trial.given else ()
+    if condition_ := failure.condition:
+        reason = f"it holds if {to_unicode(condition_.latex)}"
+        alarm = Judgement("conditional", reason, example, condition=condition_.latex, assumptions=used)
+    else:
+        reason = (
+            "this does not follow from the premises"
+            if trial.given and trial.given.is_abstract
+            else "this step does not hold"
+            if step.is_later
+            else "this does not hold"
+        )
+        alarm = Judgement(
+            "wrong", reason, example, failure.miss.as_mend(step) if failure.miss else None, None, _reading(trial), used
+        )
+    return Finding(Judgement("unchecked", doubt or NOT_IMPLIED), alarm, found)
+
+
+def _open_derivative(failure: Failure) -> Judgement | None:
+    """A derivative through a name with no formula is a claim that cannot be decided; `dx/dt = -x` is an assumption."""
+    left = failure.meaning.terms[0]
+    if left.op != "diff" or not failure.has(Trait.NO_FORMULA) or not failure.symbols[1]:
+        return None
+    found = failure.meaning.context.lookup(left.args[0])
+    is_claim = left.args[0].op not in ("sym", "entry") or (found is not None and not found[0].opaque)
+    return Judgement("unchecked", doubts.has_a_name_with_no_formula(failure) or "") if is_claim else None
+
+
+def _unreadable_slip(claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding | None:
+    """It cannot be read, and one edit makes an identity of it: an index out of step with its dots, a lost transpose."""
+    step, error = claim.step, trial.attempt.outcome
+    if not isinstance(error, DeriveError) or step.role != "relation" or step.relation != "=":
+        return None
+    if isinstance(error, PatternError):
+        kinds, message = {"index", "sign"}, "the terms around these dots do not fit the other side"
+    elif (
+        error.message == GUESSED
+        and step.size >= SHORT
+        and any(unscripted(node)[2].text in TRANSPOSE for side in claim.nodes for node in side.walk())
+    ):
+        kinds, message = {"transpose"}, "no shapes of these names fit this formula"
+    else:
+        return None
+    miss = find_miss(claim, trial, knowledge, Search(frozenset(kinds), work=3000))
+    if miss is None or miss.repeats or (miss.edit.kind == "transpose" and len(miss.mended) <= len(miss.side.latex)):
+        return None
+    if any(node.text == "0" and node.span == miss.edit.span for node in miss.side.node.walk()):
+        return None  # the author may count from 0
+    found = ("is_near_miss", *["prose_disowns_it"] * bool(cues.find("disowning", cues.lead_in(step.formula))))
+    return Finding(Judgement("unchecked", trial.reason), _fault(step, DeriveError(message, error.span), miss), found)
+
+
+def _misfit(claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding:
+    step, error = claim.step, trial.attempt.outcome
+    assert isinstance(error, DeriveError)
+    message, is_between_sides = wording.in_unicode(error.message), error.span is None
+    if trial.excuse:
+        return Finding(Judgement("unchecked", f"it holds only with {trial.excuse.description}; {trial.excuse.advice}"))
+    if any(map(faults.is_loosely_shaped, claim.nodes)):
+        return Finding(Judgement("unchecked", f"{message}, in the layout that derive took"))
+    if is_between_sides and step.role != "relation":
+        return Finding(_as_no_claim(step))
+    miss = find_miss(claim, trial, knowledge, Search(MENDING_SHAPES, work=3000))
+    is_afar = bool(trial.attempt.traits & (AFAR | {Trait.UNKNOWN_FUNCTION} if is_between_sides else AFAR))
+    if (
+        miss is None
+        and is_afar
+        and trial.others
+        and (found := _failed(Failure(claim, trial.others[0], knowledge))).alarm
+    ):
+        return found
+    found_ = _of_misfit(miss, is_afar or (is_between_sides and not claim.is_equation))
+    if cues.find("disowning", f"{cues.lead_in(step.formula)} {cues.next_sentence(step.formula)}"):
+        found_ += ("prose_disowns_it",)
+    found_ += ("user_calls_it_a_claim",) * (step.is_required and not is_afar)
+    plain = Judgement("unchecked", f"{message}; if a name has a new meaning here, declare it again")
+    return Finding(plain, _fault(step, error, miss), found_)

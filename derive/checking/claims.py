@@ -1,0 +1,296 @@
+"""What samples are asked, for each kind of relation: exact, up to a constant, to an order, or at an optimum."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+from derive.checking import antiderivatives, rounding
+from derive.core import build
+from derive.core.context import Context
+from derive.core.operators import apply
+from derive.core.term import MINUS_ONE, ONE, TRUE, ZERO, Term
+from derive.errors import DeriveError, UnsupportedError
+from derive.meaning import conventions
+from derive.meaning.knowledge.heads import is_numeric
+from derive.meaning.names import letter, lone_name, stem_of
+from derive.meaning.outline.roles import is_constant_term, is_loose, order_of
+from derive.meaning.outline.steps import Step
+from derive.meaning.trees import COMPARISONS, SEPARATORS, core, factors, is_argument, items, joined, spell, terms_of
+from derive.numeric.compare import Comparison, compare
+from derive.syntax.tree import Node
+
+SCALE = build.sym("small scale")
+MAX_SMALL_NAMES = 3
+SEMIDEFINITE = {r"\succeq": "positive semidefinite", r"\succ": "positive definite"}
+TURNED = {r"\preceq": r"\succeq", r"\prec": r"\succ"}
+
+
+@dataclass(frozen=True)
+class Test:
+    left: Term
+    relation: str
+    right: Term
+    context: Context
+    tolerance: float = 0.0
+    reading: str = ""  # in what sense it holds, if not exactly
+    complaint: str = ""  # what a failure shows, where the values of these sides would mean nothing to the author
+
+
+Poser = Callable[[Sequence[Term], Context], Iterator[Test]]  # a claim holds if any of its tests does
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`nodes` are its sides as they are read, and then any other part that its tests need."""
+
+    step: Step
+    nodes: tuple[Node, ...]
+    pose: Poser
+    is_exact: bool = True
+
+    @property
+    def is_equation(self) -> bool:
+        return self.step.relation not in COMPARISONS - {"="}
+
+
+def claim_of(step: Step) -> Claim:
+    """Raises UnsupportedError for a relation that cannot be checked."""
+    sides = left, right = step.left.node, step.right.node
+    if slopes := antiderivatives.differentiated(step):
+        return Claim(step, slopes, partial(_exactly, "=", reading="both sides differentiated, so up to a constant"))
+    if step.relation == r"\approx":
+        if right.kind == "product" and right.children[-1].text == r"\dots":
+            right = joined("product", right.children[:-1])
+        if is_numeric(right):
+            return Claim(step, (left, right), partial(_exactly, "="))
+        return Claim(step, sides, partial(_approximately, _digits(sides)), is_exact=False)
+    if step.relation == r"\propto":
+        return Claim(step, sides, partial(_up_to_a_constant, _first_argument(left), build.mul), is_exact=False)
+    if is_loose(step):
+        kept = tuple(
+            joined("sum", [t for t in terms_of(side) if not (is_constant_term(t) or order_of(t))]) for side in sides
+        )
+        orders = [found for side in sides for term in terms_of(side) if (found := order_of(term))]
+        if (
+            any(side.kind == "empty" for side in kept)
+            or len(orders) > 1
+            or any(sign == r"\Theta" for sign, _ in orders)
+        ):
+            raise UnsupportedError("a rate of growth with no leading term is not checked")
+        if orders:
+            return Claim(step, (*kept, orders[0][1]), partial(_to_an_order, orders[0][0], step), is_exact=False)
+        return Claim(step, kept, partial(_up_to_a_constant, _first_argument(left), build.add), is_exact=False)
+    if step.relation in SEMIDEFINITE or step.relation in TURNED:
+        quality = SEMIDEFINITE[TURNED.get(step.relation, step.relation)]
+        return Claim(
+            step, sides[:: -1 if step.relation in TURNED else 1], partial(_definitely, quality), is_exact=False
+        )
+    if step.relation not in COMPARISONS:
+        raise UnsupportedError(f"the relation {step.relation} cannot be checked")
+    if "list" in (left.kind, right.kind):
+        raise UnsupportedError("a side is a list")
+    return Claim(step, sides, partial(_exactly, step.relation))
+
+
+def sample(claim: Claim, test: Test, quick: bool = False) -> tuple[Comparison, Test]:
+    """Compare the sides exactly and, failing that, as numbers rounded to the digits shown."""
+    seed = f"{spell(claim.nodes[0])}{test.relation}{spell(claim.nodes[1])}"
+
+    def run(tolerance: float) -> Comparison:
+        return compare(test.left, test.relation, test.right, test.context, seed=seed, tolerance=tolerance, quick=quick)
+
+    try:
+        comparison = run(test.tolerance)
+        if comparison.failed and claim.is_exact and test.relation == "=":
+            if (slack := rounding.allowance(claim.step, comparison)) and (loose := run(slack)).status == "holds":
+                return loose, replace(test, tolerance=slack)
+    except DeriveError as error:
+        return Comparison(reason=error.message), test
+    return comparison, test
+
+
+def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: str = "") -> Iterator[Test]:
+    bodies = [found.body for members in context.definitions.values() for found in members]
+    if any(node.op in ("argmin", "argmax") for term in (*terms, *bodies) for node in term.walk()):
+        from derive.calculus.solving.optima import with_optima  # few claims need the calculus
+
+        terms, context = with_optima(tuple(terms), context)
+    left, right = terms[:2]
+    best, other = (left, right) if left.op in ("argmin", "argmax") else (right, left)
+    if relation == "=" and best.op in ("argmin", "argmax") and other.op not in ("argmin", "argmax"):
+        yield _does_best(best, other, context)
+    else:
+        yield Test(left, relation, right, context, reading=reading)
+
+
+def _does_best(best: Term, value: Term, context: Context) -> Test:
+    """No value that meets the constraints does better, and this one meets them."""
+    body, variable, *constraints = best.args
+    cost = body if best.op == "argmin" else build.neg(body)
+    if constraints:
+        feasible = build.cases(
+            cost, build.logic("and", *constraints), build.add(apply("abs", cost), build.num(10**9)), TRUE
+        )
+    own = build.at(feasible if constraints else cost, variable, value)
+    complaint = "the objective is better than at the value that is claimed, or that value breaks a constraint"
+    return Test(own, r"\le", cost, context.assuming(*constraints), complaint=complaint)
+
+
+def _definitely(quality: str, terms: Sequence[Term], context: Context) -> Iterator[Test]:
+    gap = build.sub(*terms[:2])
+    if gap.rows != gap.cols:
+        raise UnsupportedError("only square matrices are ordered so")
+    vector = build.sym("test vector", shape=(gap.rows, ONE))
+    form = build.matmul(build.transpose(vector), gap, vector)
+    given = context.assuming(build.rel(vector, r"\ne", ZERO))
+    yield Test(form, ">" if quality == "positive definite" else r"\ge", ZERO, given, complaint=f"it is not {quality}")
+
+
+def _first_argument(node: Node) -> str | None:
+    r"""The `x` of `\log p(x \mid \theta)`: what the constant must not depend on."""
+    calls = (factor for inner in node.walk() for factor in factors(inner)[1:] if is_argument(factor))
+    first = (items(core(call).children[0], SEPARATORS)[:1] for call in calls)
+    return next((name.template for found in first if found and (name := lone_name(found[0]))), None)
+
+
+def _free_names(term: Term, context: Context) -> list[Term]:
+    """Those that can be moved: no sizes, no counts and no members of a family."""
+    bodies = [found.body for name in sorted(context.reach(term)) for found in context.definitions.get(name, ())]
+    nodes = [node for root in (term, *bodies) for node in root.walk()]
+    counts = {
+        name
+        for node in nodes
+        for part in (*node.shape, *(node.args[2:] if node.op in ("sum", "prod") else ()))
+        for name in part.free
+    }
+    counts |= {
+        name
+        for node in nodes
+        if node.op in ("sym", "entry")
+        for index in node.args[node.op == "entry" :]
+        for name in index.free
+    }
+    free = {
+        name for root in (term, *bodies) for name in root.free if not name.args and name.data not in context.definitions
+    }
+    return sorted(free - counts, key=lambda name: name.data)
+
+
+def _parts(term: Term, op: str) -> tuple[Term, ...]:
+    return term.args if term.op == op else (term,)
+
+
+def _up_to_a_constant(
+    first: str | None, join: Callable[..., Term], terms: Sequence[Term], context: Context
+) -> Iterator[Test]:
+    """The constant is free of the first argument on the left; and a term that the author kept is no constant."""
+    left, right = terms[:2]
+    moved = [name for name in _free_names(build.add(left, right), context) if name.data == first]
+    for part in _parts(right, "add") if join is build.add else ():
+        if not set(names := _free_names(part, context)) & set(moved):
+            moved += names
+    if not moved or not left.is_scalar:
+        raise UnsupportedError("cannot tell what the constant may depend on; write it as an argument on the left")
+    others = {name: build.sym(f"other {name.data}", shape=name.shape) for name in moved}
+    facts = [build.substitute(fact, others) for fact in context.facts if fact.free & others.keys()]
+
+    def elsewhere(term: Term) -> Term:
+        return reduce(lambda body, pair: build.at(body, *pair), others.items(), term)
+
+    spelled = " and ".join(name.data for name in moved)
+    yield Test(
+        join(left, elsewhere(right)),
+        "=",
+        join(elsewhere(left), right),
+        context.assuming(*facts),
+        reading=f"a constant that does not depend on {spelled}",
+        complaint=f"the {'difference' if join is build.add else 'ratio'} of the sides changes with {spelled}",
+    )
+
+
+def _order(term: Term, moves: dict[Term, Term]) -> Term:
+    size = term if term.is_scalar else apply("norm", term, build.num(2))
+    return build.order(reduce(lambda body, pair: build.at(body, *pair), moves.items(), size), SCALE, ZERO, "+")
+
+
+def _shrinking(small: Term, is_large: bool = False) -> dict[Term, Term]:
+    """A name that goes to zero or to infinity, or a difference `x - a` that closes."""
+    if small.op == "add":
+        return {small.args[0]: build.add(build.neg(small.args[1]), build.mul(SCALE, small))}
+    return {small: build.mul(build.power(SCALE, MINUS_ONE) if is_large else SCALE, small)}
+
+
+def _gaps(term: Term) -> list[Term]:
+    sums = (node for node in term.walk() if node.op == "add" and len(node.args) == 2)
+    return [
+        node
+        for node in sums
+        if node.args[0].op == "sym"
+        and node.args[1].op == "mul"
+        and node.args[1].args[0] == MINUS_ONE
+        and len(node.args[1].args) == 2
+    ]
+
+
+def _to_an_order(sign: str, step: Step, terms: Sequence[Term], context: Context) -> Iterator[Test]:
+    left, right, remainder = terms
+    names = _free_names(remainder, context)
+    if not names:
+        raise UnsupportedError("cannot tell which quantity is small here")
+    is_inverse = any(
+        node.op == "pow" and node.args[1].op == "num" and node.args[1].data < 0 for node in remainder.walk()
+    )
+    is_large = is_inverse or all(name.data in conventions.SIZE or name.data == "T" for name in names)
+    is_large |= r"\infty" in step.formula.before[-60:] + step.formula.after[:60]
+    smalls = _gaps(remainder)[:1] or names
+    moves = {old: new for small in smalls for old, new in _shrinking(small, is_large).items()}
+    given = context.assuming(*(build.rel(name, ">", ZERO) for name in names if is_large and name.is_scalar))
+    reading = f"the remainder as {' and '.join(name.data for name in names)} {'grows' if is_large else 'shrinks'}"
+    complaint = "the sides differ by more than the remainder allows"
+    yield Test(
+        _order(build.sub(left, right), moves),
+        ">" if sign == "o" else r"\ge",
+        _order(remainder, moves),
+        given,
+        0.0,
+        reading,
+        complaint,
+    )
+
+
+def _digits(sides: Sequence[Node]) -> int:
+    """The fewest that a rounded number, which only one side has, is given to."""
+    numbers = [{node.text for node in side.walk() if node.kind == "number" and "." in node.text} for side in sides]
+    counts = [len(text.replace(".", "").lstrip("0")) for text in numbers[0] ^ numbers[1]]
+    return min((count for count in counts if count > 1), default=0)
+
+
+def _approximately(digits: int, terms: Sequence[Term], context: Context) -> Iterator[Test]:
+    """To the digits shown; or as an expansion, whose error falls faster than any term that it keeps."""
+    left, right = terms[:2]
+    if digits and left.is_scalar:
+        complaint = "the sides differ by more than the digits shown allow"
+        yield Test(build.div(left, right), "=", ONE, context, 10.0 ** (1 - digits), "the digits shown", complaint)
+        return
+    both = [name for name in _free_names(right, context) if name in _free_names(left, context)]
+    both.sort(
+        key=lambda name: letter(stem_of(name.data)) not in conventions.SMALL and not name.data.startswith(r"\Delta")
+    )
+    for small in [*_gaps(right), *both][:MAX_SMALL_NAMES]:
+        moves = _shrinking(small)
+        kept = [_order(part, moves) for part in _parts(right, "add")]
+        last = reduce(partial(apply, "max"), kept, build.num(1) if len(kept) > 1 else kept[0])
+        last = apply("max", last, ONE) if len(kept) == 1 else last
+        spelled = " and ".join(sorted(name.data for name in small.free))
+        reading = f"an expansion, for {'close' if small.op == 'add' else 'small'} {spelled}"
+        yield Test(
+            _order(build.sub(left, right), moves),
+            ">",
+            last,
+            context,
+            0.0,
+            reading,
+            "the error is as large as a term that is kept",
+        )
+    if not both:
+        raise UnsupportedError("cannot tell which quantity is small in this approximation")

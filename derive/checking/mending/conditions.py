@@ -1,0 +1,109 @@
+"""The usual conditions that authors leave unsaid, one of which may make a false claim true."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations, islice
+
+from derive.checking.claims import Claim
+from derive.checking.trial import Trial, holds
+from derive.core import build
+from derive.core.context import Context
+from derive.core.operators import total
+from derive.core.term import ONE, ZERO, Term
+from derive.meaning import conventions
+from derive.meaning.choices import Trait
+from derive.meaning.names import letter, stem_of
+from derive.notation.latex.printer import to_latex
+from derive.proof.conditions import sufficient
+
+MAX_CONDITIONS = 40
+SIGN_SENSITIVE = frozenset(
+    {"abs", "sign", "max", "min", "relu", "pow", "norm", "cases", "indicator", "log", "arccos", "arcsin"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    term: Term
+    kind: str  # the key of the words that would state it in prose
+    is_customary: bool = False
+
+    @property
+    def latex(self) -> str:
+        return to_latex(self.term)
+
+
+def free_names(terms: tuple[Term, ...], context: Context) -> list[Term]:
+    """The names that a claim is about, once definitions are put in."""
+    bodies = [found.body for name in sorted(context.reach(*terms)) for found in context.definitions.get(name, ())]
+    names = (node for term in (*terms, *bodies) for node in term.walk() if node.op == "sym")
+    free = {name.data for term in (*terms, *bodies) for name in term.free}
+    return list(
+        {
+            name.data: name
+            for name in names
+            if name.data not in context.definitions and (name.args or name.data in free)
+        }.values()
+    )
+
+
+def _sums(terms: list[Term], name: Term) -> Iterator[Term]:
+    """The sum of a family, over each range that the claim sums it over."""
+    for node in (node for term in terms for node in term.walk() if node.op == "sum"):
+        for member in node.args[0].walk():
+            if member.data == name.data and member.op == "sym" and node.args[1] in member.args and member.is_scalar:
+                yield node.with_args((member, *node.args[1:]))
+
+
+def _candidates(
+    claim: Claim, relation: str, terms: tuple[Term, ...], context: Context, is_declared: bool
+) -> Iterator[Condition]:
+    names = free_names(terms, context)
+    everything = [*terms, *(found.body for members in context.definitions.values() for found in members)]
+    has_signs = not claim.is_equation or any(node.op in SIGN_SENSITIVE for term in everything for node in term.walk())
+    values = [name for name in names if not name.is_matrix]
+    for name in names:
+        if name.is_matrix and name.rows == name.cols:
+            own = letter(stem_of(name.data))
+            is_usual = own == r"\Lambda" or (own in conventions.SYMMETRIC and not is_declared)
+            yield Condition(build.has_property(name, "symmetric"), "symmetric", is_usual)
+    if has_signs:
+        for name in sorted(values, key=_is_customary, reverse=True):
+            yield Condition(build.rel(name, ">", ZERO), "positive", _is_customary(name))
+        if len(customary := list(filter(_is_customary, values))) > 1:
+            yield Condition(build.logic("and", *(build.rel(name, ">", ZERO) for name in customary)), "positive", True)
+        for term in islice(sufficient(terms[0], relation, terms[1], context), 8):
+            yield Condition(term, "range")
+        scalars = [name for name in values if name.is_scalar]
+        for pair in combinations(scalars, 2) if len(scalars) <= 4 else ():
+            yield Condition(build.logic("and", *(build.rel(name, ">", ZERO) for name in pair)), "positive")
+        for name in values:
+            yield Condition(build.logic("and", build.rel(ZERO, "<", name), build.rel(name, "<", ONE)), "range")
+    for name in names:
+        sums = [total(name)] if name.is_vector else list(dict.fromkeys(_sums(everything, name)))[:2]
+        if name.is_matrix and letter(name.data) in conventions.LABEL:
+            sums = [build.matmul(name, build.ones((name.cols, ONE)))]
+        yield from (Condition(build.rel(term, "=", ONE), "simplex") for term in sums)
+        if letter(stem_of(name.data)) in conventions.LABEL:
+            yield Condition(build.has_property(name, "binary"), "label")
+            yield Condition(build.has_property(name, "sign"), "label")
+        if name.is_matrix and not claim.is_equation and name.rows == name.cols:
+            yield Condition(build.has_property(name, "positive semidefinite"), "definite")
+        if name.is_matrix and letter(name.data) in conventions.ORTHOGONAL:
+            yield Condition(build.rel(build.dot(name, name), "=", build.identity(name.cols)), "orthogonal")
+
+
+def _is_customary(name: Term) -> bool:
+    return name.is_scalar and letter(stem_of(name.data)) in conventions.POSITIVE
+
+
+def find_condition(claim: Claim, trial: Trial) -> Condition | None:
+    test = trial.test
+    if test is None or test.complaint or (trial.given and trial.given.is_abstract):
+        return None
+    is_declared = Trait.GUESSED_ARRAY not in trial.attempt.traits
+    found = _candidates(claim, test.relation, (test.left, test.right), test.context, is_declared)
+    conditions = islice(found, MAX_CONDITIONS)
+    return next(
+        (one for one in conditions if holds(claim, replace(test, context=test.context.assuming(one.term)))), None
+    )

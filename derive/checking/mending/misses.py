@@ -1,0 +1,264 @@
+"""The one small edit, if there is one, that makes a false claim hold."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import chain, islice, zip_longest
+
+from derive.calculus.expressions.exact import exact_forms
+from derive.checking.claims import Claim, Test, claim_of, sample
+from derive.checking.edits import Edit, near_misses
+from derive.checking.findings import Mend
+from derive.checking.mending.screen import Screen
+from derive.checking.premises import selection
+from derive.checking.trial import Trial, holds, read_claim, says_nothing, tests_of
+from derive.core import build
+from derive.core.operators import apply
+from derive.core.term import Term
+from derive.errors import DeriveError
+from derive.meaning.choices import Trait
+from derive.meaning.interpret import Meaning
+from derive.meaning.knowledge.heads import is_bare
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.names import is_word, letter, name_of, names_in, parts_of
+from derive.meaning.outline.steps import Side, Step
+from derive.meaning.trees import factors
+from derive.notation.latex.printer import to_latex
+from derive.syntax.parser import parse_expression
+
+LIKELY = 30
+RESHAPING = frozenset({"transpose", "order"})
+STEPS_FOR_A_NODE = 20  # of evaluation, that take as long as reading one node does
+MARKS = ("name", "number", "word", "symbol", "fraction")
+PLAIN_TRAITS = frozenset({Trait.DECLARED_ARRAY, Trait.GUESSED_ARRAY})
+WEAKER = {"<": r"\le", ">": r"\ge"}
+OPPOSITE = {"<": ">", ">": "<", r"\le": r"\ge", r"\ge": r"\le"}
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    side: Side
+    edit: Edit
+    mended: str  # the side, or with a changed relation the whole step
+    repeats: bool = False  # it only makes one side repeat the other, which is no sign of a slip
+    is_trivial: bool = False  # it leaves a side that nobody would write, such as `1 - 1`
+
+    def as_mend(self, step: Step) -> Mend:
+        on_left = self.side is step.left and self.side is not step.right
+        return Mend(self.edit.message, self.mended, self.edit.replacement, self.edit.span, on_left)
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """Which edits are worth trying, and how much work they may take."""
+
+    kinds: frozenset[str] | None = None
+    stray: str = ""  # a stem that only the right side has, so that the edit must remove it or bring it to the left
+    missing: str = ""  # likewise, one that only the left side has
+    work: int = 12_000
+    with_premises: bool = False  # the mended claim may lean on earlier equations
+    is_tight: bool = False  # any edit may mend an inequality, if it leaves a bound that can be reached
+
+    def admits(self, step: Step, side: Side, edit: Edit) -> bool:
+        if (self.kinds is not None and edit.kind not in self.kinds) or (
+            step.relation in OPPOSITE and edit.kind != "sign" and not self.is_tight
+        ):
+            return False
+        old = side.formula.latex[slice(*edit.span)]
+        if edit.kind == "symbol" and letter(old) == letter(edit.replacement) and "hat" not in old + edit.replacement:
+            return False  # a font left off is no slip of the mathematics
+        removed, brought = (self.stray, self.missing) if side is step.right else (self.missing, self.stray)
+        return all(
+            not stem or sign * (edit.replacement.count(letter(stem)) - old.count(letter(stem))) > 0
+            for stem, sign in ((removed, -1), (brought, 1))
+        )
+
+
+def mend(side: Side, edit: Edit, step: Step) -> Side | None:
+    text = side.formula.latex
+    latex = text[side.node.start : edit.span[0]] + edit.replacement + text[edit.span[1] : side.node.end]
+    words = {node.text for own in (step.left, step.right) for node in own.node.walk() if node.kind == "name"}
+    try:
+        node = step.indexing.marked(parse_expression(latex, set(filter(is_word, words))))
+    except DeriveError:
+        return None
+    return Side(node, replace(side.formula, latex=latex))
+
+
+def edits_of(step: Step) -> Iterator[tuple[Side, Edit]]:
+    """Slips are likelier on the right, and a chain's left side was already checked."""
+    right = list(near_misses(step.right.node, step.right.formula.latex, step.left.node))
+    ahead = len(right) if step.is_later else 20
+    yield from ((step.right, edit) for edit in right[:ahead])
+    yield from ((step.right, edit) for edit in _wherever_copied(step.right, right))
+    is_fixed = step.role == "restatement" or is_bare(step.left.node)
+    left = [] if is_fixed else near_misses(step.left.node, step.left.formula.latex, step.right.node)
+    for edits in zip_longest(right[ahead:], left):
+        yield from ((side, edit) for side, edit in zip((step.right, step.left), edits, strict=True) if edit)
+
+
+def _wherever_copied(side: Side, edits: list[Edit]) -> Iterator[Edit]:
+    """A slip inside a bracket that is written twice is made twice."""
+    groups = [node for node in side.node.walk() if node.kind == "group" and node.children[0].kind == "sum"]
+    text = side.formula.latex
+    for group in dict.fromkeys(group for group in groups if groups.count(group) > 1):
+        inside = group.children[0]
+        for edit in edits:
+            if edit.kind in ("sign", "transpose") and inside.start <= edit.span[0] and edit.span[1] <= inside.end:
+                mended = text[inside.start : edit.span[0]] + edit.replacement + text[edit.span[1] : inside.end]
+                whole = side.latex.replace(text[inside.start : inside.end], mended)
+                yield Edit(side.node.span, whole, f'with "{mended}" in each bracket it holds', edit.kind)
+
+
+def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search = Search()) -> Miss | None:
+    step = claim.step
+    trial = trial if search.with_premises else trial.general or trial
+    if not claim.is_equation and (miss := _other_relation(claim, trial)):
+        return miss
+    special = [rule(step, trial.meaning) for rule in (_cross_term, _sizes_for_numbers) if trial.meaning]
+    edits = (pair for pair in edits_of(step) if search.admits(step, *pair))
+    found: Miss | None = None
+    seen: set[tuple[Term, ...]] = set()
+    screen = Screen.of(claim, trial)
+    work, weight = 0, _weight(trial.meaning) if trial.meaning else 0
+    for rank, (side, edit) in enumerate(chain(islice(edits, LIKELY), *special, edits)):
+        if work + (screen.steps // STEPS_FOR_A_NODE if screen else 0) > search.work:
+            break
+        if not (new := mend(side, edit, step)):
+            continue
+        try:
+            changed = claim_of(replace(step, right=new) if side is step.right else replace(step, left=new))
+        except DeriveError:
+            continue
+        work += 20
+        prospect = screen.prospect(changed) if screen else "open"
+        if prospect == "hopeless" or (prospect == "unlikely" and rank >= LIKELY and edit.kind not in RESHAPING):
+            work += weight // 2
+            continue
+        meaning = read_claim(changed, knowledge, trial.attempt.choices, bool(trial.stated and trial.given)).outcome
+        if isinstance(meaning, DeriveError) or meaning.terms in seen or meaning.unread:
+            continue
+        seen.add(meaning.terms)
+        work += _weight(meaning)
+        for test in _tests(changed, meaning, trial, knowledge):
+            hint = sample(changed, test, quick=True)[0]
+            work += hint.steps // STEPS_FOR_A_NODE
+            if hint.status == "holds" and sample(changed, test)[0].status == "holds":
+                if search.is_tight and not _is_tight(changed, test):
+                    continue
+                repeats = (trial.given is not None and says_nothing(test)) or _repeats(changed.step, meaning)
+                miss = Miss(side, edit, new.latex, repeats or _repeats_in_writing(changed.step), _is_trivial(new))
+                if not (miss.repeats or miss.is_trivial):
+                    return miss
+                found = found or miss
+        if found and not step.is_later:
+            break
+    return found
+
+
+def _tests(claim: Claim, meaning: Meaning, trial: Trial, knowledge: Knowledge) -> list[Test]:
+    """Those of a mended claim, under the premises that the claim itself was tried with."""
+    try:
+        if trial.given is None:
+            return list(tests_of(claim, meaning.terms, meaning, None))
+        chosen = [premise for _, premise in trial.stated]
+        stated = [pair for premise in chosen for pair in meaning.equations if pair[1] is premise]
+        givens = selection.givens(meaning, stated, selection.examples_that_apply(meaning, knowledge))
+        return [test for given in givens for test in tests_of(claim, meaning.terms, meaning, given)]
+    except DeriveError:
+        return []
+
+
+def _is_tight(claim: Claim, test: Test) -> bool:
+    """Many edits make a bound weak enough to hold. The author's is one whose sides can meet."""
+    margin = build.mul(build.num(Fraction(1, 50)), build.add(apply("abs", test.left), apply("abs", test.right)))
+    low, high = (test.left, test.right) if test.relation in ("<", r"\le") else (test.right, test.left)
+    return sample(claim, replace(test, left=build.add(low, margin), relation=r"\le", right=high))[0].status == "fails"
+
+
+def _is_trivial(side: Side) -> bool:
+    """It subtracts a thing from itself, or divides it so."""
+    for node in side.node.walk():
+        added = [term for term in node.children if term.kind != "signed"] if node.kind == "sum" else []
+        if any(term.kind == "signed" and term.children[0] in added for term in node.children):
+            return True
+        if node.kind == "fraction" and node.children[0] == node.children[1]:
+            return True
+    return False
+
+
+def _weight(meaning: Meaning) -> int:
+    """How much there is to read and evaluate."""
+    bodies = [found.body for members in meaning.context.definitions.values() for found in members]
+    return sum(1 for term in (*meaning.terms, *bodies) for _ in term.walk())
+
+
+def _repeats_in_writing(step: Step) -> bool:
+    return step.left.node == step.right.node or (step.role == "restatement" and _names_itself(step))
+
+
+def _names_itself(step: Step) -> bool:
+    head = parts_of(factors(step.left.node)[0])
+    is_call = len(factors(step.left.node)) > 1
+    return head is not None and not is_call and name_of(head) in names_in(step.right.node)
+
+
+def _sizes_for_numbers(step: Step, meaning: Meaning) -> Iterator[tuple[Side, Edit]]:
+    """A formula that was worked in two dimensions has a 2 where it needs the size."""
+    sizes = sorted({to_latex(size) for node in meaning.terms[0].walk() for size in node.shape if size.op == "sym"})
+    for node in step.right.node.walk():
+        for size in sizes if node.kind == "number" and node.text in ("2", "3") else ():
+            yield step.right, Edit(node.span, f"{{{size}}}", f'with "{size}" here it holds', "symbol")
+
+
+def _cross_term(step: Step, meaning: Meaning) -> Iterator[tuple[Side, Edit]]:
+    """The one term that is missing where a bracket was multiplied out."""
+    left, right = meaning.terms[:2]
+    has_bracket = any(
+        part.op == "add" for node in left.walk() if node.op in ("pow", "mul", "norm", "matmul") for part in node.args
+    )
+    if (
+        not (has_bracket and right.op == "add" and left.is_scalar and left.free == right.free)
+        or meaning.traits - PLAIN_TRAITS
+    ):
+        return
+    gap = next(exact_forms(build.sub(left, right), meaning.context), None)
+    if gap is not None and gap.op != "add" and gap.free:
+        term = to_latex(gap) if to_latex(gap).startswith("-") else f"+ {to_latex(gap)}"
+        yield (
+            step.right,
+            Edit(step.right.node.span, f"{step.right.latex} {term}", f'with "{term}" after this it holds', "term"),
+        )
+
+
+def _other_relation(claim: Claim, trial: Trial) -> Miss | None:
+    step, test = claim.step, trial.test
+    if test is None or test.relation != step.relation or step.left.formula is not step.right.formula:
+        return None
+    opposite = OPPOSITE.get(step.relation, "")
+    for relation in filter(None, (WEAKER.get(step.relation), opposite, WEAKER.get(opposite))):
+        if holds(claim, replace(test, relation=relation)):
+            edit = Edit(step.relation_span, relation, f'with "{relation}" here it holds', "sign")
+            return Miss(step.right, edit, f"{step.left.latex} {relation} {step.right.latex}")
+    return None
+
+
+def _repeats(step: Step, meaning: Meaning) -> bool:
+    """One side is the other, or its definition. The same thing in another notation is a statement, though."""
+    left, right = meaning.terms[:2]
+    if _unordered(left) == _unordered(right):
+        signs = [
+            Counter(node.text for node in side.node.walk() if node.kind in MARKS) for side in (step.left, step.right)
+        ]
+        return step.role == "restatement" or signs[0] == signs[1] or step.size < 4
+    forms = [{_unordered(side), _unordered(meaning.context.unfold(side) or side)} for side in (left, right)]
+    return bool(forms[0] & forms[1])
+
+
+def _unordered(term: Term) -> Hashable:
+    """What two terms share if they differ only in the order of their terms and scalar factors."""
+    parts = [_unordered(arg) for arg in term.args]
+    if term.op in ("add", "mul"):
+        return term.op, frozenset((part, parts.count(part)) for part in parts)
+    return term.op, term.data, tuple(parts)

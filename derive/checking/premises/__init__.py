@@ -1,0 +1,1 @@
+"""The earlier equations, inequalities and values that a claim may lean on."""

@@ -1,0 +1,100 @@
+"""Which premises a claim is tried with."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from derive.checking.premises.instances import abstracted, instances, is_about_function
+from derive.checking.premises.substitution import Given, put_in
+from derive.core.term import Term
+from derive.errors import DeriveError
+from derive.meaning.interpret import Meaning
+from derive.meaning.knowledge.records import Premise, Reach
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.names import Name
+from derive.meaning.outline.steps import Step
+from derive.meaning.readings import with_examples
+from derive.notation.latex.printer import equation_latex
+
+MAX_EQUATIONS = 5
+Stated = tuple[Term, Premise]
+
+
+def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[Stated]:
+    """Those that touch the claim: first what it cites, and then the latest."""
+    context, sides = meaning.context, set(meaning.terms[:2])
+    found = [
+        (fact, premise)
+        for fact, premise in reversed(meaning.equations)
+        if (premise.place.serial < step.chain or knowledge is not step.knowledge)
+        and not (fact.op == "rel" and set(fact.args) == sides and not step.is_later)
+        and (_is_equation(fact) or step.relation != "=")
+    ]
+    found = sorted(found, key=lambda pair: not knowledge.is_cited(pair[1]))[:MAX_EQUATIONS]
+    # An equation with a name of its own, which no other has, says nothing of the claim's names.
+    names = [context.reach(fact) - set(context.definitions) for fact, _ in found]
+    own = context.reach(*meaning.terms) | {name.data for name in meaning.examples}
+    counts = Counter(name for among in names for name in among)
+    return [
+        (fact, premise)
+        for (fact, premise), among in zip(found, names, strict=True)
+        if among & own and (premise.is_universal or all(name in own or counts[name] > 1 for name in among))
+    ]
+
+
+def _is_equation(fact: Term) -> bool:
+    return all(part.op == "rel" and part.data == "=" for part in (fact.args if fact.op == "and" else (fact,)))
+
+
+def examples_that_apply(meaning: Meaning, knowledge: Knowledge) -> Mapping[Term, Term]:
+    """A formula with `x` on both sides is a rule for every x, and one far from an example is not about it."""
+    left, right = meaning.terms[:2]
+    is_worked_out = not left.free or not right.free
+    return {
+        name: value
+        for name, value in meaning.examples.items()
+        if name not in left.free & right.free and (is_worked_out or name.args or is_near(Name(name.data), knowledge))
+    }
+
+
+def is_near(name: Name, knowledge: Knowledge) -> bool:
+    """Whether a name has an example value that the text is still working with."""
+    given = knowledge.definition(name)
+    return given is not None and given.is_example and knowledge.place.paragraph - given.place.paragraph <= 1
+
+
+def givens(meaning: Meaning, stated: Sequence[Stated], examples: Mapping[Term, Term]) -> Iterator[Given]:
+    """One context with all of those premises; or one for each instance of the first that holds for all values."""
+    values = tuple(equation_latex(name, value) for name, value in examples.items())
+    start = Given(with_examples(replace(meaning, equations=()), examples), used=values)
+    context = meaning.context
+    bounds = [
+        pair
+        for pair in stated
+        if is_about_function(pair[0], context) and (pair[1].is_universal or not _is_equation(pair[0]))
+    ]
+    general = next((pair for pair in bounds if pair[1].is_universal), None)
+    for instance in instances(general[0], meaning.terms, context) if general else [None]:
+        given = abstracted(start) if bounds else start
+        for fact, premise in stated:
+            try:
+                own = instance if instance and general and premise is general[1] else fact
+                given = put_in(given, own, premise, meaning.terms) or given
+            except DeriveError:
+                continue
+        if given.used:
+            yield _without_idle_moments(given, meaning)
+
+
+def _without_idle_moments(given: Given, meaning: Meaning) -> Given:
+    """A moment that was put in is also a fact about the distribution, which matters only to a moment that is left."""
+    context = given.context
+    formulas = (*map(given.rewrite, meaning.terms), *context.formulas(*meaning.terms))
+    if any(node.op == "expect" for term in formulas for node in term.walk()):
+        return given
+    facts = tuple(fact for fact in context.facts if all(node.op != "expect" for node in fact.walk()))
+    return replace(given, context=replace(context, facts=facts))
+
+
+def is_close(premise: Premise, knowledge: Knowledge) -> bool:
+    return knowledge.is_cited(premise) or knowledge.distance(premise) <= Reach.NEARBY

@@ -1,0 +1,186 @@
+"""A premise put in: solved for one of its unknowns, so that every sample meets it with no search."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from derive.core import build
+from derive.core.context import Context, Definition
+from derive.core.operators import apply
+from derive.core.term import BINDERS, MINUS_ONE, ZERO, Term
+from derive.errors import DeriveError
+from derive.meaning.knowledge.records import Premise
+
+Rewrite = Callable[[Term], Term]
+INVERSES = {"exp": "log", "log": "exp"}
+OPAQUE = frozenset({"expect", "average", "divergence", "total", "density", "diff", "at", "integral", "limit"})
+
+
+@dataclass(frozen=True)
+class Given:
+    """A context in which some premises hold. `rewrite` takes the terms of a claim into it."""
+
+    context: Context
+    rewrite: Rewrite = lambda term: term
+    used: tuple[str, ...] = ()
+    is_abstract: bool = False  # the values of unknown functions are names in it
+
+
+def everywhere(given: Given, change: Rewrite) -> Given:
+    context, before = given.context, given.rewrite
+    definitions = {
+        name: tuple(replace(own, body=change(own.body)) for own in members)
+        for name, members in context.definitions.items()
+    }
+    changed = replace(context, definitions=definitions)
+    return replace(given, context=changed, rewrite=lambda term: change(before(term)))
+
+
+def is_unknown(term: Term, context: Context) -> bool:
+    """Whether it has no formula that samples could work out from its parts."""
+    if term.op in ("sym", "call", "entrywise"):
+        found = context.lookup(term)
+        return found is None or found[0].opaque
+    if term.op in ("diff", "at", "integral", "limit"):
+        inside = (
+            node for node in term.args[0].walk() if node.op in ("call", "entrywise", "density") or context.lookup(node)
+        )
+        return any(is_unknown(node, context) for node in inside)
+    return term.op in OPAQUE
+
+
+def put_in(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -> Given | None:
+    """None if the premise can be neither solved nor left to the samples."""
+    fact = given.rewrite(fact)
+    used = replace(given, used=(*given.used, premise.latex))
+    for part in fact.args if fact.op == "and" else (fact,):
+        if not (found := _solved(used, part, premise, claim) or _as_fact(used, part)):
+            return None
+        used = found
+    return used
+
+
+def _as_fact(given: Given, fact: Term) -> Given | None:
+    context = given.context
+    is_about_function = any(node.op in ("call", "entrywise") and not context.lookup(node) for node in fact.walk())
+    is_opaque = any(own.opaque for name in context.reach(fact) for own in context.definitions.get(name, ()))
+    has_densities = any(node.op == "density" for node in fact.walk())
+    return (
+        None
+        if (is_about_function and not has_densities) or is_opaque
+        else replace(given, context=context.assuming(fact))
+    )
+
+
+def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -> Given | None:
+    if fact.op != "rel" or fact.data == r"\ne":
+        return None
+    context, (left, right) = given.context, fact.args
+    if left.shape != right.shape:
+        return None
+    if fact.data != "=":  # the gap between the sides is one more unknown
+        indices = tuple(sorted(_indices(fact), key=repr))
+        gap = build.sym(f"gap {len(given.used)}" + "_{#}" * len(indices), *indices, shape=left.shape)
+        left, context = build.add(left, gap), context.assuming(build.rel(ZERO, fact.data, gap))
+    terms = [given.rewrite(term) for term in claim]
+    wanted = context.reach(*terms)
+    has_derivative = any(node.op == "diff" for term in terms for node in term.walk())
+    for unknown, value in _solutions(left, right, context, is_linear=fact.data != "="):
+        if unknown.op != "sym":
+            formulas = (*terms, *(own.body for members in context.definitions.values() for own in members))
+            if not any(node == unknown for term in formulas for node in term.walk()) or unknown.op == "density":
+                continue
+            is_moment = unknown.op == "expect" and all(node.op != "expect" for node in value.walk())
+            kept = context.assuming(fact) if is_moment and fact.data == "=" else context
+            return everywhere(replace(given, context=kept), lambda term: _replaced(term, unknown, value))  # noqa: B023
+        if unknown.data in context.definitions or unknown.data.startswith("gap "):
+            continue
+        if unknown.args and premise.kind == "case":
+            return everywhere(replace(given, context=context), lambda term: build.substitute(term, {unknown: value}))  # noqa: B023
+        if unknown.data in wanted or len(given.used) > 1:
+            if has_derivative:  # it holds at a point, so a derivative must not follow it
+                return replace(given, context=context.assuming(build.rel(unknown, "=", value)))
+            patterns = frozenset(name for index in unknown.args for name in index.free if name.data.islower())
+            return replace(given, context=context.extended([Definition(unknown, value, patterns)]))
+    return None
+
+
+def _indices(fact: Term) -> set[Term]:
+    return {name for member in fact.free for index in member.args for name in index.free} & fact.free
+
+
+def _replaced(term: Term, old: Term, new: Term) -> Term:
+    """It holds where it was stated, and not where a derivative moves its names."""
+    if term == old:
+        return new
+    if term.op in ("diff", "at", "sym") or not term.args:
+        return term
+    is_captured = term.op in BINDERS and term.args[1] in old.free and term.op in ("integral", "limit")
+    return term if is_captured else term.with_args(tuple(_replaced(arg, old, new) for arg in term.args))
+
+
+def _unknowns(term: Term, context: Context) -> Iterator[Term]:
+    if is_unknown(term, context):
+        yield term
+    elif term.op not in BINDERS and term.op != "sym":
+        for arg in term.args:
+            yield from _unknowns(arg, context)
+
+
+def _solutions(left: Term, right: Term, context: Context, is_linear: bool) -> Iterator[tuple[Term, Term]]:
+    """Each unknown that stands once and can be brought to one side: first one that is there already."""
+    counts = Counter(found for side in (left, right) for found in _unknowns(side, context))
+    sizes = {name for side in (left, right) for node in side.walk() for size in node.shape for name in size.free}
+    bounded = {name.data for fact in context.facts for name in fact.free}
+    once = [
+        one for one, count in counts.items() if count == 1 and one not in sizes | _indices(build.rel(left, "=", right))
+    ]
+    latest = {
+        one.data: max((other for other in once if other.data == one.data), key=_offset)
+        for one in once
+        if one.op == "sym"
+    }
+    for unknown in sorted(once, key=lambda one: (one not in (left, right), one.op == "sym" and one.data in bounded)):
+        side, other = (left, right) if unknown in left.walk() else (right, left)
+        try:
+            value = _isolated(side, unknown, other, is_linear)
+        except DeriveError:
+            continue
+        if value is None or value.shape != unknown.shape or unknown in value.walk():
+            continue
+        if unknown.op == "sym":
+            defined = [name for name in value.free if name.data != unknown.data]
+            is_earlier = all(_offset(name) < _offset(unknown) for name in value.free if name.data == unknown.data)
+            if unknown.data in context.reach(*defined) or not is_earlier or latest[unknown.data] != unknown:
+                continue
+        yield unknown, value
+
+
+def _offset(member: Term) -> float:
+    parts = [part for index in member.args for part in (index.args if index.op == "add" else (index,))]
+    return float(sum(part.data for part in parts if part.op == "num"))
+
+
+def _isolated(side: Term, unknown: Term, other: Term, is_linear: bool) -> Term | None:
+    while side != unknown:
+        inner = next((arg for arg in side.args if unknown in arg.walk()), None)
+        if inner is None:
+            return None
+        rest = [arg for arg in side.args if arg is not inner]
+        if side.op == "add":
+            other = build.sub(other, build.add(*rest))
+        elif side.op == "mul" and all(arg.is_scalar for arg in rest):
+            if other == ZERO or other.op == "zeros":  # any factor may be the one that vanishes
+                if any(arg.free for arg in rest):
+                    return None
+            other = build.div(other, build.mul(*rest))
+        elif side.op in INVERSES and not is_linear:
+            other = apply(INVERSES[side.op], other)
+        elif side.op == "pow" and rest == [MINUS_ONE] and not is_linear:
+            other = build.power(other, MINUS_ONE)
+        elif side.op == "transpose":
+            other = build.transpose(other)
+        else:
+            return None
+        side = inner
+    return other

@@ -1,0 +1,1 @@
+"""Drafts to terms, once every name has its type."""

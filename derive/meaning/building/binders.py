@@ -1,0 +1,58 @@
+"""The terms for sums, integrals, limits and optima."""
+
+from derive.core import build
+from derive.core.term import INFINITY, ONE, TRUE, Term
+from derive.errors import UnsupportedError
+from derive.meaning.building.builder import Builder
+from derive.meaning.drafting.draft import ALL, Draft, Over
+
+
+def build_over(builder: Builder, draft: Draft) -> Term:
+    over: Over = draft.data
+    body, first, last, only = draft.args
+    sizes, index = builder.sizes, build.sym(over.index)
+    low = ONE if first is ALL else builder.scalar(first, "the start of a range")
+    high = sizes.unknown(f"range of {over.index}") if last is ALL else builder.scalar(last, "the end of a range")
+    value = build.sym(f"{{{over.index}}}_{{#}}", index) if over.is_value else index
+    with builder.binding({over.index: value}, high if low == ONE else None):
+        term = builder.term(body)
+        if only is not ALL:
+            test = builder.term(only)
+            term = build.mul(build.indicator(test), term) if over.op == "sum" else build.cases(term, test, ONE, TRUE)
+    if _has_size_with(term, index):
+        sizes.match(term, build.substitute(term, {index: build.add(index, ONE)}))
+        if _has_size_with(term := sizes.resolve(term), index):
+            raise UnsupportedError("the terms of this sum differ in shape")
+    return build.over(over.op, term, index, low, sizes.size(high))
+
+
+def _has_size_with(term: Term, index: Term) -> bool:
+    return any(index in size.free for size in term.shape)
+
+
+def build_integral(builder: Builder, draft: Draft) -> Term:
+    name = build.sym(draft.data)
+    low, high = (builder.scalar(end, "a limit") for end in draft.args[1:])
+    with builder.binding({draft.data: name}):
+        return build.over("integral", builder.term(draft.args[0]), name, low, high)
+
+
+def build_limit(builder: Builder, draft: Draft) -> Term:
+    body, point, variable = builder.terms(draft)
+    if not (point.is_scalar and variable.is_scalar and variable.op in ("sym", "entry")):
+        raise UnsupportedError("a limit is known over one number, and this name is an array")
+    if point == INFINITY and variable.data in ("n", "N"):
+        builder.facts.append(build.has_property(variable, "integer"))
+    if variable.op == "sym" and not variable.args:
+        return build.limit(body, variable, point, draft.data)
+    moved = builder.new_name(variable)
+    return build.limit(build.at(body, variable, moved), moved, point, draft.data)
+
+
+def build_optimum(builder: Builder, draft: Draft) -> Term:
+    objective = builder.scalar(draft.args[0], "what is optimised")
+    variable, *constraints = map(builder.term, draft.args[1:])
+    best = Term(
+        "argmin" if "min" in draft.data else "argmax", (objective, variable, *constraints), None, variable.shape
+    )
+    return best if draft.data.startswith("arg") else build.at(objective, variable, best)

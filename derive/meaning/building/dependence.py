@@ -1,0 +1,122 @@
+"""What depends on the variable of a derivative, though no formula says how. It is never taken for a constant."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from derive.core import build
+from derive.core.context import Definition
+from derive.core.term import Term
+from derive.errors import UnsupportedError
+from derive.meaning import conventions
+from derive.meaning.building.builder import Builder
+from derive.meaning.choices import Trait
+from derive.meaning.names import letter, stem_of
+
+Dependents = Mapping[Term, Mapping[Term, None]]
+
+
+def without_formula(builder: Builder, terms: Sequence[Term]) -> list[Definition]:
+    """A definition, as an unknown function, for each prediction, unnamed loss and the like."""
+    if not builder.variables:
+        return []
+    candidates: Dependents = {term: {} for term in _usual_dependents(builder, terms)} | builder.dependents
+    has_formula = {template for template, _ in builder.definitions}
+    candidates = {
+        term: own
+        for term, own in candidates.items()
+        if term.data not in has_formula or (term in builder.dependents and not (builder.body_of(term) or term.args))
+    }
+    made: dict[tuple[str, tuple[Term, ...]], Definition] = {}
+    for term in candidates:
+        downstream = _downstream(builder, term, candidates)
+        variables = [name for name in builder.variables if name.data != term.data and name not in downstream]
+        if not variables:
+            continue
+        builder.traits.add(Trait.NO_FORMULA)
+        indices = tuple(index if index.op == "num" else build.sym(f"i{place}") for place, index in enumerate(term.args))
+        shape = build.substitute(term, dict(zip(term.args, indices, strict=True))).shape
+        body = build.call(term.data + "{}", *indices, *variables, shape=shape)
+        patterns = frozenset(index for index in indices if index.op == "sym")
+        made.setdefault(
+            (term.data, indices), Definition(build.sym(term.data, *indices, shape=shape), body, patterns, True)
+        )
+    return list(made.values())
+
+
+def _usual_dependents(builder: Builder, terms: Sequence[Term]) -> Iterator[Term]:
+    bodies = [node.args[0] for term in terms for node in term.walk() if node.op == "diff"]
+    roots = [*(bodies or terms), *(definition.body for definition in builder.definitions.values())]
+    summands = {part for root in roots for part in _summands(root)}
+    stems = {stem_of(variable.data) for variable in builder.variables}
+    names = {variable.data for variable in builder.variables}
+    names |= {stem_of(name) for name in names if any(i.op != "num" for v in builder.variables for i in v.args)}
+    for term in builder.seen:
+        if term.op != "sym" or term in builder.variables or {term.data, build.spell(term)} & builder.kinds.fixed.keys():
+            continue
+        stem = stem_of(term.data)
+        is_declared = bool(builder.knowledge.members("declared", term.data))
+        accent, _, inner = stem.partition("{")
+        is_prediction = (
+            accent in (r"\hat", r"\widehat") and letter(stem) not in "AG" and not (letter(stem) == "x" and is_declared)
+        )
+        is_statistic = accent in (r"\bar", r"\overline") and inner[:-1] in names
+        is_loss = term in summands and letter(stem) in conventions.LOSS and term.is_scalar and not is_declared
+        is_labelled = letter(stem) not in conventions.RATE | conventions.POSITIVE and any(
+            term.data.endswith(f"_{{{own}}}") for own in stems if letter(own) in conventions.PARAMETER
+        )
+        if is_prediction or is_statistic or is_loss or is_labelled or letter(stem).lower() in conventions.LOSS_WORDS:
+            yield term
+
+
+def has_hidden_dependence(builder: Builder, terms: Sequence[Term]) -> bool:
+    r"""Whether a variable stands only under `\partial`, so that all its derivatives would vanish for want of it."""
+    derivatives = [node for term in terms for node in term.walk() if node.op == "diff"]
+    if not derivatives or builder.reading.is_asked:
+        return False
+    written = _names_below(builder, [node.args[0] for node in derivatives])
+    for node in derivatives:
+        variable = next(part for part in node.args[1].walk() if part.op == "sym")
+        if variable.data not in written and variable in builder.variables:
+            below = _names_below(builder, [node.args[0]])
+            if any(letter(stem_of(name)) not in conventions.CONSTANT for name in below):
+                return True
+    return False
+
+
+def _names_below(builder: Builder, terms: list[Term]) -> set[str]:
+    found: set[str] = set()
+    seen: set[Term] = set()
+    while terms:
+        for node in terms.pop().walk():
+            if node not in seen and node.op in ("sym", "call", "entrywise", "density"):
+                seen.add(node)
+                name = node.data if node.op in ("sym", "call") else node.data[0]
+                found.add(name)
+                terms += [own.body for (template, _), own in builder.definitions.items() if template == name]
+    return found
+
+
+def _downstream(builder: Builder, term: Term, candidates: Dependents) -> set[Term]:
+    """The variables that themselves depend on a name, so that it cannot depend on them."""
+    found = set()
+    for variable in builder.variables:
+        pending, seen = [variable], {variable}
+        while pending:
+            node = pending.pop()
+            body = builder.body_of(node)
+            below = body.free if body else (candidates[node] or builder.variables) if node in candidates else ()
+            pending += [name for name in below if name not in seen]
+            seen.update(below)
+        if any(name.data == term.data for name in seen) and variable not in candidates.get(term, ()):
+            found.add(variable)
+    if any(term in candidates.get(variable, ()) for variable in candidates.get(term, ())):
+        raise UnsupportedError("two names with no formula are each differentiated by the other")
+    return found
+
+
+def _summands(term: Term) -> list[Term]:
+    """What is added up in a cost, where a loss would stand."""
+    if term.op in ("add", "sum"):
+        return [found for part in (term.args if term.op == "add" else term.args[:1]) for found in _summands(part)]
+    if term.op == "mul":
+        return [found for part in term.args if part.op in ("sum", "add") for found in _summands(part)]
+    return [term]

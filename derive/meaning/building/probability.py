@@ -1,0 +1,154 @@
+"""The terms for moments, entropies, laws and densities; and which names are random."""
+
+from collections.abc import Iterable, Sequence
+
+from derive.core import build
+from derive.core.laws import law
+from derive.core.operators import apply
+from derive.core.term import ONE, SCALAR, ZERO, Term
+from derive.errors import UnsupportedError
+from derive.meaning import conventions
+from derive.meaning.building.builder import Averaged, Builder
+from derive.meaning.drafting.draft import Draft, Moment
+from derive.meaning.names import is_capital, is_greek, letter, stem_of
+
+
+def covariance(first: Term, second: Term, *given: Term) -> Term:
+    if first.is_matrix or second.is_matrix or (first.rows == ONE != first.cols):
+        raise UnsupportedError("the covariance of a matrix or a row is not known to derive")
+    left, right = (build.sub(term, build.expect(term, *given)) for term in (first, second))
+    return build.expect(build.matmul(left, build.transpose(right)), *given)
+
+
+def build_moment(builder: Builder, draft: Draft) -> Term:
+    moment: Moment = draft.data
+    terms = builder.terms(draft)
+    builder.averaged.append(Averaged(moment, tuple(terms)))
+    operands, given = terms[: moment.operands], terms[moment.operands :]
+    if moment.name in ("mean", "chance"):
+        return build.expect(operands[0], *given)
+    first, second = operands[0], operands[-1]
+    if moment.name == "correlation":
+        deviations = (build.sqrt(covariance(term, term, *given)) for term in operands)
+        return build.div(covariance(first, second, *given), build.mul(*deviations))
+    return (build.sqrt if moment.name == "deviation" else build.mul)(covariance(first, second, *given))
+
+
+def build_entropy(builder: Builder, draft: Draft) -> Term:
+    terms = tuple(builder.scalar(arg, "a random variable") for arg in draft.args)
+    builder.averaged.append(Averaged(Moment("entropy", len(terms)), terms))
+    return build.neg(build.expect(apply("log", Term("mass", terms, None, SCALAR)))) if terms else ZERO
+
+
+def build_law(builder: Builder, draft: Draft) -> Term:
+    parameters = builder.terms(draft)
+    if draft.data == "normal":
+        return _normal(builder, *parameters)
+    if not all(term.is_vector if draft.data == "categorical" else term.is_scalar for term in parameters):
+        raise UnsupportedError(f"cannot read the parameters of this {draft.data} distribution")
+    return law(draft.data, *parameters)
+
+
+def _normal(builder: Builder, mean: Term, variance: Term) -> Term:
+    if mean.is_scalar and variance.is_scalar:
+        return law("normal", mean, variance)
+    size = variance.rows if mean.is_scalar else mean.rows
+    mean = build.broadcast(mean, (size, ONE)) if mean.is_scalar else mean
+    variance = build.mul(variance, build.identity(size)) if variance.is_scalar else variance
+    if not mean.is_vector or not builder.sizes.match(variance, build.identity(size)):
+        raise UnsupportedError("the covariance of this Gaussian does not fit its mean")
+    return law("normal", builder.sizes.resolve(mean), builder.sizes.resolve(variance))
+
+
+def fitted(builder: Builder, value: Term, own: Term) -> tuple[Term, Term]:
+    """A value and its law, of one shape. A law of numbers for a vector is that of each entry."""
+    if own.op == "law" and own.data == "normal" and own.is_scalar and value.is_vector:
+        own = _normal(builder, build.broadcast(own.args[0], value.shape), own.args[1])
+    if not builder.sizes.match(value, own):
+        raise UnsupportedError("this distribution does not fit the shape of its variable")
+    return builder.sizes.resolve(value), builder.sizes.resolve(own)
+
+
+def build_pdf(builder: Builder, draft: Draft) -> Term:
+    return build.pdf(*fitted(builder, *builder.terms(draft)))
+
+
+def build_average(builder: Builder, draft: Draft) -> Term:
+    body, name, own = builder.terms(draft)
+    name = _drawn(name)
+    return build.average(body, *fitted(builder, name, own))
+
+
+def _drawn(name: Term) -> Term:
+    if name.op != "sym":
+        raise UnsupportedError("only a whole name can be drawn from a distribution")
+    return name
+
+
+def build_masses(builder: Builder, draft: Draft) -> Term:
+    return build.masses(builder.scalar(draft.args[0], "a probability"), _drawn(builder.term(draft.args[1])))
+
+
+def build_total(builder: Builder, draft: Draft) -> Term:
+    body, name = builder.terms(draft)
+    return build.total_over(body, _drawn(name))
+
+
+def build_divergence(builder: Builder, draft: Draft) -> Term:
+    first, second = builder.terms(draft)
+    if first.op == second.op == "law":
+        first, second = fitted(builder, first, second)
+    return build.divergence(first, second)
+
+
+def random_names(builder: Builder, roots: Sequence[Term], said: Iterable[str]) -> frozenset[str]:
+    """Those that are said to be; those that stand alone under a moment; and any other that stands nowhere else.
+
+    Failing all that, a letter is as it is usually written.
+    """
+    found = set(said)
+    outside = _leaves(builder, roots, stop="expect")
+    for averaged in builder.averaged:
+        leaves = _leaves(builder, averaged.terms)
+        alone = {term.data for term in averaged.terms if term.op == "sym"} & leaves.keys()
+        own = {name for name in leaves if stem_of(name) in averaged.moment.named or name.startswith(r"\hat")}
+        own |= {
+            name for name, term in leaves.items() if _letter(name) in conventions.RANDOM_CAPITAL and not term.is_matrix
+        }
+        own |= {name for name in alone if name not in outside}
+        has_capital = any(is_capital(stem_of(name)) for name in own)
+        usual = {name for name in leaves if _letter(name) in conventions.RANDOM and leaves[name].op == "sym"}
+        if not (found & leaves.keys() or has_capital):
+            own |= usual - outside.keys() or (usual if not own else set())
+        hidden = {
+            name for name, term in leaves.items() if name not in outside and term.op == "sym" and not term.is_matrix
+        }
+        own |= {name for name in hidden if _letter(name) not in conventions.CONSTANT and not is_greek(stem_of(name))}
+        found |= own
+    if builder.averaged and not found:
+        raise UnsupportedError("cannot tell which names are random")
+    return frozenset(found)
+
+
+def _letter(name: str) -> str:
+    return letter(stem_of(name))
+
+
+def _leaves(builder: Builder, roots: Iterable[Term], stop: str = "") -> dict[str, Term]:
+    """The names with no formula that terms rest on, but for indices and sizes."""
+    found: dict[str, Term] = {}
+    pending, seen = list(roots), set()
+    while pending:
+        node = pending.pop()
+        if node in seen or node.op == stop:
+            continue
+        seen.add(node)
+        name = node.data[0] if node.op == "entrywise" else node.data
+        if (body := builder.body_of(node)) is not None:
+            pending.append(body)
+        elif node.op == "sym" or (node.op in ("call", "entrywise") and name.startswith(r"\hat")):
+            found[name] = node
+        pending += (
+            () if node.op == "sym" else node.args[:1] if node.op in ("sum", "prod", "entry", "stack") else node.args
+        )
+    return found

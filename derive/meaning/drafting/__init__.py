@@ -1,0 +1,1 @@
+"""Syntax to drafts: what is applied to what, and how far each operator reaches. Nothing has a shape yet."""

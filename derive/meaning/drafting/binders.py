@@ -1,0 +1,255 @@
+"""Operators that bind a name: sums, products, extremes, integrals and limits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.core import build
+from derive.core.term import Op
+from derive.errors import UnsupportedError
+from derive.meaning import choices, conventions
+from derive.meaning.choices import Trait
+from derive.meaning.drafting.conditions import condition
+from derive.meaning.drafting.densities import speaks_of_densities
+from derive.meaning.drafting.draft import ALL, Draft, Over, constant
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.names import lone_name, name_of, parts_of
+from derive.meaning.ranges import OVER, Range, has_free, is_optimum, is_subscript, ranges_of
+from derive.meaning.trees import (
+    COMPARISONS,
+    ONE,
+    bracketed,
+    core,
+    factors,
+    is_dots,
+    items,
+    joined,
+    mentions,
+    spell,
+    steps,
+    swap,
+    unscripted,
+    unsigned,
+)
+from derive.syntax.tree import EMPTY, Node
+
+APPROACHES = {r"\to": "", r"\downarrow": "+", r"\uparrow": "-"}
+INFINITY = Node("symbol", r"\infty")
+
+
+def set_size(node: Node) -> Draft:
+    return constant(build.sym(f"|{spell(node)}|"))
+
+
+def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    head = row[place]
+    base, below, _ = unscripted(head)
+    if base.kind not in ("symbol", "word") or (base.kind == "word" and below is EMPTY):
+        return None
+    if base.text == r"\int":
+        return _integral(drafter, row, place)
+    rest = row[place + 1 :]
+    whole = joined("product", rest)
+    if base.text == "lim":
+        return _limit(drafter, below, whole), len(row)
+    if base.text not in OVER:
+        return None
+    if base.kind == "word" and is_optimum(head, whole):
+        return _optimum(drafter, base.text, below, whole), len(row)
+    if base.text == r"\sum" and rest and (values := _drawn(drafter, head, whole)):
+        return _total(drafter, values, whole), len(row)
+    found = _paired(drafter, ranges_of(head), whole) if below is not EMPTY else _implied_range(drafter, whole)
+    if not found or not rest:
+        raise UnsupportedError("cannot tell what this runs over", head.span)
+    end = _end_of_body(drafter, rest, found, base.text)
+    return _over(drafter, OVER[base.text], found, joined("product", rest[:end])), place + 1 + end
+
+
+def _drawn(drafter: Drafter, head: Node, body: Node) -> list[Node]:
+    r"""The names of `\sum_{x, z} p(x, z)`, which run over all the values that they can take."""
+    _, below, above = unscripted(head)
+    if above is not EMPTY or not speaks_of_densities(drafter):
+        return []
+    names = [name for item in items(below) for name in items(steps(item)[0][0] if _is_among(item) else item)]
+    subscripts = [spell(name) for name in names if is_subscript(body, spell(name))]
+    return names if all(map(lone_name, names)) and not subscripts else []
+
+
+def _is_among(node: Node) -> bool:
+    return node.kind == "chain" and node.children[1].text == r"\in" and parts_of(node.children[2]) is not None
+
+
+def _total(drafter: Drafter, names: Sequence[Node], body: Node) -> Draft:
+    with drafter.by_entry(False):
+        draft = drafter.draft(body)
+    for node in reversed(names):
+        parts = parts_of(node)
+        assert parts is not None
+        draft = Draft("total", (draft, drafter.named(parts, is_whole=True)))
+    return draft
+
+
+def _paired(drafter: Drafter, found: list[Range] | None, body: Node) -> list[Range] | None:
+    r"""`\sum_{i<j}` runs over both, unless the statement has j outside it."""
+    if not found or len(found) > 1 or found[0].condition.kind != "chain":
+        return found
+    first, other = found[0], found[0].condition.children[2]
+    is_index = other.kind == "name" and other.text not in drafter.bound and is_subscript(body, other.text)
+    if not is_index or _stands_outside(drafter, other.text):
+        return found
+    return [Range(first.index, high=first.high), replace(first, index=other.text)]
+
+
+def _stands_outside(drafter: Drafter, index: str) -> bool:
+    def outside(node: Node) -> bool:
+        row = factors(node)
+        end = next((n for n, part in enumerate(row) if core(part).text in OVER and mentions(part, index)), len(row))
+        inner = row[:end] if node.kind == "product" else node.children if end else ()
+        return node.text == index or any(map(outside, inner))
+
+    return any(map(outside, drafter.survey.nodes))
+
+
+def _implied_range(drafter: Drafter, body: Node) -> list[Range]:
+    r"""A bare `\sum` runs over the one index that is not yet bound."""
+    free = [
+        text for text in sorted(conventions.INDEX - drafter.bound) if is_subscript(body, text) and has_free(body, text)
+    ]
+    return [Range(free[0])] if len(free) == 1 else []
+
+
+def _end_of_body(drafter: Drafter, rest: Sequence[Node], found: list[Range], sign: str) -> int:
+    r"""Where it matters, as for `\prod_i x_i \cdot c`, the body ends at a sign after which the index is not used."""
+    for place, node in enumerate(rest[1:] if sign != r"\sum" else (), 1):
+        starts_another = core(node).text == sign and unscripted(rest[place - 1])[0].text not in OVER
+        if starts_another or (node.kind == "operator" and node.text in (r"\cdot", r"\times", "/")):
+            if not any(has_free(joined("product", rest[place:]), item.index) for item in found):
+                return len(rest) if drafter.choose(choices.LONG_PRODUCT) else place
+    return len(rest)
+
+
+def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
+    first, rest = found[0], found[1:]
+    members: Sequence[Node] = _separate_members(drafter, first, body)
+    if first.among.kind == "group" and first.among.text == "{}":
+        listed = items(first.among.children[0])
+        if any(map(is_dots, listed)):
+            first = Range(first.index, listed[0], listed[-1])
+        elif all(member.kind in ("number", "signed") for member in listed):
+            members = listed
+    if members and not rest and op in ("sum", "prod"):
+        terms = tuple(drafter.draft(_at_member(body, first.index, member)) for member in members)
+        return Draft("add", terms) if op == "sum" else Draft("hadamard", terms, "")
+    low, high = _limits(drafter, first)
+    # A name that runs over the members of a set is a number like any other, and not its place in the set.
+    is_value = first.low is EMPTY and first.index not in conventions.INDEX and not is_subscript(body, first.index)
+    with drafter.binding([first.index]), drafter.by_entry(False):
+        inner = _over(drafter, op, rest, body) if rest else drafter.draft(body)
+        only = ALL if first.condition is EMPTY else condition(drafter, first.condition)
+    if only is not ALL and op not in ("sum", "prod"):
+        raise UnsupportedError("an extreme over the indices that meet a condition is not known to derive")
+    return Draft("over", (inner, low, high, only), Over(op, first.index, is_value))
+
+
+def _separate_members(drafter: Drafter, found: Range, body: Node) -> list[Node]:
+    """A short range over members that were given shapes one by one is written out."""
+    if not (found.low.text.isdigit() and found.high.text.isdigit()) or found.condition is not EMPTY:
+        return []
+    names = (name_of(parts) for node in body.walk() if (parts := parts_of(node)))
+    tables = [drafter.knowledge.declarations(name.template) for name in names if name.patterns]
+    if all(any(one.name.patterns for one in table) or len({one.dimensions for one in table}) < 2 for table in tables):
+        return []
+    values = range(int(found.low.text), int(found.high.text) + 1)
+    return [Node("number", str(value)) for value in values] if len(values) <= max(map(len, tables)) else []
+
+
+def _at_member(body: Node, index: str, member: Node) -> Node:
+    return swap(body, Node("name", index), member if member.kind == "number" else bracketed(member, "()"))
+
+
+def _limits(drafter: Drafter, found: Range) -> tuple[Draft, Draft]:
+    among = found.among
+    if among.kind == "group" and among.text == "[]" and among.children[0].kind == "name":
+        return ALL, drafter.index(among.children[0])
+    if among is not EMPTY:
+        if any(mentions(among, index) for index in drafter.bound) or not lone_name(among) or r"\mathbb" in spell(among):
+            raise UnsupportedError("cannot read the set that this runs over", among.span)
+        return ALL, set_size(among)
+    if found.high is EMPTY and found.low not in (EMPTY, ONE):
+        raise UnsupportedError("this range has no upper limit")
+    low, high = (ALL if end is EMPTY else drafter.index(end) for end in (found.low, found.high))
+    return low, high
+
+
+def _optimum(drafter: Drafter, word: str, below: Node, body: Node) -> Draft:
+    first, *limits = items(below, (",", ":", ";"))
+    variable = first
+    if first.kind == "chain":
+        sides = [side for side in first.children[::2] if lone_name(side)]
+        variable = sides[0] if sides else first
+        is_free = first.children[1].text == r"\in" and core(first.children[2]).text in conventions.REALS
+        limits += [first] * (not is_free)
+    is_read = all(limit.kind == "chain" and limit.children[1].text in COMPARISONS | {r"\in"} for limit in limits)
+    if lone_name(variable) is None or not is_read:
+        raise UnsupportedError(f"{word} is known over one name, with relations as its constraints", below.span)
+    constraints = [condition(drafter, limit) for limit in limits]
+    return Draft("optimum", (drafter.draft(body), drafter.draft(variable), *constraints), word)
+
+
+def _integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int]:
+    _, below, above = unscripted(row[place])
+    rest = _with_differential_outside(list(row[place + 1 :]))
+    end = _own_differential(rest)
+    variable = rest[end + 1] if end is not None else below
+    inner = rest if end is None else rest[: end - (end > 0 and rest[end - 1].kind == "operator")]
+    body, following = joined("product", inner) if inner else ONE, len(row) if end is None else place + end + 3
+    if above is EMPTY and lone_name(variable) and speaks_of_densities(drafter):
+        return _total(drafter, [variable], body), following
+    if below.text == r"\mathbb{R}" and above is EMPTY:
+        below, above = Node("signed", "-", (INFINITY,)), INFINITY
+    if EMPTY in (below, above) or end is None or variable.kind != "name" or below.kind == "chain":
+        raise UnsupportedError("only an integral over one name, between two limits, can be checked", row[place].span)
+    drafter.reading.traits.add(Trait.DERIVATIVE)
+    ends = drafter.draft(below), drafter.draft(above)
+    with drafter.binding([variable.text]):
+        return Draft("integral", (drafter.draft(body), *ends), variable.text), following
+
+
+def _with_differential_outside(rest: list[Node]) -> list[Node]:
+    r"""The `dx` of `\int a + b \, dx` ends the whole sum."""
+    if len(rest) != 1 or rest[0].kind != "group" or rest[0].children[0].kind != "sum":
+        return rest
+    *terms, last = rest[0].children[0].children
+    tail = list(factors(unsigned(last)))
+    kept = joined("product", tail[:-2]) if tail[:-2] else ONE
+    kept = replace(last, children=(kept,)) if last.kind == "signed" else kept
+    return [replace(rest[0], children=(joined("sum", [*terms, kept]),)), *tail[-2:]]
+
+
+def _own_differential(rest: Sequence[Node]) -> int | None:
+    depth = 1
+    for place, node in enumerate(rest[:-1]):
+        depth += (core(node).text == r"\int") - (node.text == "d" and node.kind == "name")
+        if depth == 0:
+            return place
+    return None
+
+
+def _limit(drafter: Drafter, below: Node, body: Node) -> Draft:
+    if below.kind != "chain" or below.children[1].text not in APPROACHES or not lone_name(below.children[0]):
+        raise UnsupportedError(r"a limit needs a name and a point, as in \lim_{x \to 0}", below.span)
+    variable, (point, _, side) = below.children[0], unscripted(below.children[2])
+    if side.text not in ("+", "-"):
+        point, side = below.children[2], EMPTY
+    if point.text == r"\infty" and is_subscript(body, spell(variable)) and not _is_only_an_order(body, variable):
+        raise UnsupportedError("the limit of a sequence is not known to derive")
+    drafter.reading.traits.add(Trait.DERIVATIVE)
+    return Draft(
+        "limit",
+        (drafter.draft(body), drafter.draft(point), drafter.draft(variable)),
+        side.text or APPROACHES[below.children[1].text],
+    )
+
+
+def _is_only_an_order(body: Node, variable: Node) -> bool:
+    scripts = (unscripted(node) for node in body.walk() if node.kind == "script")
+    return all(base.text == "‖‖" for base, below, _ in scripts if mentions(below, variable.text))

@@ -1,0 +1,256 @@
+"""A name before a bracket: a function that is applied, an array that is indexed, or a factor."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.errors import UnsupportedError
+from derive.meaning import choices, conventions, vocabulary
+from derive.meaning.choices import Trait
+from derive.meaning.drafting import conditions
+from derive.meaning.drafting.draft import Callee, Derivative, Draft, Function
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.scripts import decorate, function, pick, raise_to
+from derive.meaning.knowledge.heads import brackets_of, with_parameters
+from derive.meaning.knowledge.records import Defined
+from derive.meaning.names import Name, Parts, is_bold, is_index, is_word, letter, lone_name, parts_of, without_square
+from derive.meaning.survey import key_of
+from derive.meaning.trees import SEPARATORS, core, is_dots, items, terms_of, unscripted, unsigned
+from derive.syntax.tree import EMPTY, Node
+
+# What these stand for before a bracket, until the document says otherwise.
+KNOWN_FUNCTIONS = {r"\sigma": "sigmoid", r"\Gamma": "gamma"}
+SPECTRA = {r"\lambda": "eigenvalues", r"\sigma": "singular_values"}
+EXTREMES = ("max", "min")
+
+
+def split_call(row: Sequence[Node], place: int) -> tuple[Parts, Node, Node] | None:
+    """The name at a place, the bracket after it, and that bracket with its scripts."""
+    following = row[place + 1] if place + 1 < len(row) else EMPTY
+    bracket = core(following)
+    if bracket.kind != "group" or bracket.text not in ("()", "[]", "{}") or not (parts := parts_of(row[place])):
+        return None
+    return parts, bracket, following
+
+
+def draft_indicator(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    head, following = row[place], row[place + 1] if place + 1 < len(row) else EMPTY
+    if core(head).text not in conventions.INDICATOR and head.text != "1":
+        return None
+    if head.kind == "script" and conditions.is_condition(head.children[1]):
+        return Draft("indicator", (conditions.condition(drafter, head.children[1]),)), place + 1
+    if head.kind != "script" and core(following).kind == "group" and conditions.is_condition(core(following)):
+        draft = Draft("indicator", (conditions.condition(drafter, core(following)),))
+        return decorate(drafter, draft, following), place + 2
+    return None
+
+
+def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    found = split_call(row, place)
+    if found is None:
+        return None
+    parts, bracket, following = found
+    head, inside = core(row[place]), bracket.children[0]
+    if head.kind == "word" and vocabulary.is_function(head.text) and not definition_of(drafter, parts, inside):
+        return None
+    if _is_indexed(drafter, parts, bracket):
+        draft = drafter.named(replace(parts, subscripts=items(inside)))
+    elif _is_applied(drafter, parts, bracket, head.kind == "word"):
+        draft = apply_name(drafter, parts, inside)
+    else:
+        return None
+    return decorate(drafter, draft, following), place + 2
+
+
+def as_function(drafter: Drafter, parts: Parts) -> Parts:
+    """With its subscripts told apart into indices, labels and arguments, as its definition has them if it has one."""
+    bare = replace(parts, primes=0, exponent=EMPTY)
+    counts = range(1, len(parts.subscripts) + 1)
+    if own := next((n for n in counts if drafter.definition(drafter.name(replace(bare, parameters=n)))), 0):
+        return replace(bare, parameters=own)
+    is_known = drafter.definition(drafter.name(bare)) or drafter.declaration(drafter.name(bare))
+    return bare if is_known or not counts else with_parameters(bare, _variables(drafter) - drafter.indices)
+
+
+def _variables(drafter: Drafter) -> frozenset[str]:
+    """The stems that the statement differentiates by, or has as values."""
+    scripts = (unscripted(node) for node in drafter.statement.everything if node.kind == "script")
+    by = {core(below).text for base, below, _ in scripts if base.text in (r"\nabla", r"\partial")}
+    rows = (node.children for node in drafter.statement.everything if node.kind == "product")
+    by |= {core(row[1]).text for row in rows if core(row[0]).text in ("d", r"\partial")}
+    return frozenset(by | drafter.statement.values)
+
+
+def function_name(drafter: Drafter, parts: Parts) -> Name:
+    return drafter.name(as_function(drafter, parts))
+
+
+def definition_of(drafter: Drafter, parts: Parts, inside: Node) -> Defined | None:
+    own = as_function(drafter, parts)
+    defined = drafter.definition(drafter.name(own))
+    nodes = _arguments(own, inside)
+    return defined if defined and defined is not drafter.within and takes(defined, tuple(map(_stem, nodes))) else None
+
+
+def takes(defined: Defined, stems: Sequence[str]) -> bool:
+    r"""`p(x \mid y)` and `p(y \mid x)` are different densities, though `f(x, y)` and `f(y, x)` are one function."""
+    if len(stems) != len(defined.parameters):
+        return False
+    own = defined.name.template.count("@")
+    if defined.name.stem not in conventions.DENSITY or len(stems) == own + 1:
+        return True
+    pairs = zip(stems[own:], defined.parameters[own:], strict=True)
+    return all(not given or given == _stem(parameter) for given, parameter in pairs)
+
+
+def _stem(node: Node) -> str:
+    return parts.stem if (parts := parts_of(node)) else ""
+
+
+def _arguments(parts: Parts, inside: Node) -> list[Node]:
+    own = parts.subscripts[len(parts.subscripts) - parts.parameters :]
+    return [*own, *(node for node in items(inside, SEPARATORS) if not is_dots(node))]
+
+
+def is_function_like(drafter: Drafter, node: Node) -> bool:
+    parts = parts_of(node)
+    if parts is None:
+        return False
+    if (declared := drafter.declaration(function_name(drafter, parts))) is not None:
+        return declared.domain is not None
+    is_usual = letter(parts.stem) in conventions.FUNCTION | {"l"} or is_word(parts.stem)
+    return is_usual or is_defined_function(drafter, node) or bool(as_function(drafter, parts).parameters)
+
+
+def is_defined_function(drafter: Drafter, node: Node) -> bool:
+    parts = parts_of(node)
+    defined = parts and parts.exponent is EMPTY and drafter.definition(function_name(drafter, parts))
+    return bool(defined and defined.parameters)
+
+
+def _is_indexed(drafter: Drafter, parts: Parts, bracket: Node) -> bool:
+    """`x[c, t + k]` is an entry."""
+    nodes = items(bracket.children[0])
+    if bracket.text != "[]" or not parts.is_plain or parts.exponent is not EMPTY or is_word(parts.stem):
+        return False
+    letters = conventions.SPARE_INDEX | drafter.indices
+    has_index = any(inner.text in conventions.INDEX | drafter.indices for node in nodes for inner in node.walk())
+    is_plain = len(nodes) > 1 or all(not node.children or node.kind == "sum" for node in nodes)
+    return has_index and is_plain and all(is_index(node, letters) for node in nodes)
+
+
+def _is_applied(drafter: Drafter, parts: Parts, bracket: Node, is_word_node: bool) -> bool:
+    """What the document says of the name decides; then its use, here and in the section; and last its letter."""
+    inside, name = bracket.children[0], function_name(drafter, parts)
+    if parts.is_plain and parts.stem in drafter.bound:
+        return False
+    defined, declared = drafter.definition(name), drafter.declaration(name)
+    is_usual = letter(parts.stem) in conventions.FUNCTION or is_word(parts.stem) or "@" in name.template
+    if defined and defined.parameters and parts.is_plain and inside.kind == "sum":
+        if Node("name", parts.stem) in map(unsigned, terms_of(inside)):
+            return False  # in `s(1 - s)`, the name stands for its value
+    if (defined and defined.parameters) or (declared and declared.domain is not None):
+        return bracket.text == "()" or inside.kind == "list"
+    if parts.subscripts and _has_vector_value(drafter, replace(parts, subscripts=())):
+        return True
+    if parts.exponent.text in conventions.TRANSPOSE or parts.stem in conventions.ONES | conventions.ZEROS:
+        return False
+    if inside.kind == "list":
+        is_vector = bracket.text == "[]" or ((defined or declared) and not is_word_node)
+        return not (is_vector and inside.text == "," and not is_usual)
+    if bracket.text != "()" and not is_word_node:
+        return False
+    is_lone = lone_name(inside) is not None or inside.kind == "number"
+    if defined:  # `J(w)` after `J = ...` is that same J, at w
+        return is_lone and is_usual
+    if declared:  # a path `x(t)`
+        return inside.text in conventions.TIME and bool(declared.dimensions)
+    return _is_applied_by_use(drafter, parts, inside, is_usual, is_lone)
+
+
+def _is_applied_by_use(drafter: Drafter, parts: Parts, inside: Node, is_usual: bool, is_lone: bool) -> bool:
+    key, survey, own = key_of(parts), drafter.survey, letter(parts.stem)
+    if inside.text == "0" and not survey.is_bare(key):
+        return True
+    if parts.primes or (parts.upper.text == "()" and is_usual):
+        usual = is_usual or is_lone
+    elif parts.exponent.kind == "signed" and own in conventions.ACTIVATION - {r"\sigma", r"\rho"}:
+        usual = True
+    elif parts.exponent is not EMPTY and not (is_usual and is_lone):
+        usual = False
+    elif survey.is_bare(key) and not (is_usual and is_lone and not is_bold(parts.stem)):
+        usual = is_lone and inside.kind != "number" and own not in "ex"
+    else:
+        is_shown = any(map(lone_name, (*survey.arguments(key), *drafter.statement.arguments(key))))
+        usual = is_usual or is_shown or drafter.knowledge.use(key).arguments is not None
+    if usual and not is_word(parts.stem) and not parts.primes and own not in "fg":
+        is_once = len(set(survey.arguments(key))) == 1 and inside.kind == "sum"
+        may_be_factor = is_once and (parts.subscripts or own not in conventions.ACTIVATION)
+        return not drafter.choose(choices.AS_FACTOR if may_be_factor else choices.AS_PRODUCT)
+    return usual or (not survey.is_bare(key) and drafter.choose(choices.AS_CALL))
+
+
+def _has_vector_value(drafter: Drafter, parts: Parts) -> bool:
+    declared = drafter.declaration(function_name(drafter, parts))
+    return declared is not None and declared.domain is not None and len(declared.dimensions) == 1
+
+
+def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
+    """A function that the document defined, or one that is unknown, at what stands in its brackets."""
+    order, exponent = parts.primes, parts.exponent
+    if exponent.kind == "signed" and exponent.children[0].text == "1":
+        raise UnsupportedError("the inverse of a function is not known to derive")
+    if parts.upper.text == "()" and not drafter.definition(function_name(drafter, parts)):
+        bare, count = replace(parts, upper=EMPTY), parts.upper.children[0]
+        if drafter.definition(function_name(drafter, bare)) or count.text in ("n", "k"):
+            if count.kind != "number":
+                raise UnsupportedError("a derivative of unknown order cannot be checked")
+            parts, order = bare, int(count.text)
+    if len(parts.subscripts) == 1 and not order and _has_vector_value(drafter, replace(parts, subscripts=())):
+        value = apply_name(drafter, replace(parts, subscripts=(), exponent=EMPTY), inside)
+        return raise_to(drafter, pick(drafter, value, parts.subscripts), exponent)
+    draft = _plain_call(drafter, as_function(drafter, parts), inside)
+    if order:
+        if len(items(inside, SEPARATORS)) != 1:
+            raise UnsupportedError("a prime on a function of several arguments does not say which one changes")
+        drafter.reading.traits.add(Trait.DERIVATIVE)
+        draft = Draft("derived", (draft,), Derivative("prime", (len(draft.args) - 1,) * order))
+    with drafter.by_entry():
+        return raise_to(drafter, draft, exponent)
+
+
+def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
+    name, nodes = drafter.name(parts), _arguments(parts, inside)
+    defined = drafter.definition(name)
+    if not nodes:
+        raise UnsupportedError("this function has no argument")
+    if len(nodes) == 1 and not (defined or drafter.declaration(name)):
+        if parts.stem in SPECTRA and (spectrum := _spectrum(drafter, parts, nodes[0])):
+            return spectrum
+        if parts.stem in KNOWN_FUNCTIONS and not parts.parameters:
+            drafter.reading.traits.update([Trait.CONVENTION] * (parts.stem == r"\sigma"))
+            with drafter.by_entry():
+                return function(KNOWN_FUNCTIONS[parts.stem], drafter.draft(nodes[0]))
+    parameters = defined.parameters if defined and len(defined.parameters) == len(nodes) else [EMPTY] * len(nodes)
+    arguments = [_argument(drafter, node, parameter) for node, parameter in zip(nodes, parameters, strict=True)]
+    callee = Callee(drafter.mention(parts, is_whole=True), brackets_of(inside), tuple(map(_stem, nodes)))
+    return Draft("call", tuple(arguments), callee)
+
+
+def _argument(drafter: Drafter, node: Node, parameter: Node) -> Draft:
+    """A function of a variance is kept as one of its root."""
+    if without_square(parameter) is parameter:
+        return drafter.draft(node)
+    root = without_square(node)
+    return function("sqrt", drafter.draft(node)) if root is node else drafter.draft(root)
+
+
+def _spectrum(drafter: Drafter, parts: Parts, matrix: Node) -> Draft | None:
+    r"""`\lambda_i(A)`, `\lambda_{\max}(A)` and `\sigma_1(A)`."""
+    if len(parts.subscripts) != 1 or not any(letter(node.text)[:1].isupper() for node in matrix.walk()):
+        return None
+    which = parts.subscripts[0]
+    values = Draft("function", (drafter.draft(matrix),), Function(SPECTRA[parts.stem]))
+    drafter.reading.traits.add(Trait.CONVENTION)
+    if which.text in EXTREMES:
+        return function(which.text, values)
+    return pick(drafter, values, (which,)) if is_index(which, drafter.indices) else None

@@ -1,0 +1,209 @@
+r"""Densities and laws: `p_\theta(y \mid x)`, `\mathcal{N}(x; \mu, \Sigma)`, `\mathbb{E}_{z \sim q}`, KL."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.core.laws import LAW_SPELLINGS
+from derive.core.term import Density
+from derive.errors import UnsupportedError
+from derive.meaning import conventions
+from derive.meaning.choices import Trait
+from derive.meaning.drafting import calls
+from derive.meaning.drafting.draft import Draft
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.scripts import decorate
+from derive.meaning.knowledge.heads import brackets_of, phrase
+from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of
+from derive.meaning.survey import key_of
+from derive.meaning.trees import SEPARATORS, bracketed, core, factors, is_argument, is_dots, items, joined, spell, swap
+from derive.syntax.tree import EMPTY, Node
+
+DOT = Node("symbol", r"\cdot")
+ANY_VALUE = Node("name", r"\varsigma")  # what a law runs over, where the author names nothing
+
+
+def speaks_of_densities(drafter: Drafter) -> bool:
+    r"""Whether `\sum_x` and `\int dx` are over all the values of a random quantity."""
+    return (
+        any(
+            (parts := parts_of(first)) and is_argument(second) and is_density(drafter, parts, core(second).children[0])
+            for survey in {drafter.statement: None, drafter.survey: None}
+            for node in survey.everything
+            if node.kind == "product"
+            for first, second in zip(node.children, node.children[1:], strict=False)
+        )
+        or r"\sim" in drafter.statement.texts
+    )
+
+
+def is_density(drafter: Drafter, parts: Parts, inside: Node) -> bool:
+    """Whether or not it has a formula."""
+    name = calls.function_name(drafter, parts)
+    defined = drafter.definition(name)
+    if drafter.declaration(name) or (defined and not defined.parameters) or parts.primes or parts.stem in drafter.bound:
+        return False
+    if parts.exponent is not EMPTY or not all(map(_is_value, items(inside, SEPARATORS))):
+        return False
+    if inside.text == "|":
+        return letter(parts.stem) not in conventions.ANY_FUNCTION | {"L", r"\ell", "Q", "H", "I"}
+    is_drawn_from = any(
+        node.kind == "chain"
+        and node.children[1].text == r"\sim"
+        and core(factors(node.children[2])[0]).text == parts.stem
+        for node in drafter.statement.everything
+    )
+    return is_drawn_from or (parts.stem in conventions.DENSITY and not drafter.survey.is_bare(key_of(parts)))
+
+
+def _is_value(node: Node) -> bool:
+    is_setting = node.kind == "chain" and len(node.children) == 3 and node.children[1].text == "="
+    return node == DOT or is_dots(node) or parts_of(node.children[0] if is_setting else node) is not None
+
+
+def draft_density(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    from_call = calls.split_call(row, place)
+    if from_call is None or from_call[1].text == "{}":
+        return None
+    parts, bracket, following = from_call
+    inside = bracket.children[0]
+    if calls.definition_of(drafter, parts, inside):
+        return None
+    nodes = items(inside, SEPARATORS)
+    if (name := _law_name(drafter, parts)) and len(nodes) == LAW_SPELLINGS[name].arity + 1 and parts.stem != "U":
+        drafter.reading.traits.add(Trait.CONVENTION)
+        draft = Draft("pdf", (drafter.draft(nodes[0]), _named_law(drafter, name, nodes[1:])))
+    elif inside.text == "‖" and len(inside.children) == 2:
+        draft = _divergence(drafter, row[place], bracket)
+    elif is_density(drafter, parts, inside) and bracket.text == "()":
+        draft = _density(drafter, parts, inside)
+    else:
+        return None
+    return decorate(drafter, draft, following), place + 2
+
+
+def _law_name(drafter: Drafter, parts: Parts) -> str | None:
+    name = letter(parts.stem).lower()
+    is_plain_capital = parts.stem == "N" and drafter.survey.is_bare("N")
+    if name not in LAW_SPELLINGS or not is_capital(letter(parts.stem)[0]) or is_plain_capital:
+        return None
+    return None if drafter.definition(drafter.name(parts)) or drafter.declaration(drafter.name(parts)) else name
+
+
+def _named_law(drafter: Drafter, spelling: str, nodes: Sequence[Node]) -> Draft:
+    law = LAW_SPELLINGS[spelling]
+    if len(nodes) != law.arity or any(node.kind == "chain" for node in nodes):
+        raise UnsupportedError(f"cannot read the parameters of this {law.name} distribution")
+    return Draft("law", tuple(map(drafter.draft, nodes)), law.name)
+
+
+def _slot(node: Node) -> tuple[str, Node]:
+    """Which variable of the joint table an argument is, and its value."""
+    variable, value = node.children[::2] if node.kind == "chain" else (node, node)
+    parts = parts_of(variable)
+    assert parts is not None
+    # `x_i` in a sum over examples and `x` are one variable; `x_{t-1}` and `x_t` are two.
+    places = (*parts.subscripts, *([parts.upper] if parts.upper is not EMPTY else []))
+    is_example = all(set(spell(place)) <= set("ijn()") for place in places)
+    return parts.stem.lower() if is_example and not parts.primes and not parts.mark else spell(variable).lower(), value
+
+
+def _density(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
+    if any(node == DOT or is_dots(node) for node in items(inside, SEPARATORS)):
+        raise UnsupportedError("cannot tell which variables this density is over", inside.span)
+    own = calls.as_function(drafter, parts)
+    drawn, *given = items(inside, ("|",))
+    listed = [items(node, (";",)) for node in (drawn, *given)]
+    over, known = [
+        [_slot(node) for part in parts_ for node in items(part)]
+        for parts_ in (listed[0][:1], [one[0] for one in listed[1:]])
+    ]
+    fixed = [node for one in listed for part in one[1:] for node in items(part)]
+    if not given and len({label for label, _ in over}) == len(over) == 1 and parts.stem not in conventions.DENSITY:
+        over = [("", over[0][1])]
+    over, known = _told_apart(over, known)
+    parameters = [*own.subscripts[len(own.subscripts) - own.parameters :], *fixed]
+    name = drafter.name(own)
+    if fixed:
+        name = drafter.name(replace(own, subscripts=(*own.subscripts, *fixed), parameters=len(parameters)))
+        inside = joined("list", [one[0] for one in listed], "|")
+    places = brackets_of(inside) or f"({', '.join('@' * len(over))})"
+    slots = Density(name.template + places, name.template, *(tuple(label for label, _ in one) for one in (over, known)))
+    drafter.reading.traits.add(Trait.PROBABILITY)
+    values = [drafter.draft(node) for node in (*parameters, *(value for _, value in (*over, *known)))]
+    return Draft("density", (*map(drafter.index, name.indices), *values), slots)
+
+
+def _told_apart(*sides: list[tuple[str, Node]]) -> list[list[tuple[str, Node]]]:
+    labels = [label for side in sides for label, _ in side]
+    return [[(spell(node) if labels.count(label) > 1 else label, node) for label, node in side] for side in sides]
+
+
+def draft_law(drafter: Drafter, node: Node, variable: Node) -> Draft:
+    r"""What stands after `\sim`, or beside the bars of a KL, as the law of a variable."""
+    head, *rest = factors(node)
+    parts, inside = parts_of(head), rest[0].children[0] if len(rest) == 1 and rest[0].kind == "group" else EMPTY
+    if parts is None or (rest and inside is EMPTY):
+        raise UnsupportedError("cannot read this distribution", node.span)
+    nodes = items(inside, SEPARATORS)
+    if rest and (name := _law_name(drafter, parts)):
+        if LAW_SPELLINGS[name].name == "uniform" and any(map(is_dots, nodes)):
+            return Draft("law", (drafter.index(nodes[0]), drafter.index(nodes[-1])), "integers")
+        return _named_law(drafter, name, nodes[len(nodes) > LAW_SPELLINGS[name].arity :])
+    defined, declared = drafter.definition(drafter.name(parts)), drafter.declaration(drafter.name(parts))
+    if not rest and defined and not defined.parameters and _is_law(drafter, defined.body):
+        return draft_law(drafter, defined.body, variable)
+    if not rest and ((defined and not defined.parameters) or (declared and declared.domain is None)):
+        return Draft("law", (drafter.draft(head),), "categorical")
+    mass = joined("product", [head, bracketed(_at_value(drafter, parts, inside, variable), "()")])
+    if not (is_density(drafter, parts, mass.children[1].children[0]) or calls.is_defined_function(drafter, head)):
+        return Draft("masses", (_density(drafter, parts, mass.children[1].children[0]), drafter.draft(variable)))
+    return Draft("masses", (drafter.draft(mass), drafter.draft(variable)))
+
+
+def _is_law(drafter: Drafter, node: Node) -> bool:
+    row = factors(node)
+    return len(row) == 2 and (parts := parts_of(row[0])) is not None and _law_name(drafter, parts) is not None
+
+
+def _at_value(drafter: Drafter, parts: Parts, inside: Node, variable: Node) -> Node:
+    r"""The arguments of `q` in `z \sim q`: as they are written elsewhere, or else z alone."""
+    if inside is not EMPTY:
+        nodes = items(inside, SEPARATORS)
+        is_placed = DOT in nodes or variable in nodes
+        return swap(inside, DOT, variable) if is_placed else joined("list", [variable, inside], "|")
+    elsewhere = (*drafter.survey.arguments(key_of(parts)), *drafter.statement.arguments(key_of(parts)))
+    return next((node for node in elsewhere if items(items(node, ("|", ";"))[0]) == (variable,)), variable)
+
+
+def variable_of(drafter: Drafter, law: Node) -> Node | None:
+    r"""The `z` of `q(z \mid x)`; of a bare `q`, that of its other uses."""
+    head, *rest = factors(law)
+    parts = parts_of(head)
+    if parts is None:
+        return None
+    written = [rest[0].children[0]] if rest and rest[0].children else drafter.survey.arguments(key_of(parts))
+    if not rest and (defined := drafter.definition(calls.function_name(drafter, parts))) and defined.parameters:
+        written = [*written, defined.parameters[defined.name.template.count("@")]]
+    if rest and (name := _law_name(drafter, parts)) and len(items(written[0], SEPARATORS)) <= LAW_SPELLINGS[name].arity:
+        return None
+    drawn = [items(items(node, ("|", ";"))[0]) for node in written if node.kind != "empty"]
+    return next((one[0] for one in drawn if len(one) == 1 and lone_name(one[0])), None)
+
+
+def _divergence(drafter: Drafter, head: Node, bracket: Node) -> Draft:
+    name = phrase(head, bracket)
+    is_kl = "kl" in spell(head).lower().replace(" ", "") or head.text == "D"
+    if not is_kl or (drafter.definition(name) and not drafter.bound):
+        drafter.reading.traits.update([Trait.FOREIGN_WORD] * (not drafter.definition(name)))
+        return drafter.named(Parts(name.template), is_whole=True)
+    sides = bracket.children[0].children
+    if any(
+        len(items(items(arguments.children[0], ("|", ";"))[0])) > 1 and not _is_law(drafter, side)
+        for side in sides
+        for arguments in factors(side)[1:2]
+        if arguments.children
+    ):
+        raise UnsupportedError("a divergence over several variables at once is not known to derive", bracket.span)
+    variable = next(filter(None, (variable_of(drafter, side) for side in sides)), ANY_VALUE)
+    drafter.reading.traits.add(Trait.PROBABILITY)
+    return Draft("divergence", tuple(draft_law(drafter, side, variable) for side in sides))

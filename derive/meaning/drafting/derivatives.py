@@ -1,0 +1,294 @@
+"""Derivatives and differentials: what each acts on, and what it is taken by."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from derive.core.term import TWO
+from derive.errors import UnsupportedError
+from derive.meaning import choices, conventions
+from derive.meaning.choices import Trait
+from derive.meaning.drafting import calls
+from derive.meaning.drafting.draft import Derivative, Draft, constant
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.rows import is_operator
+from derive.meaning.drafting.scripts import decorate, raise_to, times
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.leibniz import (
+    has_derivative,
+    is_subscripted_operator,
+    split_fraction,
+    unmarked,
+    variable_of_operator,
+)
+from derive.meaning.names import Name, Parts, is_bold, letter, lone_name, parts_of, squared, without_square
+from derive.meaning.survey import Survey, key_of
+from derive.meaning.trees import (
+    SEPARATORS,
+    bracketed,
+    core,
+    factors,
+    is_argument,
+    items,
+    joined,
+    mentions,
+    scripted,
+    unbracketed,
+    unscripted,
+)
+from derive.syntax.tree import EMPTY, Node
+
+MAX_ORDER = 4
+
+
+def draft_derivative(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    head = row[place]
+    fraction = split_fraction(head)
+    if fraction is None and not is_subscripted_operator(head):
+        return _hessian_letter(drafter, row, place)
+    drafter.reading.traits.add(Trait.DERIVATIVE)
+    if fraction is not None and not fraction.variables:
+        raise UnsupportedError(fraction.body.text, head.span)
+    if fraction is not None and fraction.body is not EMPTY:
+        following = row[place + 1] if place + 1 < len(row) else EMPTY
+        if is_argument(following) and _takes_arguments(drafter, fraction.body, following):
+            draft = _at_arguments(drafter, fraction.body, core(following).children[0], fraction.variables, "fraction")
+            return decorate(drafter, draft, following), place + 2
+        return _differentiate(drafter, fraction.body, fraction.variables, "fraction", in_numerator=True), place + 1
+    end = _end_of_operand(drafter, row, place + 1)
+    if end == place + 1:
+        raise UnsupportedError("cannot tell what this derivative acts on", head.span)
+    if fraction is not None:
+        return _differentiate(drafter, joined("product", row[place + 1 : end]), fraction.variables, "fraction"), end
+    body, outer = _without_transpose(row[place + 1 : end])
+    _, below, above = unscripted(head)
+    if above.text in conventions.TRANSPOSE:
+        above, outer = EMPTY, above
+    if above is not EMPTY and above.text != "2":
+        raise UnsupportedError("cannot read this power of a derivative", head.span)
+    return raise_to(drafter, _nabla(drafter, body, below, 2 if above.text else 1, core(head).text), outer), end
+
+
+def _hessian_letter(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    r"""`\mathbf{H} f(x)`."""
+    if row[place].text != r"\mathbf{H}" or len(row) < place + 3 or not is_argument(row[place + 2]):
+        return None
+    if not calls.is_defined_function(drafter, row[place + 1]):
+        return None
+    drafter.reading.traits.add(Trait.DERIVATIVE)
+    return _nabla(drafter, joined("product", row[place + 1 : place + 3]), EMPTY, 2, r"\nabla"), place + 3
+
+
+def _without_transpose(operand: Sequence[Node]) -> tuple[Node, Node]:
+    r"""In `\nabla f(x)^\top`, the gradient is what is transposed."""
+    base, below, above = unscripted(operand[-1])
+    is_call = len(operand) > 1 and is_argument(base) and parts_of(operand[-2]) is not None
+    is_lone = len(operand) == 1 or (is_call and all(core(node).kind == "word" for node in operand[:-2]))
+    if above.text in conventions.TRANSPOSE and below is EMPTY and is_lone and parts_of(operand[0]):
+        return joined("product", [*operand[:-1], base]), above
+    return joined("product", operand), EMPTY
+
+
+def _is_derivative(node: Node) -> bool:
+    return is_subscripted_operator(node) or split_fraction(node) is not None
+
+
+def _end_of_operand(drafter: Drafter, row: Sequence[Node], start: int) -> int:
+    """A derivative reaches over the rest of the product, but not past another derivative."""
+    if start == len(row):
+        return start
+    head, first = core(row[start - 1]).text, row[start]
+    if _is_derivative(first):
+        is_operator_too = variable_of_operator(first) or core(first).text == r"\nabla"
+        return _end_of_operand(drafter, row, start + 1) if is_operator_too else start + 1
+    if core(first).text in (r"\sum", r"\prod", r"\int"):
+        return len(row)
+    base, below, above = unscripted(first)
+    is_call = start + 1 < len(row) and is_argument(row[start + 1])
+    is_call = is_call and (calls.is_function_like(drafter, scripted(base, below)) or base.text in conventions.DENSITY)
+    short = drafter.end_of_factor(row, start) if is_operator(core(first)) else start + 1 + is_call
+    long = next((n for n in range(short, len(row)) if _is_derivative(row[n])), len(row))
+    long -= long > short and row[long - 1].kind == "operator"
+    if long == short:
+        return short
+    is_of_name = head == r"\nabla" and (is_call or calls.is_function_like(drafter, core(first)))
+    if above.text in conventions.TRANSPOSE and short == start + 1 and row[short].kind != "operator" and not is_of_name:
+        return long  # `x^T x` is one quantity
+    is_of_name |= is_call and any(map(has_derivative, row[short:long]))
+    is_closed = first.kind == "group" and first.text == "[]" and row[short].kind == "operator"
+    is_short = is_of_name or is_closed or row[short].text == r"\odot"
+    # The shorter reach is the forgotten product rule, unless the statement is that rule, worked on both sides.
+    if is_short or sum(map(_is_derivative, drafter.survey.everything)) > 1 + _is_on_the_left(drafter, row[start]):
+        return short if is_short != drafter.choose(choices.OTHER_REACH) else long
+    return short if first.kind == "group" and drafter.choose(choices.SHORT_DERIVATIVE) else long
+
+
+def _is_on_the_left(drafter: Drafter, node: Node) -> bool:
+    return len(drafter.survey.nodes) > 1 and any(inner is node for inner in drafter.survey.nodes[0].walk())
+
+
+def _takes_arguments(drafter: Drafter, body: Node, following: Node) -> bool:
+    r"""Whether the bracket in `\frac{df}{dx}(a)` holds an argument, and is no factor."""
+    inside = core(following).children[0]
+    is_simple = inside.kind in ("list", "number") or lone_name(inside) is not None
+    is_call = len(factors(inside)) == 2 and is_argument(factors(inside)[1])
+    return lone_name(body) is not None and calls.is_function_like(drafter, body) and (is_simple or is_call)
+
+
+def _nabla(drafter: Drafter, body: Node, below: Node, order: int, sign: str) -> Draft:
+    row = factors(body)
+    is_call = (
+        len(row) == 2 and row[1].kind == "group" and is_argument(row[1]) and calls.is_function_like(drafter, row[0])
+    )
+    if below is EMPTY and (parameter := _only_parameter(body)):
+        below = parameter
+    if below is EMPTY:
+        if not is_call and (parts := parts_of(body)) and (defined := drafter.definition(drafter.name(parts))):
+            row, is_call = (body, bracketed(joined("list", defined.parameters, ","), "()")), bool(defined.parameters)
+        if not is_call:
+            raise UnsupportedError(r"cannot tell what this gradient is taken by; write \nabla_w", body.span)
+        return _at_arguments(drafter, row[0], row[1].children[0], (EMPTY,) * order, "gradient")
+    if below.kind == "list" and sign != r"\partial":
+        raise UnsupportedError("a gradient by several names at once is not known to derive", below.span)
+    variables = items(below)
+    if is_call and len(variables) == 1:
+        arguments = items(row[1].children[0], SEPARATORS)
+        if below not in arguments and any(_is_iterate(argument, below) for argument in arguments):
+            return _at_arguments(drafter, row[0], row[1].children[0], (below,) * order, "gradient")
+    return _differentiate(drafter, body, variables * order, "fraction" if sign == r"\partial" else "gradient")
+
+
+def _only_parameter(body: Node) -> Node | None:
+    r"""`\nabla \log p_\theta(x)` is taken by θ."""
+    subscripts = {below for _, below, _ in map(unscripted, body.walk()) if letter(below.text) in conventions.PARAMETER}
+    return subscripts.pop() if len(subscripts) == 1 else None
+
+
+def _is_iterate(argument: Node, variable: Node) -> bool:
+    r"""`\theta_t` in `\nabla_\theta J(\theta_t)` is where the gradient is taken."""
+    given, own = parts_of(argument), parts_of(variable)
+    return given is not None and own is not None and own.is_plain and given.stem == own.stem and given.exponent is EMPTY
+
+
+def _at_arguments(drafter: Drafter, head: Node, inside: Node, variables: Sequence[Node], style: str) -> Draft:
+    """The derivative of a function by some of its parameters, at those arguments. An empty variable means all."""
+    parts = parts_of(head)
+    assert parts is not None
+    if len(variables) > MAX_ORDER:
+        raise UnsupportedError(f"derivatives above order {MAX_ORDER} cannot be checked")
+    call = calls.apply_name(drafter, parts, inside)
+    nodes = items(inside, SEPARATORS)
+    if call.op not in ("call", "function") or len(call.args) < len(nodes):
+        raise UnsupportedError("cannot tell which argument this derivative is taken by")
+    defined, own = calls.definition_of(drafter, parts, inside), len(call.args) - len(nodes)
+    parameters = defined.parameters[own:] if defined else nodes
+    places = [_place_meant(variable, parameters, nodes) for variable in variables]
+    is_prime = len(nodes) == 1 and style == "fraction" and not is_bold(core(variables[0]).text)
+    kind = Derivative("prime" if is_prime else "fraction" if style == "fraction" else "gradient")
+    return Draft("derived", (call,), replace(kind, places=tuple(None if at is None else own + at for at in places)))
+
+
+def _place_meant(variable: Node, parameters: Sequence[Node], nodes: Sequence[Node]) -> int | None:
+    if len(nodes) == 1 or variable is EMPTY:
+        return 0 if len(nodes) == 1 else None
+    for options in (parameters, nodes):
+        found = [place for place, node in enumerate(options) if node == variable or _is_iterate(node, variable)]
+        if len(found) == 1:
+            return found[0]
+    raise UnsupportedError("cannot tell which argument this derivative is taken by")
+
+
+def _differentiate(
+    drafter: Drafter, body: Node, nodes: Sequence[Node], style: str, in_numerator: bool = False
+) -> Draft:
+    if _may_be_partial(drafter, body, nodes) and drafter.choose(choices.PARTIAL):
+        return _at_arguments(drafter, body.children[0], body.children[1].children[0], nodes, style)
+    is_named = bool(lone_name(without_square(unbracketed(body)))) and (in_numerator or core(body).text not in "abckCK")
+    with drafter.by_entry(False):
+        draft = _operand(drafter, body)
+        for count, node in enumerate(reversed(nodes)):
+            base, below, above = unscripted(node)
+            is_row = above.text in conventions.TRANSPOSE
+            node = scripted(base, below) if is_row else unbracketed(node)
+            root = node if _is_a_name_of_its_own(drafter, node) else without_square(node)
+            kind = Derivative("plain", (), is_named)
+            if is_row or (style == "gradient" and not count) or (style == "fraction" and len(nodes) == 1):
+                kind = replace(kind, style="row" if is_row else "gradient" if style == "gradient" else "fraction")
+            variable = drafter.draft(root)
+            draft = Draft("diff", (draft, variable), kind, node.span)
+            if root is not node:  # by a variance, of which only the root is a name
+                draft = Draft("divide", (draft, times(constant(TWO), variable)))
+    draft.span = None
+    return draft
+
+
+def _is_a_name_of_its_own(drafter: Drafter, node: Node) -> bool:
+    square = squared(parts) if (parts := parts_of(node)) else None
+    return square is not None and drafter.definition(drafter.name(square)) is not None
+
+
+def _may_be_partial(drafter: Drafter, body: Node, variables: Sequence[Node]) -> bool:
+    r"""In `\partial_w f(h, w)`, where h depends on w, an author may or may not let h move."""
+    row = factors(body)
+    if len(row) != 2 or row[1].kind != "group" or row[1].text != "()" or not lone_name(row[0]):
+        return False
+    arguments = items(row[1].children[0], SEPARATORS)
+    others = [node for node in arguments if node not in variables]
+    may_move = any((name := lone_name(node)) is None or drafter.definition(name) for node in others)
+    return len(arguments) > 1 and may_move and all(variable in arguments for variable in variables)
+
+
+def _operand(drafter: Drafter, body: Node) -> Draft:
+    """A bare `f` is the function at the arguments that it has elsewhere."""
+    parts = parts_of(body)
+    if parts and parts.exponent is EMPTY and not drafter.definition(drafter.name(parts)):
+        written = drafter.survey.arguments(key_of(parts)) or drafter.statement.arguments(key_of(parts))
+        if written and all(map(lone_name, items(written[0], SEPARATORS))) and calls.is_function_like(drafter, body):
+            return calls.apply_name(drafter, parts, written[0])
+    return drafter.draft(body)
+
+
+def marked_as_slope(drafter: Drafter, parts: Parts) -> Draft | None:
+    """After `y = x^2`, `y'` may be dy/dx."""
+    if not parts.primes and "dot" not in parts.stem:
+        return None
+    bare, order = unmarked(parts)
+    defined = drafter.definition(drafter.name(bare)) if order else None
+    if not defined or defined.is_example or drafter.definition(drafter.name(replace(parts, exponent=EMPTY))):
+        return None
+    text = "x" if parts.primes and mentions(defined.body, "x") else "t"
+    if not mentions(defined.body, text) or not drafter.choose(choices.MARK_AS_SLOPE):
+        return None
+    drafter.reading.traits.add(Trait.DERIVATIVE)
+    draft = drafter.named(bare)
+    for _ in range(order):
+        draft = Draft("diff", (draft, drafter.named(Parts(text))), Derivative("plain"))
+    return draft
+
+
+def _is_d(node: Node) -> bool:
+    return node.kind == "name" and node.text == "d"
+
+
+def differentials_in(knowledge: Knowledge, survey: Survey) -> tuple[Node, ...]:
+    """What follows each `d`, if the relation is one between differentials."""
+    if "d" not in survey.texts or knowledge.definition(Name("d")) or knowledge.declaration(Name("d")):
+        return ()
+    rows = [[node.children for node in side.walk() if node.kind == "product"] for side in survey.nodes]
+    found = [[node for row in own for before, node in pairwise(row) if _is_d(before)] for own in rows]
+    if not all(found) or sum(map(_is_d, survey.everything)) > sum(map(len, found)):
+        return ()
+    following = tuple(node for own in found for node in own)
+    is_distance = any(core(node).text == "()" and core(node).children[0].kind == "list" for node in following)
+    is_other = any(node.text == r"\int" or split_fraction(node) for node in survey.everything)
+    return () if is_distance or is_other else following
+
+
+def draft_differential(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    r"""`d(X^{-1})`: the change in a formula, to first order, as each X moves by its own dX."""
+    if not drafter.moving or not _is_d(row[place]) or place + 1 == len(row):
+        return None
+    drafter.reading.traits.add(Trait.DERIVATIVE)
+    body, end = drafter.factor(row, place + 1)
+    written = dict.fromkeys(node if lone_name(node) else core(node) for node in drafter.moving)
+    return Draft("differential", (body, *(drafter.draft(node) for node in written if lone_name(node)))), end

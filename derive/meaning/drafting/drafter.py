@@ -1,0 +1,183 @@
+"""The state that every rule of drafting shares."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from derive.errors import DeriveError, UnsupportedError
+from derive.meaning import choices, conventions
+from derive.meaning.choices import Reading
+from derive.meaning.drafting.draft import Draft, Mention
+from derive.meaning.knowledge.records import Declared, Defined
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.names import Name, Parts, name_of
+from derive.meaning.survey import Survey
+from derive.meaning.trees import core, factors, spell, stems
+from derive.syntax.tree import Node
+
+Rule = Callable[["Drafter", Node], Draft]
+# Reads the factor that starts at a place of a row, with all that it reaches over, and says where the next starts.
+FactorRule = Callable[["Drafter", Sequence[Node], int], tuple[Draft, int] | None]
+
+
+@dataclass(frozen=True)
+class Grammar:
+    nodes: Mapping[str, Rule]
+    factors: Sequence[FactorRule]
+
+
+class Drafter:
+    def __init__(self, grammar: Grammar, knowledge: Knowledge, reading: Reading, statement: Survey) -> None:
+        self._grammar = grammar
+        self.knowledge = knowledge
+        self.reading = reading
+        self.choose = reading.choose
+        self.statement = statement
+        self.survey = statement  # of the statement, or of the definition that is being drafted
+        self.within: Defined | None = None
+        self.bound: frozenset[str] = frozenset()
+        self.is_by_entry = False
+        self.moving: tuple[Node, ...] = ()  # what the differentials are taken of
+        self.measures: set[str] = set()  # the subscripts of expectations that name no law
+        self.mentions: list[Mention] = []
+        self._generalised: dict[Defined, Defined] = {}
+
+    def draft(self, node: Node) -> Draft:
+        rule = self._grammar.nodes.get(node.kind)
+        if rule is None:
+            raise UnsupportedError(_unknown(node), node.span)
+        try:
+            draft = rule(self, node)
+        except DeriveError as error:
+            error.span = error.span or node.span
+            raise
+        draft.span = draft.span or node.span
+        return draft
+
+    def factor(self, row: Sequence[Node], place: int) -> tuple[Draft, int]:
+        for rule in self._grammar.factors:
+            if found := rule(self, row, place):
+                found[0].span = found[0].span or (row[place].start, row[found[1] - 1].end)
+                return found
+        return self.draft(row[place]), place + 1
+
+    def end_of_factor(self, row: Sequence[Node], place: int) -> int:
+        count = len(self.mentions)
+        end = self.factor(row, place)[1]
+        del self.mentions[count:]
+        return end
+
+    @cached_property
+    def _summed(self) -> frozenset[str]:
+        """A letter that one definition sums over is an index in the others too."""
+        uses = (self.knowledge.use(stem).summed for node in self.statement.nodes for stem in stems(node))
+        return frozenset().union(*uses, self.statement.summed) & conventions.SPARE_INDEX
+
+    @property
+    def indices(self) -> frozenset[str]:
+        return self.bound | (self._summed - self.survey.values - self.survey.applied.keys())
+
+    def name(self, parts: Parts) -> Name:
+        return name_of(parts) if parts.is_plain else name_of(parts, self.indices)
+
+    def mention(self, parts: Parts, is_whole: bool = False) -> Mention:
+        name = self.name(parts)
+        indices = tuple(map(self.index, name.indices))
+        self.mentions.append(Mention(parts, name, indices, self.bound, self.survey, is_whole))
+        return self.mentions[-1]
+
+    def named(self, parts: Parts, is_whole: bool = False) -> Draft:
+        return Draft("name", (), self.mention(parts, is_whole))
+
+    def index(self, node: Node) -> Draft:
+        """A subscript, a limit of a sum, or a size."""
+        if node.kind == "sum":
+            return Draft("add", tuple(map(self.index, node.children)))
+        if node.kind == "signed" and node.text == "-":
+            return Draft("neg", (self.index(node.children[0]),))
+        text = "T" if node.text == r"\top" else spell(node)
+        if text in self.bound:
+            return Draft("bound", (), text)
+        if node.kind != "name" and node.text != r"\top":
+            return self.draft(node)
+        defined = self.definition(Name(text))
+        if defined and _is_count(defined) and defined is not self.within:
+            return self.named(Parts(text), is_whole=True)
+        return Draft("index", (), text)
+
+    def declaration(self, name: Name) -> Declared | None:
+        return self.knowledge.declaration(name) or (
+            self.knowledge.declaration(label) if (label := _label(name)) else None
+        )
+
+    def definition(self, name: Name) -> Defined | None:
+        defined = self.knowledge.definition(name)
+        if defined is None and (label := _label(name)) and (labelled := self.knowledge.definition(label)):
+            # `A_h = ...` turns out to be a family, once a sum runs over h.
+            marked = tuple(replace(node, is_index=True) for node in name.indices)
+            general = replace(labelled, head=replace(labelled.head, name=Name(name.template, marked)))
+            defined = self._generalised.setdefault(labelled, general)
+        return self.usable(defined)
+
+    def usable(self, defined: Defined | None) -> Defined | None:
+        if defined is None or (choices.NEW_NAMES in self.reading.choices and self.knowledge.is_old(defined)):
+            return None
+        earlier = defined.earlier
+        if earlier and not earlier.is_example and not self.knowledge.is_old(earlier) and not earlier.is_goal:
+            if len(earlier.parameters) == len(defined.parameters) and choices.EARLIER_FORMULA in self.reading.choices:
+                return earlier
+        return defined
+
+    @contextmanager
+    def binding(self, letters: Iterable[str]) -> Iterator[None]:
+        saved, self.bound = self.bound, self.bound.union(letters)
+        try:
+            yield
+        finally:
+            self.bound = saved
+
+    @contextmanager
+    def by_entry(self, on: bool = True) -> Iterator[None]:
+        saved, self.is_by_entry = self.is_by_entry, on
+        try:
+            yield
+        finally:
+            self.is_by_entry = saved
+
+    @contextmanager
+    def elsewhere(self, survey: Survey, bound: frozenset[str], within: Defined | None = None) -> Iterator[None]:
+        """Draft another statement, where the indices that are bound here mean nothing."""
+        saved = self.survey, self.bound, self.within, self.is_by_entry, self.moving
+        self.survey, self.bound, self.within, self.is_by_entry, self.moving = survey, bound, within, False, ()
+        try:
+            yield
+        finally:
+            self.survey, self.bound, self.within, self.is_by_entry, self.moving = saved
+
+
+def _label(name: Name) -> Name | None:
+    """The same spelling as a name of its own, if none of its subscripts is usually an index."""
+    letters = [node.text for node in name.indices]
+    if not letters or not conventions.SPARE_INDEX.issuperset(letters):
+        return None
+    return Name(str(name))
+
+
+def _is_count(defined: Defined) -> bool:
+    counts = conventions.INDEX | conventions.LAST_INDEX | {*conventions.SIZE, "q", "h"}
+    if core(factors(defined.body)[0]).text in ("argmax", "argmin"):
+        return True
+    return not defined.parameters and all(
+        node.kind in ("sum", "signed", "product") or node.text.isdigit() or node.text in counts
+        for node in defined.body.walk()
+    )
+
+
+def _unknown(node: Node) -> str:
+    if node.kind == "error":
+        return node.text
+    if node.kind == "empty":
+        return "something is missing here"
+    what = {"text": "words", "list": "a list", "chain": "a relation"}.get(node.kind, node.text or node.kind)
+    return f"cannot read {what} as a value here"

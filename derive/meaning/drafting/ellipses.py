@@ -1,0 +1,129 @@
+r"""Patterns with dots: `x_1 + \cdots + x_n` is a sum over a general term, if every term shown fits it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.errors import PatternError
+from derive.meaning.drafting.draft import Draft, Run
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.trees import ONE, ZERO, factors, is_dots, joined, scripted, swap, unscripted
+from derive.syntax.tree import EMPTY, Node
+
+INDEX = Node("name", r"\iota")
+SECOND_INDEX = Node("name", r"\kappa")
+
+
+def _no_pattern(nodes: Sequence[Node]) -> PatternError:
+    return PatternError(
+        r"cannot tell the general term of this pattern of dots; write it with \sum or \prod",
+        (nodes[0].start, nodes[-1].end),
+    )
+
+
+def _general(first: Node, last: Node, index: Node, ends: set[tuple[Node, Node]]) -> Node | None:
+    """The two terms with `index` wherever they differ; `ends` gets each pair that differed."""
+    if first == last:
+        return first
+    if first.kind == "number" and first.text.isdigit():
+        ends.add((first, last))
+        return index
+    if (first.kind, first.text, len(first.children)) != (last.kind, last.text, len(last.children)):
+        return None
+    children = [_general(one, other, index, ends) for one, other in zip(first.children, last.children, strict=True)]
+    found = tuple(child for child in children if child is not None)
+    return replace(first, children=found) if len(found) == len(children) else None
+
+
+def _run(nodes: Sequence[Node], index: Node = INDEX) -> tuple[int, Node, Node, Node]:
+    """Where the run before the dots starts, its general term, and the first and last value of its index."""
+    gaps = [place for place, node in enumerate(nodes) if is_dots(node)]
+    if len(gaps) != 1 or gaps[0] in (0, len(nodes) - 1):
+        raise _no_pattern(nodes)
+    gap = gaps[0]
+    ends: set[tuple[Node, Node]] = set()
+    term = _general(nodes[gap - 1], nodes[gap + 1], index, ends)
+    if term is None or len(ends) != 1:
+        raise _no_pattern(nodes)
+    if nodes[gap].kind == "signed" and term.kind != "signed":
+        raise _no_pattern(nodes)  # the signs may alternate
+    ((low, high),) = ends
+    start, value = gap - 1, int(low.text)
+    while start and value and nodes[start - 1] == swap(term, index, Node("number", str(value - 1))):
+        start, value = start - 1, value - 1
+    # With the index bare, as in 1 + 3 + ... + n, a term before the run shows that the step is not 1.
+    if start and (term == index or _general(nodes[start - 1], nodes[start], index, set()) is not None):
+        raise _no_pattern(nodes)
+    return start, term, Node("number", str(value)), high
+
+
+def _closed(nodes: Sequence[Node], sign: str) -> list[Node]:
+    start, term, low, high = _run(nodes)
+    gap = next(place for place, node in enumerate(nodes) if is_dots(node))
+    limits = Node("chain", "", (INDEX, Node("relation", "="), low))
+    head = Node("script", "", (Node("symbol", sign), limits, high))
+    whole = Node("product", "", (head, Node("group", "()", (term,))), nodes[start].start, nodes[gap + 1].end)
+    return [*nodes[:start], Node("group", "[]", (whole,), whole.start, whole.end), *nodes[gap + 2 :]]
+
+
+def close_sum(node: Node) -> Node:
+    return joined("sum", _closed(_as_powers(node.children), r"\sum"))
+
+
+def _as_powers(terms: Sequence[Node]) -> Sequence[Node]:
+    r"""`1 + r + \dots + r^n` and `1 + 2 + 4 + \dots + 2^n` leave their first exponents unwritten."""
+    gap = next(place for place, node in enumerate(terms) if is_dots(node))
+    base, _, above = unscripted(terms[min(gap + 1, len(terms) - 1)])
+    if above is EMPTY or not gap:
+        return terms
+    powers = {ONE: ZERO, base: ONE}
+    if base.text.isdigit() and 1 < int(base.text) < 100:
+        powers |= {Node("number", str(int(base.text) ** k)): Node("number", str(k)) for k in range(2, 8)}
+    elif gap < 2 and terms[0] != base:
+        return terms
+    written = [scripted(base, EMPTY, powers[term]) if term in powers else term for term in terms[:gap]]
+    return [*written, *terms[gap:]]
+
+
+def close_product(nodes: Sequence[Node]) -> Node:
+    units: list[Node] = []
+    for node in nodes:
+        follows_name = units and units[-1].kind in ("name", "script") and node.kind == "group" and node.text == "()"
+        if follows_name:
+            units[-1] = joined("product", [units[-1], node])
+        elif node.kind != "operator":
+            units.append(node)
+        elif node.text not in (r"\cdot", r"\times", "*"):
+            raise _no_pattern(nodes)
+    return joined("product", [factor for unit in _closed(units, r"\prod") for factor in factors(unit)])
+
+
+def _whole_run(cells: Sequence[Node], index: Node) -> tuple[Node, Node]:
+    start, term, low, high = _run(cells, index)
+    if start or low.text != "1" or not is_dots(cells[-2]):
+        raise _no_pattern(cells)
+    return term, high
+
+
+def draft_run(drafter: Drafter, cells: Sequence[Node], across: bool = False, listed: bool = False) -> Draft:
+    shown = [cell for cell in cells if not is_dots(cell)]
+    if len(set(shown)) == 1 and len(shown) > 1:
+        return Draft("run", (drafter.draft(shown[0]),), Run((), across, listed))
+    term, high = _whole_run(cells, INDEX)
+    count = drafter.index(high)
+    with drafter.binding([INDEX.text]):
+        return Draft("run", (drafter.draft(term), count), Run((INDEX.text,), across, listed))
+
+
+def draft_grid(drafter: Drafter, rows: Sequence[Sequence[Node]]) -> Draft:
+    if len(rows) == 1:
+        return draft_run(drafter, rows[0], across=True)
+    if all(len(row) == 1 for row in rows):
+        return draft_run(drafter, [row[0] for row in rows])
+    runs = [(row[0], None) if is_dots(row[0]) else _whole_run(row, SECOND_INDEX) for row in rows]
+    general, widths = [term for term, _ in runs], {width for _, width in runs if width}
+    term, height = _whole_run(general, INDEX)
+    if len(widths) != 1:
+        raise _no_pattern(general)
+    letters, counts = (INDEX.text, SECOND_INDEX.text), [drafter.index(size) for size in (height, *widths)]
+    with drafter.binding(letters):
+        return Draft("run", (drafter.draft(term), *counts), Run(letters))

@@ -1,0 +1,374 @@
+"""A rule for each kind of node but sums and products."""
+
+from dataclasses import replace
+from fractions import Fraction
+from itertools import pairwise
+
+from derive.core import build
+from derive.core.term import HALF, IMAGINARY, INFINITY, PI, TRUE, E
+from derive.errors import LimitError, UnsupportedError
+from derive.meaning import choices, conventions, leibniz
+from derive.meaning.choices import Trait
+from derive.meaning.drafting import binders, calls, conditions, derivatives, ellipses, moments, rows
+from derive.meaning.drafting.draft import ALL, Bars, Draft, Function, Run, constant
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
+from derive.meaning.drafting.scripts import decorate, function, raise_to
+from derive.meaning.names import Name, Parts, is_bold, is_index, letter, parts_of, split_subscripts, squared
+from derive.meaning.ranges import is_subscript, ranges_of
+from derive.meaning.trees import core, factors, is_dots, items, mentions, scripted, spell, swap, unscripted
+from derive.syntax.tree import EMPTY, Node
+
+MAX_DIGITS = 1000
+NORM_KINDS = {
+    **dict.fromkeys(("f", "fro", "frob", "frobenius"), "frobenius"),
+    **dict.fromkeys(("*", r"\ast", "nuc", "tr"), "nuclear"),
+    **dict.fromkeys(("op", "spec"), "spectral"),
+}
+FILLERS = {
+    **dict.fromkeys(conventions.ONES, "ones"),
+    **dict.fromkeys(conventions.ZEROS, "zeros"),
+    **dict.fromkeys(conventions.IDENTITY, "identity"),
+}
+
+
+def draft_number(drafter: Drafter, node: Node) -> Draft:
+    if len(node.text) > MAX_DIGITS or len(node.text.lower().partition("e")[2]) > 4:
+        raise LimitError(f"a number has more than {MAX_DIGITS} digits")
+    return constant(build.num(Fraction(node.text)))
+
+
+def draft_symbol(drafter: Drafter, node: Node) -> Draft:
+    if node.text != r"\infty":
+        raise UnsupportedError(f"cannot read {'this pattern of dots' if is_dots(node) else node.text} here")
+    return constant(INFINITY)
+
+
+def draft_signed(drafter: Drafter, node: Node) -> Draft:
+    if node.text != "-":
+        raise UnsupportedError(f"{node.text} stands for two formulas; write each by itself")
+    inner = drafter.draft(node.children[0])
+    return constant(build.neg(inner.data)) if inner.op == "term" and inner.data.op == "num" else Draft("neg", (inner,))
+
+
+def draft_fraction(drafter: Drafter, node: Node) -> Draft:
+    if leibniz.split_fraction(node):
+        return rows.draft_product(drafter, node)
+    with drafter.by_entry(drafter.is_by_entry or node.children[1].kind == "root"):
+        return Draft("divide", tuple(map(drafter.draft, node.children)))
+
+
+def draft_root(drafter: Drafter, node: Node) -> Draft:
+    radicand, degree = node.children
+    if degree.kind == "empty":
+        return Draft("function", (drafter.draft(radicand),), Function("sqrt", drafter.is_by_entry))
+    return Draft("root", (drafter.draft(radicand), drafter.draft(degree)))
+
+
+def draft_binomial(drafter: Drafter, node: Node) -> Draft:
+    return Draft("binomial", tuple(map(drafter.draft, node.children)))
+
+
+def draft_decorated(drafter: Drafter, node: Node) -> Draft:
+    """A name, or anything with scripts, primes or a postfix sign."""
+    if rows.is_operator(core(node)):
+        return rows.draft_product(drafter, node)
+    if spell(node) in drafter.bound:
+        return Draft("bound", (), spell(node))
+    if parts := parts_of(node):
+        return _named(drafter, parts)
+    if node.kind == "accent":
+        raise UnsupportedError(f"cannot read {node.text} over more than a name")
+    base, below, above = unscripted(node)
+    if node.kind == "script" and base.kind == "product" and base.children[-1].kind == "group":
+        # Braces are not seen, so in `{X (A)}^{-1}` the power is on the bracket.
+        return drafter.draft(replace(base, children=(*base.children[:-1], scripted(base.children[-1], below, above))))
+    if base.text.isdigit() and below.text.isdigit() and 2 <= int(below.text) <= 10 and above is EMPTY:
+        if len(base.text) < MAX_DIGITS and len(base.text) > 1 and max(map(int, base.text)) < int(below.text):
+            return constant(build.num(int(base.text, int(below.text))))
+    if node.kind == "script" and base.kind == "group":
+        has_limits = (
+            base.text == "[]" and EMPTY not in (below, above) and above.text not in (*conventions.TRANSPOSE, "2")
+        )
+        if base.text == ".|" or (below.kind == "chain" and base.text == "[]") or has_limits:
+            return _evaluated(drafter, base, below, above)
+        if base.text == "‖‖" or (base.text == "||" and below is not EMPTY):
+            return raise_to(drafter, _norm(drafter, base.children[0], below), above)
+        if base.text == "<>" and below is not EMPTY:
+            return raise_to(drafter, draft_group(drafter, base), above)
+    if node.kind == "prime":
+        return Draft("primed", (drafter.draft(node.children[0]),), len(node.text))
+    return decorate(drafter, drafter.draft(node.children[0]), replace(node, children=(EMPTY, *node.children[1:])))
+
+
+def _named(drafter: Drafter, parts: Parts) -> Draft:
+    own = replace(parts, exponent=EMPTY)
+    is_known = _is_known(drafter, own)
+    if parts.upper.text == "()" and parts.upper.children[0].kind == "sum" and drafter.choose(choices.BRACKETED_POWER):
+        base = raise_to(drafter, _value(drafter, replace(own, upper=EMPTY)), parts.upper)
+    elif not is_known and (square := squared(own)) and _is_variance(drafter, square):
+        exponent = int(parts.exponent.text) if parts.exponent.text.isdigit() else None
+        base = drafter.named(square, is_whole=True)
+        if exponent and exponent % 2 == 0:
+            return base if exponent == 2 else Draft("entry_power", (base, constant(build.num(exponent // 2))))
+        base = Draft("entry_power", (base, constant(HALF)))
+    elif slope := derivatives.marked_as_slope(drafter, parts):
+        base = slope
+    elif not is_known and parts.primes == 1 and _is_transposed_by_prime(drafter, parts):
+        base = Draft("transpose", (_value(drafter, replace(own, primes=0)),))
+    elif not is_known and parts.mark in ("+", r"\dagger") and _is_matrix(drafter, replace(own, mark="")):
+        base = Draft("function", (_value(drafter, replace(own, mark="")),), Function("pinv"))
+    else:
+        if not is_known and parts.mark in ("+", r"\dagger", "-"):
+            drafter.reading.traits.add(Trait.FOREIGN_WORD)
+        if not is_known and parts.primes:
+            drafter.reading.traits.add(Trait.PRIMED_VARIABLE)
+        base = _value(drafter, own)
+    return raise_to(drafter, base, parts.exponent)
+
+
+def _is_known(drafter: Drafter, parts: Parts) -> bool:
+    name = drafter.name(parts)
+    return bool(drafter.declaration(name) or drafter.definition(name))
+
+
+def _is_variance(drafter: Drafter, square: Parts) -> bool:
+    defined = drafter.definition(drafter.name(square))
+    return defined is not None and not moments.is_named_moment(square)
+
+
+def _is_matrix(drafter: Drafter, parts: Parts) -> bool:
+    declared = drafter.declaration(drafter.name(parts))
+    if declared is not None:
+        return len(declared.dimensions) == 2
+    return letter(parts.stem).isupper() and (is_bold(parts.stem) or parts.stem in drafter.survey.matrices)
+
+
+def _is_transposed_by_prime(drafter: Drafter, parts: Parts) -> bool:
+    """In `X'X` and `w'x`, a prime on a declared array that a factor follows is a transpose."""
+    declared = drafter.declaration(drafter.name(replace(parts, primes=0, exponent=EMPTY)))
+    if not (declared and declared.dimensions) or declared.domain is not None:
+        return False
+    products = (node.children for node in drafter.survey.everything if node.kind == "product")
+    return any(
+        parts_of(node) == parts and after.kind != "operator" for row in products for node, after in pairwise(row)
+    )
+
+
+def _value(drafter: Drafter, parts: Parts) -> Draft:
+    if parts.is_plain and parts.stem in drafter.bound:
+        return Draft("bound", (), parts.stem)
+    if moments.is_named_moment(parts):
+        return moments.named_moment(drafter, parts)
+    if _is_known(drafter, parts):
+        return _path_or_name(drafter, parts)
+    return _constant(drafter, parts) or _at_example(drafter, parts) or drafter.named(parts)
+
+
+def _path_or_name(drafter: Drafter, parts: Parts) -> Draft:
+    """A function that was declared, and is written bare, is at the arguments that it has beside it."""
+    declared = drafter.declaration(drafter.name(parts))
+    if declared and declared.domain and parts.is_plain and not drafter.definition(declared.name):
+        for inside in drafter.survey.arguments(parts.stem)[:1]:
+            if not mentions(inside, parts.stem):
+                return calls.apply_name(drafter, parts, inside)
+    return drafter.named(parts)
+
+
+def _constant(drafter: Drafter, parts: Parts) -> Draft | None:
+    if parts.upper is not EMPTY or parts.mark or parts.primes:
+        return None
+    if parts.is_plain and parts.stem in ("e", r"\pi") and not _is_used_as_array(drafter, parts.stem):
+        return constant(E if parts.stem == "e" else PI)
+    if parts.is_plain and letter(parts.stem) == "i" and _is_imaginary(drafter):
+        return constant(IMAGINARY)
+    subscripts = split_subscripts(parts.subscripts)
+    if parts.stem == r"\delta" and len(subscripts) == 2 and r"\Delta" not in drafter.statement.values:
+        if not _is_known(drafter, Parts(r"\delta")) and all(
+            not node.children or node.kind == "sum" for node in subscripts
+        ):
+            return Draft("indicator", (Draft("rel", tuple(map(drafter.index, subscripts)), "="),))
+    if letter(parts.stem) == "e" and len(subscripts) == 1 and _is_basis_vector(drafter, parts):
+        return Draft("basis", (drafter.index(subscripts[0]),), drafter.mention(parts))
+    if parts.stem not in FILLERS or (parts.stem in conventions.IDENTITY and _is_counted(drafter, parts)):
+        return None
+    sizes = (node for subscript in parts.subscripts for node in factors(subscript) if node.kind != "operator")
+    return Draft("filler", tuple(map(drafter.index, sizes)), FILLERS[parts.stem])
+
+
+def _is_used_as_array(drafter: Drafter, stem: str) -> bool:
+    scripts = (unscripted(node) for node in drafter.survey.everything)
+    return any(
+        (base.text == stem and above.text == r"\top") or (base.text == "‖‖" and base.children[0].text == stem)
+        for base, _, above in scripts
+    )
+
+
+def _is_imaginary(drafter: Drafter) -> bool:
+    """It is no index here, and it is a factor in an exponent of e, or beside a sine."""
+    nodes = drafter.statement.everything
+    if any(mentions(unscripted(node)[1], "i") for node in nodes):
+        return False
+    exponents = [above for base, _, above in map(unscripted, nodes) if base.text == "e"]
+    is_usual = any(mentions(above, "i") and above.kind != "name" for above in exponents) and (
+        not drafter.statement.texts.isdisjoint(("sin", "cos", r"\pi", r"\theta", r"\omega"))
+    )
+    is_usual |= {"sin", "cos"} <= drafter.statement.texts
+    return is_usual or (drafter.knowledge.has_said("complex") and drafter.choose(choices.IMAGINARY))
+
+
+def _is_basis_vector(drafter: Drafter, parts: Parts) -> bool:
+    """`e_y` beside a softmax. Elsewhere an `e_i` is as often an error or a score."""
+    which = parts.subscripts[0]
+    is_class = letter(core(which).text) in ("y", "a", "c") or is_index(which, drafter.indices)
+    is_spoken = "softmax" in drafter.survey.texts or drafter.knowledge.has_said("basis") or not is_index(which)
+    return is_class and is_spoken and not _is_known(drafter, Parts(parts.stem))
+
+
+def _is_counted(drafter: Drafter, parts: Parts) -> bool:
+    """`I_n` is an identity of a size, and `I_k` beside other names with k is one of a family."""
+    if not parts.subscripts:
+        return False
+    which = parts.subscripts[0]
+    others = (unscripted(node) for node in drafter.survey.everything)
+    is_shared = any(below == which and base.text not in FILLERS for base, below, _ in others)
+    return which.text in drafter.bound | {"i", "j", "t"} or (is_shared and which.text in conventions.INDEX - {"n", "m"})
+
+
+def _at_example(drafter: Drafter, parts: Parts) -> Draft | None:
+    r"""After `\hat y = w^\top x`, `\hat y^{(i)}` is that at `x^{(i)}`."""
+    if parts.upper.text != "()" or not parts.stem.startswith(r"\hat") or not drafter.name(parts).patterns:
+        return None
+    defined = drafter.definition(drafter.name(replace(parts, upper=EMPTY)))
+    if not defined or defined.parameters or defined is drafter.within:
+        return None
+    inputs = {node for node in defined.body.walk() if node.kind == "name" and letter(node.text) == "x"}
+    is_scripted = any(node.kind == "script" and core(node) in inputs for node in defined.body.walk())
+    if len(inputs) != 1 or is_scripted or not drafter.choose(choices.AT_EXAMPLE):
+        return None
+    name = inputs.pop()
+    return drafter.draft(swap(defined.body, name, scripted(name, EMPTY, parts.upper)))
+
+
+def _evaluated(drafter: Drafter, bracket: Node, below: Node, above: Node) -> Draft:
+    r"""`f|_{x = a}`, `[F(x)]_a^b`, and the column `[x_i]_{i=1}^n`."""
+    inside = bracket.children[0]
+    ranges, counts = ranges_of(scripted(bracket, below, above)) or [], items(above)
+    if bracket.text == "[]" and len(ranges) == len(counts) > 0 and ranges[-1].low.text == "1":
+        letters = tuple(found.index for found in ranges)
+        if len(letters) > 1 or letters[0] in conventions.INDEX or is_subscript(inside, letters[0]):
+            sizes = tuple(map(drafter.index, counts))
+            with drafter.binding(letters):
+                return Draft("run", (drafter.draft(inside), *sizes), Run(letters))
+    draft = drafter.draft(inside)
+    if above is not EMPTY:
+        variable = drafter.draft(below.children[0]) if below.kind == "chain" else ALL
+        ends = (drafter.draft(end.children[2] if end.kind == "chain" else end) for end in (below, above))
+        return Draft("between", (draft, variable, *ends))
+    for setting in items(below):
+        if setting.kind != "chain" or setting.children[1].text != "=":
+            raise UnsupportedError("cannot tell where this is evaluated", below.span)
+        draft = Draft("at", (draft, drafter.draft(setting.children[0]), drafter.draft(setting.children[2])))
+    return draft
+
+
+def _norm(drafter: Drafter, inside: Node, order: Node) -> Draft:
+    with drafter.by_entry(False):
+        draft = drafter.draft(inside)
+    kind = NORM_KINDS.get(order.text.lower(), "") if order.text != "f" else "frobenius"
+    if kind or order is EMPTY:
+        return Draft("norm", (draft, ALL), Bars(kind))
+    if len(pair := items(order)) == 2:
+        return Draft("norm", (draft, *map(drafter.draft, pair)), Bars("mixed"))
+    if (parts := parts_of(order)) and (
+        _is_matrix(drafter, replace(parts, exponent=EMPTY))
+        or letter(parts.stem) in "AHMP"
+        or letter(parts.stem) == r"\Sigma"
+    ):
+        return Draft("norm", (draft, drafter.draft(order)), Bars("weighted"))
+    if order.kind not in ("number", "fraction", "product") and order.text not in ("p", "q", "r", r"\infty"):
+        raise UnsupportedError("this kind of norm is not known to derive", order.span)
+    return Draft("norm", (draft, drafter.draft(order)), Bars(is_written_out=_has_shown_frobenius(drafter)))
+
+
+def _has_shown_frobenius(drafter: Drafter) -> bool:
+    scripts = [unscripted(node) for node in drafter.statement.everything]
+    if any(base.text == "‖‖" and NORM_KINDS.get(below.text.lower()) == "frobenius" for base, below, _ in scripts):
+        return False
+    sums_entries = any(len(split_subscripts(items(below))) == 2 for base, below, _ in scripts if base.text != r"\sum")
+    return (sums_entries and r"\sum" in drafter.statement.texts) or drafter.knowledge.has_said("frobenius")
+
+
+def draft_group(drafter: Drafter, node: Node) -> Draft:
+    inside = node.children[0]
+    match node.text:
+        case "||":
+            return _bars(drafter, inside)
+        case "‖‖":
+            return _norm(drafter, inside, EMPTY)
+        case "⌊⌋" | "⌈⌉":
+            return function("floor" if node.text == "⌊⌋" else "ceil", drafter.draft(inside))
+        case "<>":
+            pair = items(inside, (",", "|"))
+            return (
+                Draft("inner", tuple(map(drafter.draft, pair)))
+                if len(pair) == 2
+                else moments.draft_average(drafter, inside)
+            )
+        case "[]" | "()" if inside.kind == "chain":
+            return Draft("indicator", (conditions.condition(drafter, inside),))
+        case "()" | "[]" if inside.kind == "list" and inside.text in ",;":
+            cells = items(inside, (",", ";"))
+            if any(map(is_dots, cells)):
+                return ellipses.draft_run(drafter, cells, listed=True)
+            return Draft("list", tuple(map(drafter.draft, cells)), Run(is_listed=True))
+        case "()" | "[]" | "{}" if inside.kind != "list" and (node.text != "{}" or inside.children):
+            return drafter.draft(inside)
+    raise UnsupportedError("sets and intervals cannot be read as values")
+
+
+def _bars(drafter: Drafter, inside: Node) -> Draft:
+    parts = parts_of(inside)
+    if parts and not drafter.declaration(Name(parts.stem)):
+        if parts.stem.startswith(r"\mathcal") or (parts.stem == letter(parts.stem) and drafter.survey.is_set(inside)):
+            return binders.set_size(inside)
+    has_company = not drafter.statement.texts.isdisjoint(ENTRYWISE_COMPANY | {r"\odot"})
+    return Draft("bars", (drafter.draft(inside),), Bars("", drafter.is_by_entry, has_company))
+
+
+def draft_matrix(drafter: Drafter, node: Node) -> Draft:
+    grid = [row.children for row in node.children if any(cell.kind != "empty" for cell in row.children)]
+    if any(is_dots(cell) for row in grid for cell in row):
+        draft = ellipses.draft_grid(drafter, grid)
+    elif not grid or len({len(row) for row in grid}) > 1:
+        raise UnsupportedError("the rows of this matrix differ in length")
+    else:
+        draft = Draft("matrix", tuple(drafter.draft(cell) for row in grid for cell in row), len(grid[0]))
+        if node.text == "()" and list(map(len, grid)) == [1, 1] and _may_be_binomial(drafter):
+            return Draft("binomial", draft.args)
+    if node.text in ("||", "‖‖"):
+        return function("det", draft) if node.text == "||" else Draft("norm", (draft, ALL), Bars())
+    return draft
+
+
+def _may_be_binomial(drafter: Drafter) -> bool:
+    """A column of two in round brackets is one, where a sum runs over a letter of it or a factorial is beside it."""
+    cells = (cell for node in drafter.survey.everything if node.kind == "matrix" for cell in node.walk())
+    has_index = any(cell.text in drafter.survey.summed for cell in cells) and not any(
+        node.kind == "script" and node.children[0].kind == "name" and node.children[1].kind != "empty"
+        for node in drafter.survey.everything
+    )
+    return has_index or "!" in drafter.survey.texts
+
+
+def draft_cases(drafter: Drafter, node: Node) -> Draft:
+    branches: list[Draft] = []
+    for row in node.children:
+        value, test = (*row.children, EMPTY)[:2]
+        branches += [
+            drafter.draft(value),
+            constant(TRUE) if test.kind == "empty" else conditions.condition(drafter, test),
+        ]
+    if not branches:
+        raise UnsupportedError("these cases are empty")
+    return Draft("cases", tuple(branches))

@@ -1,0 +1,41 @@
+"""Einstein's convention: an index that stands twice in a product is summed over."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.meaning.leibniz import split_fraction
+from derive.meaning.names import split_subscripts
+from derive.meaning.ranges import OVER
+from derive.meaning.trees import factors, items, joined, terms_of, unscripted
+from derive.syntax.tree import EMPTY, Node
+
+
+def _indices(node: Node) -> list[str]:
+    """The free indices of a term, once for each time that they stand in it."""
+    if node.kind == "script":
+        base, below, _ = unscripted(node)
+        return _indices(base) + [index.text for index in split_subscripts(items(below)) if index.kind == "name"]
+    if node.kind == "sum":
+        return [index for index, count in Counter(_indices(node.children[0])).items() if count == 1]
+    return [index for child in node.children for index in _indices(child)]
+
+
+def _repeated(node: Node) -> list[str]:
+    return [index for index, count in Counter(_indices(node)).items() if count == 2 and index in "ijkl"]
+
+
+def has_repeated_index(sides: Sequence[Node]) -> bool:
+    if any(inner.text in OVER for side in sides for inner in side.walk()):
+        return False
+    return any(_repeated(term) for side in sides for term in terms_of(side) if term.kind in ("product", "signed"))
+
+
+def with_sums(node: Node) -> Node:
+    if node.kind in ("sum", "signed"):
+        return replace(node, children=tuple(map(with_sums, node.children)))
+    row = list(factors(node))
+    start = int(len(row) > 1 and (fraction := split_fraction(row[0])) is not None and fraction.body is EMPTY)
+    body = joined("product", row[start:])
+    heads = [Node("script", "", (Node("symbol", r"\sum"), Node("name", index), EMPTY)) for index in _repeated(body)]
+    return Node("product", "", (*row[:start], *heads, *row[start:]), node.start, node.end) if heads else node

@@ -1,0 +1,218 @@
+"""Expectations, variances, entropies, and the probabilities of events."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.core.term import ONE
+from derive.errors import UnsupportedError
+from derive.meaning import conventions, vocabulary
+from derive.meaning.choices import Trait
+from derive.meaning.drafting import calls, conditions, densities
+from derive.meaning.drafting.draft import Draft, Moment, constant
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.scripts import decorate, raise_to
+from derive.meaning.knowledge.heads import is_phrase, phrase
+from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of, split_subscripts
+from derive.meaning.trees import (
+    SEPARATORS,
+    core,
+    factors,
+    items,
+    joined,
+    scripted,
+    spell,
+    stems,
+    unbracketed,
+    unscripted,
+)
+from derive.syntax.tree import EMPTY, Node
+
+OPERANDS = {"mean": (1,), "variance": (1,), "deviation": (1,), "covariance": (1, 2), "correlation": (2,)}
+CONNECTIVES = {r"\cap": "and", r"\wedge": "and", r"\land": "and", r"\cup": "or", r"\vee": "or", r"\lor": "or"}
+COMPLEMENTS = ("c", "C", r"\complement")
+
+
+def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    parts = parts_of(row[place])
+    if parts is None or place + 1 == len(row):
+        return None
+    moment, found = vocabulary.moment_of(parts.stem), calls.split_call(row, place)
+    if not (moment or found) or _has_another_meaning(drafter, parts, found[1] if found else EMPTY):
+        return None
+    if found is None:
+        if parts.stem == "E" or row[place + 1].kind == "operator":
+            return None
+        return _moment(drafter, moment or "", parts, joined("product", row[place + 1 :])), len(row)
+    _, bracket, following = found
+    inside = bracket.children[0]
+    nodes = items(inside, SEPARATORS)
+    if moment:
+        draft = raise_to(drafter, _moment(drafter, moment, parts, inside), parts.exponent)
+    elif parts.is_plain and letter(parts.stem) in ("H", "I") and nodes and all(map(_has_random_capital, nodes)):
+        draft = _information(drafter, letter(parts.stem), inside)
+    elif parts.is_plain and parts.stem == r"\rho" and len(nodes) == 2 and all(map(_has_random_capital, nodes)):
+        draft = _moment(drafter, "correlation", Parts(""), inside)
+    elif is_phrase(row[place], bracket) and drafter.definition(name := phrase(row[place], bracket)):
+        if drafter.bound.intersection(stems(bracket)):
+            raise UnsupportedError("this was defined for one value, and a sum runs over it", bracket.span)
+        draft = drafter.named(Parts(name.template), is_whole=True)
+    elif _is_of_events(drafter, parts, inside):
+        draft = _chance(drafter, inside)
+    else:
+        return None
+    return decorate(drafter, draft, following), place + 2
+
+
+def _has_another_meaning(drafter: Drafter, parts: Parts, bracket: Node) -> bool:
+    name = drafter.name(replace(parts, exponent=EMPTY))
+    defined = drafter.definition(name)
+    if drafter.declaration(name) or (defined and not defined.parameters and not parts.subscripts):
+        return True
+    is_function = bracket is not EMPTY and calls.definition_of(drafter, parts, bracket.children[0]) is not None
+    return is_function and bracket.text == "()" and letter(parts.stem) not in ("H", "I", r"\rho")
+
+
+def _has_random_capital(node: Node) -> bool:
+    return any(letter(stem) in conventions.RANDOM_CAPITAL for stem in stems(node))
+
+
+def _moment(drafter: Drafter, name: str, parts: Parts, inside: Node) -> Draft:
+    main, *given = items(inside, ("|",)) or (EMPTY,)
+    nodes = items(main)
+    if len(nodes) not in OPERANDS[name] or any(node.kind == "list" for node in nodes):
+        raise UnsupportedError(f"cannot read what this {name} is taken of", inside.span)
+    drafter.reading.traits.add(Trait.MOMENT)
+    laws = _laws(drafter, parts.subscripts) if not given else []
+    with drafter.by_entry(False):
+        operands = [drafter.draft(node) for node in nodes]
+        if laws and name in ("mean", "variance"):
+            return _under_laws(name, operands[0], laws)
+        conditions_ = [_given(drafter, node) for part in given for node in items(part, (",", "and"))]
+    if parts.subscripts:
+        drafter.measures.add(spell(Node("list", ",", parts.subscripts)))
+        if len(drafter.measures) > 1:
+            raise UnsupportedError(r"cannot tell these distributions apart; write each as x \sim p", inside.span)
+    named = (node.children[0] if node.kind == "chain" else node for node in parts.subscripts)
+    return Draft(
+        "moment",
+        (*operands, *conditions_),
+        Moment(name, len(nodes), frozenset(stem for node in named for stem in stems(node))),
+    )
+
+
+def _laws(drafter: Drafter, subscripts: Sequence[Node]) -> list[tuple[Draft, Draft]]:
+    r"""Each variable of a subscript such as `z \sim q`, `q(z)` or `q`, with its law; or none, unless all have one."""
+    found = []
+    for node in subscripts:
+        is_drawn = node.kind == "chain" and node.children[1].text == r"\sim"
+        law = node.children[2] if is_drawn else node
+        variable = node.children[0] if is_drawn else densities.variable_of(drafter, law)
+        if variable is None or not lone_name(variable) or is_capital(core(variable).text):
+            return []
+        found.append((drafter.draft(variable), densities.draft_law(drafter, law, variable)))
+    return found
+
+
+def _under_laws(name: str, body: Draft, laws: list[tuple[Draft, Draft]]) -> Draft:
+    def mean(draft: Draft) -> Draft:
+        for variable, law in reversed(laws):
+            draft = Draft("average", (draft, variable, law))
+        return draft
+
+    if name == "mean":
+        return mean(body)
+    centred = Draft("add", (body, Draft("neg", (mean(body),))))
+    return mean(Draft("product", (centred, centred), ("", "")))
+
+
+def _given(drafter: Drafter, node: Node) -> Draft:
+    return conditions.condition(drafter, node) if node.kind == "chain" else drafter.draft(node)
+
+
+def draft_average(drafter: Drafter, inside: Node) -> Draft:
+    r"""`\langle x \rangle`."""
+    return _moment(drafter, "mean", Parts(""), inside)
+
+
+def is_named_moment(parts: Parts) -> bool:
+    is_of_variables = all(any(stem in ("X", "Y", "Z") for stem in stems(node)) for node in parts.subscripts)
+    return parts.stem in (r"\mu", r"\sigma") and bool(parts.subscripts) and parts.upper is EMPTY and is_of_variables
+
+
+def named_moment(drafter: Drafter, parts: Parts) -> Draft:
+    r"""`\mu_X`, `\sigma_X` and `\sigma_{XY}`."""
+    drafter.reading.traits.add(Trait.CONVENTION)
+    nodes = split_subscripts(parts.subscripts)
+    if parts.stem == r"\sigma" and len(nodes) == 2 and all(map(_has_random_capital, nodes)):
+        return _moment(drafter, "covariance", Parts(""), Node("list", ",", nodes))
+    return _moment(drafter, "mean" if parts.stem == r"\mu" else "deviation", Parts(""), parts.subscripts[0])
+
+
+def _information(drafter: Drafter, stem: str, inside: Node) -> Draft:
+    drafter.reading.traits.update((Trait.CONVENTION, Trait.MOMENT))
+    main, *known = items(inside, ("|",))
+    given = [node for part in known for node in items(part)]
+
+    def joint(nodes: Sequence[Node]) -> Draft:
+        return Draft("entropy", tuple(map(drafter.draft, nodes)))
+
+    def entropy(*nodes: Node) -> Draft:
+        return Draft("add", (joint([*nodes, *given]), Draft("neg", (joint(given),))))
+
+    if stem == "H":
+        return entropy(*items(main))
+    sides = [items(side) for side in items(main, (main.text,))]
+    if len(sides) != 2:
+        raise UnsupportedError("mutual information takes two variables", inside.span)
+    return Draft("add", (entropy(*sides[0]), entropy(*sides[1]), Draft("neg", (entropy(*sides[0], *sides[1]),))))
+
+
+def _is_of_events(drafter: Drafter, parts: Parts, inside: Node) -> bool:
+    r"""`P(A \cup B)` and `P(X > 1)`, where `p(x)` and `P(X = x)` are densities."""
+    if parts.stem not in conventions.DENSITY or not parts.is_plain or parts.exponent is not EMPTY:
+        return False
+    nodes = items(inside, (*SEPARATORS, "and", "or"))
+    if any(node.kind == "chain" and node.children[1].text != "=" for node in map(unbracketed, nodes)):
+        return True
+    if any(node.text in (*CONNECTIVES, r"\neg", r"\setminus") for node in inside.walk()):
+        return True
+    is_event = [is_capital(core(node).text) and not _has_random_capital(node) for node in nodes]
+    is_event = [found or unscripted(node)[2].text in COMPLEMENTS for found, node in zip(is_event, nodes, strict=True)]
+    return parts.stem not in ("p", "q") and bool(nodes) and (all(is_event) or r"\mathbb{E}" in drafter.statement.texts)
+
+
+def _chance(drafter: Drafter, inside: Node) -> Draft:
+    drafter.reading.traits.update((Trait.PROBABILITY, Trait.MOMENT))
+    main, *given = (_event(drafter, node) for node in items(inside, ("|",)))
+    named = (stem for stem in stems(inside) if is_capital(stem))
+    return Draft("moment", (Draft("indicator", (main,)), *given), Moment("chance", 1, frozenset(named)))
+
+
+def _event(drafter: Drafter, node: Node) -> Draft:
+    node = unbracketed(node)
+    row = factors(node)
+    if node.kind == "list" and node.text in (",", "and", "or"):
+        return conditions.logic(
+            "or" if node.text == "or" else "and", *(_event(drafter, part) for part in node.children)
+        )
+    for sign in ("or", "and"):
+        for place, part in enumerate(row):
+            if CONNECTIVES.get(part.text) == sign:
+                halves = (joined("product", row[:place]), joined("product", row[place + 1 :]))
+                return conditions.logic(sign, *(_event(drafter, half) for half in halves))
+    base, below, above = unscripted(node)
+    if above.text in COMPLEMENTS or row[0].text in (r"\neg", r"\lnot"):
+        return conditions.logic(
+            "not", _event(drafter, scripted(base, below) if len(row) == 1 else joined("product", row[1:]))
+        )
+    if node.kind == "chain":
+        return conditions.condition(drafter, node)
+    if node.text in (r"\Omega", r"\emptyset", r"\varnothing"):
+        return conditions.logic("and" if node.text == r"\Omega" else "or")
+    parts = parts_of(node)
+    if parts is None or parts.exponent is not EMPTY or core(node).kind != "name":
+        raise UnsupportedError("cannot read this event", node.span)
+    if parts.stem.startswith((r"\bar", r"\overline")):
+        inner = replace(parts, stem=parts.stem.partition("{")[2][:-1])
+        return conditions.logic("not", Draft("rel", (drafter.named(inner, True), constant(ONE)), "event"))
+    return Draft("rel", (drafter.named(parts, is_whole=True), constant(ONE)), "event")

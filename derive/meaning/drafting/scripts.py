@@ -1,0 +1,68 @@
+"""What hangs on a value: a subscript that picks from it, a power, a transpose, a factorial."""
+
+from fractions import Fraction
+
+from derive.core import build
+from derive.core.term import MINUS_ONE, PI, E
+from derive.errors import UnsupportedError
+from derive.meaning import conventions
+from derive.meaning.drafting.draft import ALL, Draft, Function, constant
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.names import split_subscripts
+from derive.meaning.trees import factors, items, joined, unscripted
+from derive.syntax.tree import EMPTY, Node
+
+
+def function(name: str, *arguments: Draft) -> Draft:
+    return Draft("function", arguments, Function(name, by_entry=True))
+
+
+def times(*parts: Draft) -> Draft:
+    return Draft("product", parts, ("",) * len(parts))
+
+
+def decorate(drafter: Drafter, draft: Draft, node: Node) -> Draft:
+    """Give a draft the scripts and postfix signs that `node` hangs on its core."""
+    if node.kind not in ("script", "postfix", "prime"):
+        return draft
+    draft = decorate(drafter, draft, node.children[0])
+    if node.kind == "prime":
+        raise UnsupportedError("cannot tell what this prime means")
+    if node.kind == "postfix":
+        if node.text not in ("!", "%"):
+            raise UnsupportedError(f"cannot read {node.text}")
+        return Draft("factorial", (draft,)) if node.text == "!" else Draft("divide", (draft, constant(build.num(100))))
+    _, below, above = unscripted(node)
+    if below.text == "+":
+        draft = function("relu", draft)
+    elif below is not EMPTY:
+        draft = pick(drafter, draft, split_subscripts(items(below)))
+    return raise_to(drafter, draft, above)
+
+
+def pick(drafter: Drafter, array: Draft, subscripts: tuple[Node, ...]) -> Draft:
+    if any(node.kind == "list" for node in subscripts):
+        raise UnsupportedError("cannot read this subscript as an entry, a row or a column")
+    return Draft("pick", (array, *(ALL if node.text == ":" else drafter.index(node) for node in subscripts)))
+
+
+def raise_to(drafter: Drafter, base: Draft, above: Node) -> Draft:
+    if above is EMPTY:
+        return base
+    first, *rest = factors(above)
+    is_number = base.op == "term"
+    if above.text in conventions.TRANSPOSE and above.kind != "number":
+        is_count = above.text == "T" and (is_number or drafter.survey.counts_to("T"))
+        return base if base.op in ("list", "run") and base.data.is_listed else Draft("transpose", (base,), is_count)
+    if above.kind == "signed" and above.children[0].text in conventions.TRANSPOSE and not is_number:
+        inverse = Draft("power", (Draft("transpose", (Draft("transpose", (base,)),)), constant(MINUS_ONE)), False)
+        return Draft("transpose", (inverse,))
+    if first.text in (r"\odot", r"\circ") and first.kind in ("symbol", "operator"):
+        if not rest:
+            return times(base, constant(build.mul(PI, build.num(Fraction(1, 180)))))
+        return Draft("entry_power", (base, drafter.draft(joined("product", rest))))
+    if above.text in ("+", r"\dagger"):
+        return Draft("function", (base,), Function("relu" if above.text == "+" else "pinv", is_under_trace=False))
+    if is_number and base.data == E:
+        return Draft("function", (drafter.draft(above),), Function("exp", drafter.is_by_entry))
+    return Draft("power", (base, drafter.draft(above)), drafter.is_by_entry)

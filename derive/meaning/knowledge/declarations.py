@@ -1,0 +1,169 @@
+r"""Statements that give a name a shape, a property or a law: `X \in \mathbb{R}^{m \times n}`, `\Sigma \succ 0`."""
+
+from derive.meaning import conventions
+from derive.meaning.knowledge.decompositions import decompose
+from derive.meaning.knowledge.recorder import Recorder
+from derive.meaning.names import Name, lone_name, parts_of
+from derive.meaning.trees import (
+    ONE,
+    ZERO,
+    factors,
+    is_dots,
+    items,
+    joined,
+    relation,
+    scripted,
+    spell,
+    steps,
+    unscripted,
+)
+from derive.syntax.tree import EMPTY, Node
+
+INTEGERS = frozenset({r"\mathbb{Z}", r"\mathbb{N}"})
+SYMMETRIC = frozenset({r"\mathbb{S}", r"\mathbf{S}", r"\mathcal{S}", "S"})
+DEFINITE = {r"\succ": "positive definite", r"\succeq": "positive semidefinite"}
+SIGNS = {"+": r"\ge", "++": ">"}
+TWO_VALUED = {"0,1": "binary", "-1,1": "sign"}
+UNKNOWN_DOMAIN = (EMPTY,) * 3
+Said = list[tuple[Node, str]]  # relations; or subjects, each with its quality
+
+
+def _dimensions(above: Node) -> tuple[Node, ...]:
+    groups: list[list[Node]] = [[]]
+    for node in factors(above):
+        if node.kind == "operator" and node.text in (r"\times", "*"):
+            groups.append([])
+        else:
+            groups[-1].append(node)
+    return () if above is EMPTY else tuple(joined("product", group) for group in groups)
+
+
+def _space(node: Node) -> tuple[Node, ...] | None:
+    base, _, above = unscripted(node)
+    return _dimensions(above) if base.text in conventions.REALS else None
+
+
+def _names(side: Node) -> list[tuple[Node, Name]]:
+    found = [(node, lone_name(node)) for node in items(side) if not is_dots(node)]
+    return [(node, name) for node, name in found if name] if all(name for _, name in found) else []
+
+
+def sum_of_entries(node: Node) -> Node:
+    index = Node("name", "i")
+    return Node("product", "", (scripted(Node("symbol", r"\sum"), index), scripted(node, index)))
+
+
+def _membership(node: Node, among: Node) -> tuple[tuple[Node, ...], Said] | None:
+    """The dimensions of the members of a set, and what else is true of them."""
+    base, below, above = unscripted(among)
+    if above.text in SIGNS:
+        below, above = above, EMPTY
+    dimensions = _dimensions(above)
+    sign = SIGNS.get(below.text) or (below.children[1].text if below.kind == "chain" else "")
+    bounds = [(relation(node, sign, ZERO), "")] if sign else []
+    if base.text in SYMMETRIC and len(dimensions) == 1 and (base.text == r"\mathbb{S}" or sign):
+        return dimensions * 2, [(node, {"": "symmetric", ">": DEFINITE[r"\succ"]}.get(sign, DEFINITE[r"\succeq"]))]
+    if base.text in conventions.REALS and (base.text != "R" or dimensions):
+        return dimensions, bounds
+    if base.text == r"\mathbb{C}":
+        return dimensions, [(node, "complex")]
+    if base.text in INTEGERS:
+        natural = [(relation(node, r"\ge", ZERO), "")] * (base.text == r"\mathbb{N}")
+        return dimensions, [(node, "integer"), *bounds, *natural]
+    if base.text == r"\Delta" and (dimensions or below is not EMPTY):
+        # Authors differ on whether the superscript is the length, or one less.
+        size = above if above.kind == "name" else above.children[0] if above.kind == "sum" else EMPTY
+        return (size,), [(relation(node, r"\ge", ZERO), ""), (relation(sum_of_entries(node), "=", ONE), "")]
+    if base.text == "[]" and base.children[0].kind == "name":
+        return (), [
+            (node, "integer"),
+            (relation(node, r"\ge", ONE), ""),
+            (relation(node, r"\le", base.children[0]), ""),
+        ]
+    if base.kind != "group" or base.children[0].kind != "list":
+        return None
+    members = items(base.children[0])
+    if base.text == "{}" and any(map(is_dots, members)):
+        ends = ((r"\ge", members[0]), (r"\le", members[-1]))
+        return dimensions, [(node, "integer"), *((relation(node, *end), "") for end in ends if not is_dots(end[1]))]
+    known = TWO_VALUED.get(",".join(sorted(map(spell, members)))) if base.text == "{}" else None
+    return dimensions, [(node, known) if known else (relation(node, r"\in", base), "")]
+
+
+def declare(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) -> bool:
+    """Take in one step, if it is a declaration."""
+    if decompose(recorder, left, sign, right, latex):
+        return True
+    if sign in DEFINITE and right.text in ("0", r"\mathbf{0}"):
+        base, below, above = unscripted(left)
+        node = scripted(base, below) if above.text in conventions.TRANSPOSE else left
+        return declare_square(recorder, node, DEFINITE[sign], latex)
+    if sign == "=" and (matrix := _self_transposed(left, right) or _self_transposed(right, left)):
+        return declare_square(recorder, matrix, "symmetric", latex)
+    if sign == r"\in" and len(row := factors(left)) == 2 and row[1].kind == "group" and (name := lone_name(row[0])):
+        if (dimensions := _space(right)) is not None:
+            recorder.describe(name, dimensions, latex, UNKNOWN_DOMAIN)
+            return True
+    names = _names(left)
+    if sign == ":" and right.kind == "group" and right.text == "()" and names:
+        for _, name in names:
+            recorder.declare(name, items(right.children[0]), latex)
+        return True
+    if sign == r"\subset":
+        for node, _ in names:
+            recorder.add(node, latex, quality="set")
+    if sign != r"\in" or not names:
+        return False
+    for node, name in names:
+        dimensions, said = _membership(node, right) or (None, [])
+        if dimensions is not None and (dimensions or unscripted(right)[0].kind != "group"):
+            recorder.declare(name, dimensions, latex)
+        for subject, quality in said:
+            recorder.add(subject, latex, quality=quality)
+    return True
+
+
+def declare_function(recorder: Recorder, chain: Node, latex: str) -> bool:
+    r"""`f : \mathbb{R}^n \to \mathbb{R}`."""
+    found = steps(chain)
+    if [sign for _, sign, _ in found] not in ([":", r"\to"], [":", r"\mapsto"]) or not (names := _names(found[0][0])):
+        return False
+    domain, value = _space(found[0][2]), _space(found[1][2])
+    for _, name in names:
+        recorder.declare(name, (value or ())[:2], latex, UNKNOWN_DOMAIN if domain is None else domain)
+    return True
+
+
+def declare_square(recorder: Recorder, node: Node, quality: str, latex: str) -> bool:
+    names = _names(node)
+    for subject, name in names:
+        if recorder.known.definition(name):
+            return False
+        if recorder.known.declaration(name) is None:
+            recorder.describe(name, (EMPTY, EMPTY), latex)
+        recorder.add(subject, latex, quality=quality)
+    return bool(names)
+
+
+def declare_law(recorder: Recorder, left: Node, law: Node, latex: str) -> None:
+    r"""`X \sim \mathcal{N}(0, 1)`, which replaces any law that X had."""
+    for node in items(left):
+        if (parts := parts_of(node)) and not is_dots(node):
+            earlier = recorder.known.premises_on([parts.stem])
+            recorder.retire(old for old in earlier if old.quality == "random" and old.node == node)
+            recorder.add(node, latex, quality="random", details=(law,))
+
+
+def _self_transposed(node: Node, other: Node) -> Node | None:
+    base, below, above = unscripted(other)
+    if above.text not in conventions.TRANSPOSE or lone_name(node) is None:
+        return None
+    return node if unscripted(node) == (base, below, EMPTY) or (node == base and below is EMPTY) else None
+
+
+def declare_independent(recorder: Recorder, left: Node, right: Node, latex: str) -> None:
+    r"""`X \perp Y \mid Z`. Between vectors that are not random it means orthogonal, which is not read."""
+    other, *given = items(right, ("|",))
+    if lone_name(left) and lone_name(other):
+        details = tuple(node for part in given for node in items(part))
+        recorder.add(joined("list", [left, other], ","), latex, quality="independent", details=details)

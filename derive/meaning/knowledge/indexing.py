@@ -1,0 +1,180 @@
+r"""What a document's own use shows: that the `c` of `p_c` or the `l` of `z^l` is an index, and `\Delta x` a name."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from operator import is_not
+
+from derive.meaning import conventions
+from derive.meaning.names import is_capital, letter, split_subscripts
+from derive.meaning.trees import core, factors, items, joined, spell, steps, unscripted
+from derive.syntax.tree import EMPTY, Node
+
+ANY_STEM = "*"
+
+
+@dataclass(frozen=True, slots=True)
+class Indexing:
+    """What the formulas so far have shown."""
+
+    families: frozenset[str] = frozenset()  # stems whose members were summed over
+    raised: frozenset[tuple[str, str]] = frozenset()  # a stem, and the letter that indexes it from above
+    letters: frozenset[str] = frozenset()  # the spare letters that are indices in the last formula
+    bare: frozenset[str] = field(default=frozenset(), compare=False)  # its names that have no scripts
+    has_increments: bool = False  # each `\Delta` in it stands before a name
+    labels: frozenset[tuple[str, str]] = frozenset()  # `x_c` was introduced as a name of its own
+    raised_labels: frozenset[tuple[str, str]] = frozenset()  # and so was `W^Q`
+
+    def after(self, nodes: Sequence[Node], axes: Callable[[str], int]) -> "Indexing":
+        """`axes` says how many a stem was declared with."""
+        scripts = [inner for node in nodes for inner in node.walk() if inner.kind == "script"]
+        has_increments = _has_increments(nodes)
+        if not scripts:
+            return replace(self, letters=frozenset(), bare=frozenset(), has_increments=has_increments)
+        lists = [(core(node).text, [index.text for index in _subscripts(node)]) for node in scripts]
+        below = [(stem, text) for stem, texts in lists for text in texts]
+        summed = {text for stem, text in below if stem in (r"\sum", r"\prod")}
+        families = self.families | {stem for stem, text in below if text in summed}
+        families |= {stem for stem, texts in lists if len(texts) > 1 and len(texts) == axes(stem) > 2}
+        stems, bare = (frozenset(found) for found in _names_outside_scripts(nodes))
+        letters = {text for stem, text in below if stem in families or stem == r"\delta"} & conventions.SPARE_INDEX
+        # Beside two indices a letter is a third, even if it is also the name of an array.
+        letters -= stems - {text for stem, texts in lists if len(texts) > 2 and stem in families for text in texts}
+        letters -= {text for stem, text in below if (stem, text) in self.labels}
+        raised, raised_labels = set(self.raised), set(self.raised_labels)
+        for chain in (node for node in nodes if node.kind == "chain"):
+            head, sign, body = steps(chain)[0]
+            own = {index.text for index in _subscripts(head)}
+            letters -= own - {inner.text for inner in body.walk()}
+            families |= {core(head).text} if own & letters and sign in ("=", ":=") else set()
+            raised.update(_shown_raised(head, body, bare))
+            raised_labels.update(_shown_labels(head, sign, body))
+        return Indexing(
+            families - {r"\sum", r"\prod"},
+            frozenset(raised),
+            frozenset(letters),
+            bare,
+            has_increments,
+            self.labels,
+            frozenset(raised_labels),
+        )
+
+    def about(self, stems: Container[str]) -> "Indexing":
+        """Without what it says of other names."""
+
+        def kept(pairs: frozenset[tuple[str, str]]) -> frozenset[tuple[str, str]]:
+            return frozenset(pair for pair in pairs if pair[0] in stems or pair[0] == ANY_STEM)
+
+        families = frozenset(stem for stem in self.families if stem in stems)
+        own = replace(self, families=families, raised=kept(self.raised), labels=kept(self.labels))
+        return replace(own, raised_labels=kept(self.raised_labels))
+
+    def with_label(self, template: str, stem: str) -> "Indexing":
+        is_labelled = len(template) == len(stem) + len("_{c}") and template[-2] != "#"
+        return replace(self, labels=self.labels | {(stem, template[-2])}) if is_labelled else self
+
+    def marked(self, node: Node) -> Node:
+        if not node.children:
+            return node
+        children = tuple(map(self.marked, node.children))
+        if any(map(is_not, children, node.children)):
+            node = replace(node, children=children)
+        if node.kind == "product" and self.has_increments:
+            return _with_increments(node)
+        if node.kind != "script" or core(node).kind != "name":
+            return node
+        base, below, above = node.children
+        stem, counter = core(node).text, _counter(above)
+        is_raised = (stem, counter) in self.raised or (
+            (ANY_STEM, counter) in self.raised and stem not in conventions.RATE
+        )
+        first, *rest = factors(above)
+        if is_raised and stem not in self.bare:
+            above = Node("group", "()", (above,), above.start, above.end)
+        elif (stem, first.text) in self.raised_labels or core(first).text in conventions.RAISED_LABELS.get(
+            letter(stem), ()
+        ):
+            above = joined("product", [Node("label", spell(first), (), first.start, first.end), *rest])
+        elif not self.letters:
+            return node
+        return replace(node, children=(base, self._marked_below(below), above))
+
+    def _marked_below(self, node: Node) -> Node:
+        if node.kind == "name":
+            return replace(node, is_index=True) if node.text in self.letters else node
+        if node.kind in ("product", "list", "sum"):
+            return replace(node, children=tuple(map(self._marked_below, node.children)))
+        return node
+
+
+def _is_increment(first: Node, second: Node) -> bool:
+    return first.kind == "name" and first.text == r"\Delta" and core(second).kind == "name"
+
+
+def _has_increments(nodes: Sequence[Node]) -> bool:
+    inner = [one for node in nodes for one in node.walk()]
+    count = sum(one.text == r"\Delta" for one in inner)
+    rows = (one.children for one in inner if one.kind == "product")
+    return count > 0 and count == sum(_is_increment(*pair) for row in rows for pair in pairwise(row))
+
+
+def _with_increments(product: Node) -> Node:
+    r"""`\Delta x` is one name."""
+    row: list[Node] = []
+    for node in product.children:
+        if row and _is_increment(row[-1], node):
+            start, name = row.pop().start, core(node)
+            joint = replace(name, text=rf"\Delta{{{name.text}}}", start=start)
+            node = joint if node is name else replace(node, children=(joint, *node.children[1:]), start=start)
+        row.append(node)
+    return joined("product", row)
+
+
+def _subscripts(node: Node) -> list[Node]:
+    found = (part.children[0] if part.kind == "chain" else part for part in items(unscripted(node)[1]))
+    return [index for part in found for index in split_subscripts((part,)) if index.kind == "name"]
+
+
+def _names_outside_scripts(nodes: Sequence[Node]) -> tuple[set[str], set[str]]:
+    """All of them, and those that have no script of their own."""
+    stems: set[str] = set()
+    bare: set[str] = set()
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        if core(node).kind == "name":
+            stems.add(core(node).text)
+            bare.update([node.text] * (node.kind == "name"))
+        else:
+            pending += node.children[:1] if node.kind == "script" else node.children
+    return stems, bare
+
+
+def _counter(above: Node) -> str:
+    """The letter of a superscript such as `k` or `k+1`."""
+    first, *rest = above.children if above.kind == "sum" else (above,)
+    is_shift = all((part.children[0] if part.kind == "signed" else part).kind == "number" for part in rest)
+    return first.text if first.kind == "name" and is_shift else ""
+
+
+def _shown_raised(head: Node, body: Node, bare: frozenset[str]) -> Iterator[tuple[str, str]]:
+    r"""`z^l = w^l a^{l-1}` counts layers, `x^{k+1} = x^k - g` steps, and `\hat y_j^k = ...` examples."""
+    _, below, above = unscripted(head)
+    stem, counter = core(head).text, _counter(above)
+    if core(head).kind != "name" or not counter or stem in bare or stem in conventions.RATE:
+        return
+    alike = {core(node).text for node in body.walk() if _counter(unscripted(node)[2]) == counter}
+    if counter in conventions.LAYER and alike - {stem, ""}:
+        yield from ((ANY_STEM, text) for text in conventions.LAYER)
+    elif counter in conventions.ITERATION:
+        is_step = stem in alike and body.kind == "sum" and core(factors(body.children[0])[-1]).text == stem
+        if is_step or (stem != letter(stem) and "hat" in stem and below is not EMPTY):
+            yield from ((name, counter) for name in {stem, letter(stem), *alike} - conventions.RATE)
+
+
+def _shown_labels(head: Node, sign: str, body: Node) -> Iterator[tuple[str, str]]:
+    r"""`Z^A \in \mathbb{R}^{n \times d}` introduces a name, and no power of Z."""
+    if sign == r"\in" and core(body).text in conventions.REALS:
+        for base, _, above in map(unscripted, items(head)):
+            if above.kind == "name" and is_capital(above.text) and above.text not in {"T", *conventions.LAYER}:
+                yield core(base).text, above.text

@@ -1,0 +1,239 @@
+"""Taking statements in: each adds to what is known, and may retire what was said of its name before."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from derive.meaning import conventions
+from derive.meaning.knowledge import heads
+from derive.meaning.knowledge.indexing import Indexing
+from derive.meaning.knowledge.records import Declared, Defined, Head, Place, Premise, PremiseKind, Reach, Use
+from derive.meaning.knowledge.store import UNUSED, History, Knowledge
+from derive.meaning.names import Name, is_word, letter, lone_name, names_in
+from derive.meaning.survey import Survey
+from derive.meaning.trees import COMPARISONS, core, factors, is_dots, items, mentions, relation, stems, steps
+from derive.syntax.tree import EMPTY, Node
+
+PREMISES_KEPT_FOR_A_LETTER = 24
+
+
+class Recorder:
+    """`reach` is the furthest that what is said just now may carry, and `labels` are those of its formula."""
+
+    def __init__(self) -> None:
+        self.history = History()
+        self.place = Place()
+        self.indexing = Indexing()
+        self.reach = Reach.DOCUMENT
+        self.labels: tuple[str, ...] = ()
+        self.cited: tuple[str, ...] = ()
+        self.is_goal = False
+        self.line = ("", 0)  # with its file
+        self.taken: set[str] = set()
+        self.words: set[str] = set()  # names of several letters
+        self._mentioned: set[Name] = set()  # the names in the bodies of definitions
+
+    def copy(self) -> "Recorder":
+        other = Recorder()
+        other.history, other.place, other.indexing = self.history.copy(), self.place, self.indexing
+        other.taken, other.words, other._mentioned = set(self.taken), set(self.words), set(self._mentioned)
+        return other
+
+    @property
+    def known(self) -> Knowledge:
+        return Knowledge(self.history, self.place, self.cited)
+
+    def advance(self) -> None:
+        self.place = replace(self.place, serial=self.place.serial + 1)
+
+    def indexing_after(self, nodes: Sequence[Node]) -> Indexing:
+        known = self.known
+        return self.indexing.after(
+            nodes, lambda stem: len(found.dimensions) if (found := known.declared(stem, "")) else 0
+        )
+
+    def take_in(self, nodes: Sequence[Node]) -> list[Node]:
+        """The statements of a formula, with the indices that it and those before it have shown."""
+        self.indexing = self.indexing_after(nodes)
+        marked = list(map(self.indexing.marked, nodes))
+        survey = Survey(tuple(marked))
+        self.taken.update(stem for node in marked for stem in stems(node))
+        for stem in survey.scalars:
+            self._note(stem, is_scalar=True, is_matrix=False)
+        for stem in survey.matrices:
+            self._note(stem, is_scalar=False, is_matrix=True)
+        for key, arguments in survey.applied.items():
+            if not survey.is_bare(key) and all(map(lone_name, items(arguments[0], (",", ";", "|")))):
+                self._note(key, arguments=arguments[0])
+        return marked
+
+    def _note(self, stem: str, **shown: object) -> None:
+        old = self.known.use(stem)
+        if old is UNUSED or any(getattr(old, name) != value for name, value in shown.items()):
+            new: Use = replace(old, place=self.place, **shown)  # type: ignore[arg-type]
+            self.history.put(("use", stem), new)
+
+    def note_topic(self, topic: str) -> None:
+        if not self.known.has_said(topic):
+            self.history.put(("said", topic), True)
+
+    def depends_on(self, body: Node, name: Name) -> bool:
+        return heads.depends_on(self.known, body, name, name in self._mentioned)
+
+    def declare(
+        self, name: Name, dimensions: tuple[Node, ...], latex: str, domain: tuple[Node, ...] | None = None
+    ) -> None:
+        """A name that is declared anew loses what was said of it elsewhere."""
+        known = self.known
+        old, defined = known.declaration(name), known.definition(name)
+        is_reshaped = old is not None and old.dimensions != dimensions and EMPTY not in old.dimensions
+        if is_reshaped:
+            self.history.put(("renewed", name.stem), self.place.serial)
+        if defined and (known.is_old(defined) or (old and known.distance(defined) > Reach.NEARBY)):
+            self.forget_definition(name)
+        if not name.indices:
+            far = Reach.PARAGRAPH if old else Reach.SECTION
+            self.retire(found for found in self._premises_about(name) if is_reshaped or known.distance(found) > far)
+        self.describe(name, dimensions, latex, domain)
+
+    def describe(
+        self, name: Name, dimensions: tuple[Node, ...], latex: str, domain: tuple[Node, ...] | None = None
+    ) -> None:
+        """Give a name a shape, and keep all else that is known of it."""
+        self.indexing = self.indexing.with_label(name.template, name.stem)
+        self.history.put(
+            ("declared", name.template, name.member), Declared(name, dimensions, latex, self.place, domain)
+        )
+
+    def release(self, name: Name) -> None:
+        """After "for any x", whatever earlier sentences took it to be, it is now free."""
+        known = self.known
+        self.retire(
+            found
+            for found in self._premises_about(name)
+            if known.distance(found) > (Reach.SENTENCE if found.kind == "case" else Reach.NEARBY)
+        )
+        if (defined := known.definition(name)) and not defined.parameters and known.distance(defined) > Reach.SENTENCE:
+            self.forget_definition(name)
+
+    def forget_definition(self, name: Name) -> None:
+        self.history.put(("defined", name.template, name.member), None)
+        self.history.put(("renewed", name.stem), self.place.serial)
+
+    def define(self, head: Head, body: Node, latex: str) -> None:
+        name, known = head.name, self.known
+        is_counter = name.template in conventions.INDEX and not head.parameters
+        if (name.stem in conventions.IDENTITY or is_counter) and any(map(is_dots, body.walk())):
+            return
+        if is_counter and body.kind == "name":
+            self.assume(Node("name", name.stem), "=", body, latex, "case")
+            return
+        used = names_in(body)
+        is_example = heads.is_numeric(body) and not head.parameters and not name.patterns
+        declared, old = known.declared(name.template, name.member), known.defined(name.template, name.member)
+        if declared and known.is_old(declared):
+            self.history.put(("declared", name.template, name.member), None)
+        if not name.indices and not is_example:
+            self.retire(found for found in self._premises_about(name) if known.is_old(found) or old)
+        if old:
+            self.history.put(("renewed", name.stem), self.place.serial)
+        for other in (*used, name):
+            self.indexing = self.indexing.with_label(other.template, other.stem)
+        self._mentioned |= used
+        self.words.update(filter(is_word, [name.stem]))
+        if (
+            summed := Survey((body,)).summed.union(*(known.use(other.stem).summed for other in used))
+            - conventions.INDEX
+        ):
+            self._note(name.stem, summed=summed)
+        # A value, like the step of one method, is not meant for the next section.
+        is_iteration = any(other.template == name.template for other in used) and not name.patterns & conventions.LAYER
+        reach = min(self.reach, Reach.SECTION if heads.is_numeric(body) or is_iteration else Reach.DOCUMENT)
+        earlier = old and replace(old, earlier=None)
+        defined = Defined(head, body, latex, self.place, reach, is_example, self.is_goal, self.labels, earlier)
+        self.history.put(("defined", name.template, name.member), defined)
+        self.history.put(("stated", latex), self.line)
+
+    def assume(
+        self, left: Node, sign: str, right: Node, latex: str, kind: PremiseKind | None = None, universal: bool = False
+    ) -> None:
+        if sign not in COMPARISONS:
+            return
+        for first in items(left):
+            for second in items(right):
+                if not {first.text, second.text} & {r"\dots", r"\infty"}:
+                    own = kind or ("property" if is_property(first, sign, second) else "equation")
+                    self.add(relation(first, sign, second), latex, own, is_universal=universal)
+
+    def add(
+        self,
+        node: Node,
+        latex: str,
+        kind: PremiseKind = "property",
+        quality: str = "",
+        details: tuple[Node, ...] = (),
+        is_universal: bool = False,
+    ) -> None:
+        """A bound replaces one from an earlier sentence that it contradicts: the text is on another case."""
+        reach = min(self.reach, {"property": Reach.DOCUMENT, "case": Reach.NEARBY}.get(kind, Reach.SECTION))
+        kind = "goal" if self.is_goal else kind
+        new = Premise(node, latex, self.place, kind, reach, quality, details, self.labels, is_universal)
+        self.history.put(("stated", latex), self.line)
+        if bound := _interval(new):
+            subject, low, high = bound
+            earlier = ((old, _interval(old)) for old in self.known.premises_on(stems(subject)))
+            self.retire(
+                old
+                for old, other in earlier
+                if other and other[0] == subject and (other[1] >= high or other[2] <= low)
+                if old.place.paragraph != self.place.paragraph or (old.place.sentence != self.place.sentence)
+            )
+        for key in set(map(letter, stems(node))):
+            others = [
+                old for old in self._filed(key) if (old.node, old.quality) != (node, quality) or old.reach > reach
+            ]
+            others = [old for old in others if old.labels or old.reach > Reach.SECTION or not self.known.is_old(old)]
+            if len(others) >= PREMISES_KEPT_FOR_A_LETTER:
+                others.remove(
+                    min(others, key=lambda old: (bool(old.labels) or old.kind == "property", old.place.serial))
+                )
+            self.history.put(("premises", key), (*others, new))
+
+    def retire(self, premises: Iterable[Premise]) -> None:
+        for premise in list(premises):
+            for key in set(map(letter, stems(premise.node))):
+                self.history.put(("premises", key), tuple(old for old in self._filed(key) if old is not premise))
+
+    def _filed(self, key: str) -> tuple[Premise, ...]:
+        return self.history.get(("premises", key), self.history.now) or ()
+
+    def _premises_about(self, name: Name) -> list[Premise]:
+        return [premise for premise in self.known.premises_on([name.stem]) if mentions(premise.node, name.stem)]
+
+    def in_force(self) -> list[Declared | Defined | Premise]:
+        """In the order in which it was said."""
+        known = self.known
+        records: list[Declared | Defined | Premise] = [
+            *known.premises(tuple(key[1] for key in self.history.versions if key[0] == "premises"))
+        ]
+        for kind, template in self.history.members:
+            records += known.declarations(template) if kind == "declared" else known.definitions(template)
+        return sorted(records, key=lambda record: record.place.serial)
+
+
+def is_property(left: Node, sign: str, right: Node) -> bool:
+    """A sign, a range, a sum to one or orthogonality, which go on until the name is introduced anew."""
+    if sign == "=":
+        sums_to_one = right.text == "1" and core(factors(left)[0]).text in {r"\sum", *conventions.ONES}
+        return sums_to_one or (core(right).text in conventions.IDENTITY and len(set(stems(left)) - {"T"}) == 1)
+    return heads.is_bare(left) and (right.text == "0" if sign == r"\ne" else heads.is_bare(right))
+
+
+def _interval(premise: Premise) -> tuple[Node, float, float] | None:
+    if premise.quality or premise.node.kind != "chain":
+        return None
+    left, sign, right = steps(premise.node)[0]
+    if sign not in ("<", ">", r"\le", r"\ge") or (left.kind == "number") == (right.kind == "number"):
+        return None
+    subject, bound = (right, float(left.text)) if left.kind == "number" else (left, float(right.text))
+    is_upper = (sign in ("<", r"\le")) == (subject is left)
+    return (subject, float("-inf"), bound) if is_upper else (subject, bound, float("inf"))

@@ -1,0 +1,173 @@
+"""What is known at one place of a document. It never changes, whatever the document goes on to say."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import wraps
+from operator import itemgetter
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from derive.meaning.knowledge.records import Declared, Defined, Place, Premise, Reach, Use
+from derive.meaning.names import Name, letter
+from derive.meaning.trees import stems
+
+Key = tuple[str, ...]
+Query = tuple[str, tuple[Any, ...]]  # a method of `Knowledge`, and its arguments: strings, or tuples of them
+Record = Declared | Defined | Premise | Use
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+UNUSED = Use(Place())
+
+
+@dataclass
+class History:
+    """Every value that each key has had, with the time from which it had it. It is only ever added to."""
+
+    versions: dict[Key, list[tuple[int, Any]]] = field(default_factory=dict)
+    members: dict[Key, dict[str, int]] = field(default_factory=dict)  # of a family, each with its first time
+    now: int = 0
+
+    def put(self, key: Key, value: object) -> None:
+        self.now += 1
+        self.versions.setdefault(key, []).append((self.now, value))
+        if len(key) == 3:
+            self.members.setdefault(key[:2], {}).setdefault(key[2], self.now)
+
+    def get(self, key: Key, time: int) -> Any:
+        versions = self.versions.get(key)
+        if not versions:
+            return None
+        count = len(versions) if versions[-1][0] <= time else bisect_right(versions, time, key=itemgetter(0))
+        return versions[count - 1][1] if count else None
+
+    def copy(self) -> "History":
+        versions = {key: list(values) for key, values in self.versions.items()}
+        return History(versions, {key: dict(members) for key, members in self.members.items()}, self.now)
+
+
+def _query(
+    method: Callable[Concatenate["Knowledge", Arguments], Answer],
+) -> Callable[Concatenate["Knowledge", Arguments], Answer]:
+    """Each answer is kept, which also lists all that a check of a step depended on."""
+
+    @wraps(method)
+    def ask(self: "Knowledge", /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
+        key = method.__name__, arguments
+        if key not in self.answers:
+            self.answers[key] = method(self, *arguments, **named)
+        answer: Answer = self.answers[key]
+        return answer
+
+    return ask
+
+
+class Knowledge:
+    """`cited` are the labels that the text refers to just here, which brings their statements into reach."""
+
+    def __init__(self, history: History, place: Place, cited: tuple[str, ...] = ()) -> None:
+        self._history, self._time = history, history.now
+        self.place = place
+        self.cited = cited
+        self.answers: dict[Query, Any] = {}
+
+    def _get(self, *key: str) -> Any:
+        return self._history.get(key, self._time)
+
+    def distance(self, record: Record) -> Reach:
+        return self.place.distance(record.place)
+
+    def is_old(self, record: Record) -> bool:
+        return self.distance(record) is Reach.DOCUMENT
+
+    def is_cited(self, record: Defined | Premise) -> bool:
+        return any(label in self.cited for label in record.labels)
+
+    def _in_force(self, record: Defined | Premise) -> bool:
+        is_goal = record.is_goal if isinstance(record, Defined) else record.kind == "goal"
+        if is_goal and self.place.proves(record.place):
+            return False
+        if self.is_cited(record):
+            return True
+        block = record.place.block
+        if isinstance(record, Premise) and block and block.kind in ("theorem", "proof", "example"):
+            is_hypothesis = block.kind == "theorem" and record.reach > Reach.SENTENCE
+            return self.place.shares_block(record.place) and (is_hypothesis or self.distance(record) <= record.reach)
+        return self.distance(record) <= record.reach
+
+    @_query
+    def declared(self, template: str, member: str) -> Declared | None:
+        found: Declared | None = self._get("declared", template, member)
+        return found
+
+    @_query
+    def defined(self, template: str, member: str) -> Defined | None:
+        found: Defined | None = self._get("defined", template, member)
+        while found is not None and not self._in_force(found):
+            found = found.earlier if found.reach < Reach.SECTION or found.is_goal else None
+        return found
+
+    def declaration(self, name: Name) -> Declared | None:
+        return self.declared(name.template, name.member) or (
+            self.declared(name.template, "*") if name.indices else None
+        )
+
+    def definition(self, name: Name) -> Defined | None:
+        return self.defined(name.template, name.member) or (self.defined(name.template, "*") if name.indices else None)
+
+    @_query
+    def members(self, kind: str, template: str) -> tuple[str, ...]:
+        """Those of a family that have been "declared", or "defined"."""
+        members = self._history.members.get((kind, template), {})
+        return tuple(member for member, time in members.items() if time <= self._time)
+
+    def declarations(self, template: str) -> list[Declared]:
+        return [found for member in self.members("declared", template) if (found := self.declared(template, member))]
+
+    def definitions(self, template: str) -> list[Defined]:
+        return [found for member in self.members("defined", template) if (found := self.defined(template, member))]
+
+    @_query
+    def premises(self, letters: tuple[str, ...]) -> tuple[Premise, ...]:
+        """Those in force that have any of the letters, oldest first."""
+        found = {premise: None for text in letters for premise in self._get("premises", text) or ()}
+        return tuple(sorted(filter(self._in_force, found), key=lambda premise: premise.place.serial))
+
+    def premises_on(self, names: Iterable[str]) -> tuple[Premise, ...]:
+        return self.premises(tuple(sorted(set(map(letter, names)))))
+
+    @_query
+    def use(self, stem: str) -> Use:
+        found: Use | None = self._get("use", stem)
+        if found is None or not self.is_old(found):
+            return found or UNUSED
+        return Use(found.place, summed=found.summed) if found.summed else UNUSED
+
+    @_query
+    def is_outdated(self, template: str, member: str) -> bool:
+        """Whether a name in a definition has since been given another meaning."""
+        defined = self._get("defined", template, member)
+        if defined is None:
+            return False
+        own = {stem for node in defined.parameters for stem in stems(node)} | {defined.name.stem}
+        return any((self._get("renewed", stem) or 0) > defined.place.serial for stem in set(stems(defined.body)) - own)
+
+    @_query
+    def is_superseded(self, template: str, member: str, beside: tuple[str, ...]) -> bool:
+        """Whether a name beside this one has since had another shape, so that the text is on another problem."""
+        declared = self._get("declared", template, member)
+        others = (self._get("declared", stem, "") for stem in beside if self._get("renewed", stem))
+        return declared is not None and any(
+            other.place.paragraph > declared.place.paragraph
+            and self._get("renewed", other.name.template) == other.place.serial
+            for other in filter(None, others)
+        )
+
+    @_query
+    def has_said(self, topic: str) -> bool:
+        """Whether the prose so far has spoken of something, such as "frobenius" or "symmetric"."""
+        return bool(self._get("said", topic))
+
+    def place_of(self, latex: str) -> tuple[str, int] | None:
+        """The file and the line where a premise or a definition was stated. No verdict may depend on it."""
+        found: tuple[str, int] | None = self._get("stated", latex)
+        return found

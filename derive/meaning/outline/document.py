@@ -1,0 +1,306 @@
+"""Formulas read one after another, into steps."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
+
+from derive.documents.model import Formula
+from derive.errors import DeriveError, NotationError, UnsupportedError
+from derive.meaning.knowledge import declarations
+from derive.meaning.knowledge.heads import head_of
+from derive.meaning.knowledge.recorder import Recorder, is_property
+from derive.meaning.knowledge.records import Place, Reach
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.leibniz import has_derivative, split_fraction
+from derive.meaning.names import Name, letter, names_in
+from derive.meaning.outline.roles import Chain, Roles
+from derive.meaning.outline.steps import Role, Side, Step
+from derive.meaning.scope import Scope
+from derive.meaning.trees import stems, steps
+from derive.meaning.words import cues
+from derive.meaning.words.premises import take_words
+from derive.syntax.parser import parse_formula
+from derive.syntax.tree import Clause, Node
+
+WHERE_FORMULAS = 12
+_RELATION = re.compile(r"[=<>≤≥≈]|\\(?:le|ge|approx)")
+
+
+class Outliner:
+    def __init__(self) -> None:
+        self.scope = Scope()
+        self._chain: Chain | None = None
+        self._previous: Formula | None = None
+        self._has_concluded = False  # the theorem has come to its "then"
+        self._is_universal = False
+
+    @property
+    def recorder(self) -> Recorder:
+        return self.scope.recorder
+
+    def copy(self) -> "Outliner":
+        other = Outliner()
+        other.scope, other._previous = self.scope.copy(), self._previous
+        other._chain = self._chain and replace(self._chain, sides=list(self._chain.sides))
+        return other
+
+    def read_all(self, formulas: Sequence[Formula]) -> list[list[Step]]:
+        """The steps of each formula. What a theorem asserts is also given what is known at the end of its proof."""
+        self._note_variables(formulas)
+        outline: list[list[Step]] = []
+        after_proof: dict[int, Knowledge] = {}
+        for position, formula in enumerate(formulas):
+            outline.append(self.read(formulas, position))
+            if formula.block and formula.block.proves:
+                after_proof[formula.block.proves] = self.recorder.known
+        return [
+            [replace(step, after_proof=after_proof.get(formula.block.number)) for step in own] if formula.block else own
+            for formula, own in zip(formulas, outline, strict=True)
+        ]
+
+    def _note_variables(self, formulas: Sequence[Formula]) -> None:
+        """The names by which the document differentiates, anywhere."""
+        clauses = (one for formula in formulas if "partial" in formula.latex for one in parse_formula(formula.latex))
+        for fraction in filter(None, (split_fraction(node) for clause in clauses for node in clause.node.walk())):
+            for name in (name for variable in fraction.variables for name in names_in(variable)):
+                self.recorder.note_topic(f"by {name.stem}")
+
+    def read(self, formulas: Sequence[Formula], position: int, as_claim: bool = False) -> list[Step]:
+        formula = formulas[position]
+        is_required = as_claim or bool(formula.directives & {"claim", "wrong"})
+        try:
+            self._move_to(formulas, position)
+            if formula.problem:
+                raise UnsupportedError(formula.problem)
+            found = self._statements(formulas, position, is_required)
+            if is_required and not found:
+                raise UnsupportedError("there is no relation here to check")
+            return found
+        except Exception as error:  # a fault of ours on one formula must neither pass it nor stop the rest
+            self._chain = None
+            return [self._lone("unreadable", formula, (0, len(formula.latex)), is_required, as_user_error(error))]
+
+    def _move_to(self, formulas: Sequence[Formula], position: int) -> None:
+        formula, previous = formulas[position], self._previous
+        if "reset" in formula.directives:
+            self.scope, self._chain = Scope(), None
+        recorder, place = self.recorder, self.recorder.place
+        if formula.section != place.section:
+            self._chain = None
+        is_new = previous is None or cues.ends_sentence(formula.before) or previous.latex.rstrip().endswith(".")
+        is_new |= formula.paragraph != place.paragraph and not (formula.display or (previous and previous.display))
+        if is_new:
+            recorder.cited, self._is_universal = (), False
+        if formula.block != place.block:
+            self._has_concluded = False
+        recorder.place = Place(
+            formula.section, formula.paragraph, place.sentence + is_new, formula.block, place.serial + 1
+        )
+        recorder.line = formula.path, formula.position(0)[0]
+        said = cues.sentence_before(formula)
+        recorder.cited += tuple(cues.citations(f"{said} {cues.tail(formula)}"))
+        self._is_universal |= bool(cues.find("universal", f"{said} {cues.tail(formula)}"))
+        self._has_concluded |= bool(cues.find("conclusion", formula.before))
+        recorder.is_goal = self._is_goal(formulas, position)
+        is_a_case = not formula.display and cues.find("case", cues.last_words(formula, 4))
+        recorder.reach = Reach.PARAGRAPH if formula.in_table else Reach.NEARBY if is_a_case else Reach.DOCUMENT
+        if formula.hidden or "assume" in formula.directives:
+            recorder.reach, recorder.is_goal, recorder.place = (
+                Reach.DOCUMENT,
+                False,
+                replace(recorder.place, block=None),
+            )
+        text = formula.after if previous and previous.after == formula.before else f"{formula.before} {formula.after}"
+        known = recorder.known
+        for topic in cues.TOPICS if len(text) > 2 else ():
+            if not known.has_said(topic) and cues.find(topic, text):
+                recorder.note_topic(topic)
+        self._previous = formula
+
+    def _is_goal(self, formulas: Sequence[Formula], position: int) -> bool:
+        formula = formulas[position]
+        if (
+            formula.block is None
+            or formula.block.kind != "theorem"
+            or cues.find("hypothesis", cues.last_words(formula, 4))
+        ):
+            return False
+        later = (other for other in formulas[position + 1 : position + 40] if other.block == formula.block)
+        return formula.display and (self._has_concluded or not any(other.display for other in later))
+
+    def _statements(self, formulas: Sequence[Formula], position: int, is_required: bool) -> list[Step]:
+        formula, recorder = formulas[position], self.recorder
+        clauses = self.scope.parse(formula.latex)
+        take_words(recorder, formulas, position, clauses)
+        with self._as_given():
+            self._take_where_clause(formulas, position, clauses)
+        found: list[Step] = []
+        for main, attached in _grouped(clauses):
+            glosses = [clause for clause in attached if clause.link == "where"]
+            with self._as_given():
+                for clause in filter(_introduces_a_name, glosses):
+                    found += self._clause(formula, clause, self._roles(formula, clause))
+            conditions = [clause for clause in attached if clause.link == "if"]
+            roles = self._roles(formula, main, is_required)
+            roles.follows |= formula.display and main is not clauses[0] and not main.link and not main.remark
+            roles.is_universal |= any("all" in clause.remark for clause in conditions)
+            if any(clause.node.kind != "chain" or "only if" in clause.remark for clause in conditions):
+                roles.remark += " " + " ".join(clause.remark for clause in conditions)
+            with self._supposing(formula, conditions) as is_narrowed:
+                roles.is_partial = is_narrowed and any("if" in clause.remark for clause in conditions)
+                found += self._clause(formula, main, roles)
+            for clause in glosses:
+                if not _introduces_a_name(clause):
+                    found += self._clause(formula, clause, self._roles(formula, clause))
+        return _with_unknowns(found)
+
+    def _roles(self, formula: Formula, clause: Clause, is_required: bool = False) -> Roles:
+        is_assumed = "assume" in formula.directives or formula.hidden
+        follows = clause.link == "implies" or bool(cues.find("following", cues.lead_in(formula)))
+        return Roles(self.recorder, is_required, is_assumed, False, self._is_universal, follows, clause.remark)
+
+    @contextmanager
+    def _as_given(self) -> Iterator[None]:
+        """What a theorem says of its names is no part of what it asserts."""
+        saved, self.recorder.is_goal = self.recorder.is_goal, False
+        try:
+            yield
+        finally:
+            self.recorder.is_goal = saved
+
+    @contextmanager
+    def _supposing(self, formula: Formula, conditions: Sequence[Clause]) -> Iterator[bool]:
+        """Take "for x > 0" as given, for the statement that it qualifies. Says whether that narrows anything."""
+        recorder = self.recorder
+        names = [stem for clause in conditions for stem in stems(clause.node)]
+        before = recorder.known.premises_on(names)
+        with self._as_given():
+            for clause in conditions:
+                latex = formula.latex[clause.start : clause.end]
+                for left, sign, right in steps(clause.node) if clause.node.kind == "chain" else ():
+                    if not declarations.declare(recorder, left, sign, right, latex) and (right.kind, sign) != (
+                        "list",
+                        "=",
+                    ):
+                        recorder.assume(left, sign, right, latex, "property")
+        local = [premise for premise in recorder.known.premises_on(names) if premise not in before]
+        yield any(premise.node.kind == "chain" for premise in local)
+        recorder.retire(local)
+
+    def _take_where_clause(self, formulas: Sequence[Formula], position: int, clauses: Sequence[Clause]) -> None:
+        """The inline formulas of the sentence that goes on after this one apply to it."""
+        formula = formulas[position]
+        if not cues.WHERE.match(formula.after):
+            return
+        used = {letter(stem) for clause in clauses for stem in stems(clause.node)}
+        chains = (clause.node for clause in clauses if clause.node.kind == "chain")
+        own = {head.name for chain in chains if (head := head_of(chain.children[0]))}
+        for count, later in enumerate(formulas[position + 1 : position + 1 + WHERE_FORMULAS]):
+            is_far = later.section != formula.section or later.paragraph > formula.paragraph + 2
+            if is_far or (later.display and count) or cues.ends_clause(later.before) or later.directives:
+                return
+            for clause in parse_formula(later.latex, self.scope.words):
+                if clause.node.kind == "chain" and used.intersection(map(letter, stems(clause.node))):
+                    node = self.recorder.indexing.marked(clause.node)
+                    self._take_gloss(node, later.latex[clause.start : clause.end], own)
+
+    def _take_gloss(self, chain: Node, latex: str, own: set[Name]) -> None:
+        recorder = self.recorder
+        if declarations.declare_function(recorder, chain, latex):
+            return
+        for left, sign, right in steps(chain):
+            head = head_of(left, right)
+            if declarations.declare(recorder, left, sign, right, latex):
+                continue
+            if sign in ("=", ":=") and head and left is chain.children[0]:
+                if head.name not in own and right.kind != "list" and not recorder.depends_on(right, head.name):
+                    recorder.define(head, right, latex)
+            elif sign == r"\sim":
+                declarations.declare_law(recorder, left, right, latex)
+            elif is_property(left, sign, right):
+                recorder.assume(left, sign, right, latex)
+
+    def _lone(
+        self, role: Role, formula: Formula, span: tuple[int, int], is_required: bool, error: DeriveError | None
+    ) -> Step:
+        side = Side(Node("error", "", (), *span), formula)
+        return Step(role, side, "", side, self.recorder.known, is_required=is_required, error=error)
+
+    def _clause(self, formula: Formula, clause: Clause, roles: Roles) -> list[Step]:
+        recorder, node, span = self.recorder, clause.node, (clause.start, clause.end)
+        latex = formula.latex[clause.start : clause.end]
+        recorder.advance()
+        recorder.line = formula.path, formula.position(clause.start)[0]
+        recorder.labels = tuple(label for _, label in formula.labels)
+        for name, body in clause.named:
+            if (head := head_of(name)) and not recorder.known.definition(head.name) and head.name not in names_in(node):
+                recorder.define(
+                    head, recorder.indexing.marked(body), f"{head.name} = {formula.latex[body.start : body.end]}"
+                )
+        if clause.error is not None:
+            self._chain = None
+            is_shown = isinstance(clause.error, NotationError) or roles.is_required or _RELATION.search(latex)
+            return [self._lone("unreadable", formula, span, roles.is_required, clause.error)] if is_shown else []
+        if node.kind != "chain":
+            side = Side(node, formula)
+            self._chain = Chain([side], recorder.place.serial) if formula.display else self._chain
+            is_formula = node.kind in ("product", "sum", "fraction", "script", "group") and len(latex) > 8
+            return [Step("expression", side, "", side, recorder.known)] if is_formula and not roles.is_required else []
+        if sum(relation.text == ":" for relation in node.children[1::2]) > 1:
+            return [
+                self._lone("unreadable", formula, span, roles.is_required, UnsupportedError("ratios are not checked"))
+            ]
+        if declarations.declare_function(recorder, node, latex):
+            return [self._lone("declaration", formula, node.span, False, None)]
+        return self._steps(formula, node, roles)
+
+    def _steps(self, formula: Formula, node: Node, roles: Roles) -> list[Step]:
+        first, *rest = node.children
+        serial = self.recorder.place.serial
+        if first.kind != "empty":
+            chain = Chain([Side(first, formula)], serial)
+        elif self._chain is not None and (formula.display or not formula.before.strip()):
+            chain = self._chain
+        else:
+            chain, rest = Chain([Side(rest[1], formula)], serial, is_worked=True), rest[2:]
+        pairs = zip(rest[::2], rest[1::2], strict=True)
+        found = [
+            roles.read(chain, relation, Side(right, formula)) for relation, right in pairs if right.kind != "empty"
+        ]
+        if formula.display or first.kind == "empty" or self._chain is None or not self._chain.sides[-1].formula.display:
+            self._chain = chain
+        return found
+
+
+def as_user_error(error: Exception) -> DeriveError:
+    return error if isinstance(error, DeriveError) else UnsupportedError(f"internal error, please report it: {error!r}")
+
+
+def _with_unknowns(found: list[Step]) -> list[Step]:
+    r"""`\nabla_w J = 0 \Rightarrow w = ?` asks for the equation before the arrow to be solved."""
+    for place, (before, step) in enumerate(pairwise(found), 1):
+        is_solving = step.role == "hole" and step.follows and before.relation == "=" and before.role != "hole"
+        if is_solving and head_of(step.left.node):
+            equation = {"knowledge": before.knowledge, "earlier": (before.left, before.right)}
+            found[place] = replace(step, unknown=step.left, **equation)  # type: ignore[arg-type]
+            found[place - 1] = replace(before, role="assumption")
+    return found
+
+
+def _introduces_a_name(clause: Clause) -> bool:
+    return not has_derivative(clause.node.children[0] if clause.node.kind == "chain" else clause.node)
+
+
+def _grouped(clauses: Sequence[Clause]) -> list[tuple[Clause, list[Clause]]]:
+    """Each statement, with the conditions and the "where" clauses that hang on it."""
+    groups: list[tuple[Clause, list[Clause]]] = []
+    leading: list[Clause] = []
+    for clause in clauses:
+        if clause.link not in ("if", "where"):
+            groups.append((clause, leading))
+            leading = []
+        else:
+            (groups[-1][1] if groups else leading).append(clause)
+    return groups + [(replace(clause, link=""), []) for clause in leading]

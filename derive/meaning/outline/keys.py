@@ -1,0 +1,58 @@
+"""All that the check of a step may depend on, as text that is the same wherever in its file the step stands.
+
+A finding may be reused for a step with the same `key`, if each query that its check made has the same `answer`.
+"""
+
+from dataclasses import fields, is_dataclass, replace
+
+from derive.documents.model import Formula
+from derive.errors import DeriveError
+from derive.meaning.knowledge.records import Place
+from derive.meaning.knowledge.store import UNUSED, Knowledge, Query
+from derive.meaning.outline.steps import Step
+from derive.meaning.trees import stems
+from derive.syntax.tree import Node
+
+Asked = tuple[int, Query]  # of `step.knowledge`, or with 1, of `step.after_proof`
+
+
+def key(step: Step) -> str:
+    here, sides = step.knowledge.place, (step.left, step.right, *step.earlier)
+    indexing = step.indexing.about({stem for side in sides for stem in stems(side.node)})
+    own = replace(step, chain=here.serial - step.chain, indexing=indexing)
+    return repr((_spelled(own, here), [side.formula is step.left.formula for side in sides]))
+
+
+def queries(step: Step) -> list[Asked]:
+    """Those made of it so far."""
+    views = (step.knowledge, step.after_proof)
+    return [(number, query) for number, view in enumerate(views) if view for query in view.answers]
+
+
+def answer(step: Step, asked: Asked) -> str:
+    number, (method, arguments) = asked
+    view = (step.knowledge, step.after_proof)[number]
+    return repr(_spelled(getattr(view, method)(*arguments), view.place)) if view else ""
+
+
+def _spelled(value: object, here: Place) -> object:
+    match value:
+        case Node() | str() | int() | None:
+            return value
+        case _ if value is UNUSED:
+            return None
+        case Place():
+            between = (getattr(here, part) - getattr(value, part) for part in ("section", "paragraph", "sentence"))
+            return *between, here.serial - value.serial, here.shares_block(value), here.proves(value)
+        case Formula():
+            return value.latex, value.before, value.after, value.display, value.in_table
+        case Knowledge():
+            return value.cited
+        case DeriveError():
+            return type(value).__name__, value.message, value.span, getattr(value, "fix", None)
+        case frozenset():
+            return sorted(value)
+        case tuple():
+            return [_spelled(part, here) for part in value]
+    assert is_dataclass(value)
+    return [_spelled(getattr(value, field.name), here) for field in fields(value)]

@@ -1,0 +1,322 @@
+"""The role of each step of a chain, and what it adds to what is known. No number is worked out here."""
+
+from dataclasses import dataclass, field, replace
+
+from derive.meaning import conventions, vocabulary
+from derive.meaning.drafting.moments import is_named_moment
+from derive.meaning.knowledge import declarations
+from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
+from derive.meaning.knowledge.recorder import Recorder
+from derive.meaning.knowledge.records import Head, Reach
+from derive.meaning.leibniz import unmarked
+from derive.meaning.names import Name, bold, capital, is_capital, is_greek, letter, light, name_of, names_in, parts_of
+from derive.meaning.outline.steps import Role, Side, Step
+from derive.meaning.trees import COMPARISONS, core, factors, items, scripted, stems, terms_of, unscripted
+from derive.meaning.words import cues
+from derive.syntax.tree import EMPTY, Node
+
+DEFINING = (":=", r"\equiv")
+EQUATING = ("=", *DEFINING, r"\leftarrow")
+LOOSE = (r"\approx", r"\propto", r"\lesssim", r"\gtrsim", r"\ll", r"\gg", r"\succeq", r"\succ", r"\preceq", r"\prec")
+NO_UNKNOWNS = frozenset(map(Name, ("T", "e", "I", r"\mathbf{I}")))
+EARLIER_SIDES = 3
+QUALIFIERS = ("d", "?", "!", "c", "+C", "+c")  # over an equals sign: in distribution, asked, set, up to a constant
+
+
+@dataclass
+class Chain:
+    """A chain as far as it has been read. It may go on in the next display."""
+
+    sides: list[Side]
+    serial: int
+    equal: list[Side] = field(default_factory=list)  # the sides that are said to equal the last
+    updated: Side | None = None
+    is_worked: bool = False
+    overall: str = "="  # how its first side relates to its last, if at all
+
+
+@dataclass
+class Roles:
+    """Reads the steps of one clause."""
+
+    recorder: Recorder
+    is_required: bool = False
+    is_assumed: bool = False
+    is_partial: bool = False  # it is stated under a condition, so it defines nothing in general
+    is_universal: bool = False
+    follows: bool = False
+    remark: str = ""
+
+    def read(self, chain: Chain, relation: Node, right: Side) -> Step:
+        earlier = tuple(dict.fromkeys((*chain.equal[:-EARLIER_SIDES:-1], *chain.equal[:1])))
+        step = Step(
+            "relation",
+            chain.sides[-1],
+            relation.text,
+            right,
+            self.recorder.known,
+            relation.span,
+            earlier,
+            chain.serial,
+            chain.is_worked,
+            self.is_required,
+            self.follows and len(chain.sides) == 1,
+            self.remark,
+            updated=chain.updated,
+            indexing=self.recorder.indexing,
+        )
+        if any(term.text == "?" and term.kind == "symbol" for term in terms_of(right.node)):
+            return replace(step, role="hole")
+        if relation.note.strip() in QUALIFIERS:
+            chain.sides.append(right)
+            chain.equal, chain.overall, chain.is_worked = [], "", False
+            return replace(step, role="assumption")
+        for rule in (self._declaration, self._other, self._update, self._bare, self._definition, self._relation):
+            if found := rule(chain, step):
+                break
+        assert found is not None
+        chain.equal = [*chain.equal, step.left] if relation.text in EQUATING else []
+        if relation.text != r"\in":
+            chain.sides.append(right)
+        return found
+
+    def _declaration(self, chain: Chain, step: Step) -> Step | None:
+        subject = chain.sides[0] if step.relation == r"\in" else step.left
+        if step.is_required and step.relation != r"\in":
+            return None
+        if declarations.declare(
+            self.recorder, subject.node, step.relation, step.right.node, replace(step, left=subject).latex
+        ):
+            return replace(step, role="assumption" if step.relation == "=" else "declaration", is_required=False)
+        return None
+
+    def _other(self, chain: Chain, step: Step) -> Step | None:
+        """Neither an equation nor an inequality."""
+        if step.relation in (*COMPARISONS, *EQUATING, "=:") and not is_loose(step):
+            return None
+        chain.overall = ""
+        if step.relation == r"\sim":
+            declarations.declare_law(self.recorder, step.left.node, step.right.node, step.latex)
+        elif step.relation == r"\perp":
+            declarations.declare_independent(self.recorder, step.left.node, step.right.node, step.latex)
+        chain.is_worked = step.relation in (*LOOSE, "=")
+        return step if chain.is_worked or step.is_required else replace(step, role="assumption")
+
+    def _update(self, chain: Chain, step: Step) -> Step | None:
+        if step.relation != r"\leftarrow":
+            head = head_of(step.left.node) if len(chain.sides) == 1 and not step.is_required else None
+            used = names_in(step.right.node)
+            if head is None or head.parameters or step.relation not in ("=", ":=") or head.name not in used:
+                return None
+            if step.relation == "=" and used - {Name("T")} == {head.name} and is_capital(head.name.stem):
+                return None  # `P = P^2` is a property of a matrix
+        chain.updated, chain.is_worked, chain.overall = step.left, True, ""
+        return replace(step, role="update")
+
+    def _bare(self, chain: Chain, step: Step) -> Step | None:
+        """Bare names and numbers, as in `0 < δ ≤ ε` and `α = β = 1`."""
+        left, right, recorder = step.left.node, step.right.node, self.recorder
+        if step.is_required or not (is_bare(left) and is_bare(right)) or (is_numeric(left) and is_numeric(right)):
+            return None
+        if step.relation == "=" and self._is_a_case(step):
+            recorder.assume(left, "=", right, step.latex, "property" if self.is_assumed else "case")
+        elif step.relation in ("=", *DEFINING):
+            names, values = items(left), items(right)
+            if len(names) == len(values) == 1:
+                return None
+            for name, value in zip(names, values * len(names), strict=False) if len(values) in (1, len(names)) else ():
+                if head := head_of(name):
+                    recorder.define(head, value, step.latex)
+        elif self._is_defined(left) or self._is_defined(right):
+            return None
+        else:
+            recorder.assume(left, step.relation, right, step.latex)
+        return replace(step, role="assumption")
+
+    def _is_a_case(self, step: Step) -> bool:
+        """`i = j`, `y_i = 0` and "at y = x" pick out a case, and define nothing."""
+        left, right = step.left.node, step.right.node
+        head = head_of(left)
+        if head is None or right.kind == "list" or step.is_later or self._is_defined(left):
+            return False
+        if is_numeric(right):
+            return bool(head.name.patterns) and "^" not in head.name.template
+        words = cues.last_words(step.formula)
+        is_supposed = cues.find("supposing", words) or cues.find("case", words) or step.formula.in_table
+        return bool(is_supposed and left.kind == right.kind) or head.name.template in conventions.INDEX
+
+    def _is_defined(self, node: Node) -> bool:
+        head = head_of(node)
+        defined = head and self.recorder.known.definition(head.name)
+        return bool(defined and not defined.is_example)
+
+    def _definition(self, chain: Chain, step: Step) -> Step | None:
+        if step.relation == "=:":
+            step = replace(step, left=step.right, right=step.left, relation=":=")
+        body, recorder = step.right.node, self.recorder
+        head = head_of(step.left.node, body)
+        is_plain = step.relation == "="
+        if head is None or step.relation not in ("=", *DEFINING) or (step.is_required and is_plain):
+            return None
+        if is_plain and _relates_densities(head, body):
+            return None
+        old = step.knowledge.definition(head.name)
+        if old and (old.is_example or 0 != len(old.parameters) != len(head.parameters) != 0):
+            old = None
+        is_renamed = len(chain.sides) == 2 and is_bare(chain.sides[0].node) and head.parameters and not chain.updated
+        if len(chain.sides) > 1 and is_plain and not is_renamed and (old or (chain.updated and not head.parameters)):
+            return None
+        is_repeated = old is not None and (old.body, old.parameters) == (body, head.parameters)
+        is_circular = recorder.depends_on(body, head.name)
+        role: Role = "value" if is_numeric(body) and not head.parameters else "definition"
+        step = replace(step, role=role, otherwise=role)
+        defines = not is_circular
+        if is_plain and not is_repeated and not self.is_assumed:
+            if old or is_circular or self._has_meaning(head, step.left.node, body):
+                is_a_value = old is not None and is_numeric(body) and not step.knowledge.is_old(old)
+                is_a_value &= bool(head.parameters) or not cues.find("redefining", cues.last_words(step.formula))
+                defines &= not is_a_value and not self._is_one_entry(head, step.left.node)
+                step = replace(step, role="restatement", is_later=False, otherwise=role if defines else "assumption")
+                if is_circular:
+                    recorder.assume(step.left.node, "=", body, step.latex, "equation")
+            elif len(chain.sides) == 1 and self._may_be_solved(head, body):
+                step = replace(step, role="solution", follows=True)
+        chain.is_worked = step.role == "restatement" or not is_bare(body) or self._is_defined(body) or is_numeric(body)
+        chain.overall = ""
+        if defines:
+            recorder.define(
+                head, Node("error", "it holds only under a condition") if self.is_partial else body, step.latex
+            )
+        return step
+
+    def _may_be_solved(self, head: Head, body: Node) -> bool:
+        """A name on the left may be the equation just before, rearranged."""
+        known, names = self.recorder.known, names_in(body) | {head.name}
+        return not (head.parameters or is_bare(body)) and any(
+            premise.kind == "equation"
+            and known.distance(premise) <= Reach.NEARBY
+            and premise.node.children[1].text == "="
+            and head.name in (own := names_in(premise.node))
+            and names - own <= NO_UNKNOWNS
+            and len(own - names - NO_UNKNOWNS) <= 1
+            for premise in known.premises_on([head.name.stem])
+        )
+
+    def _has_meaning(self, head: Head, left: Node, body: Node) -> bool:
+        """Whether a left side with no definition of its own is a known function, a moment, or an entry."""
+        first, known = factors(left)[0], self.recorder.known
+        parts = parts_of(first)
+        if parts is None or (core(first).kind == "word" and vocabulary.is_function(core(first).text)):
+            return True
+        bare, order = unmarked(parts)
+        if order and known.definition(name_of(bare)):
+            return True
+        if head.parameters or not parts.subscripts:
+            is_information = parts.stem in ("H", "I", r"\rho") and bool(head.parameters)
+            return (is_information and letter(head.parameters[0].text) in ("X", "Y", "Z")) or "(" in head.name.template
+        used = names_in(body)
+        return any(known.definition(name) or name in used for name in _owners(parts.stem)) or is_named_moment(parts)
+
+    def _is_one_entry(self, head: Head, left: Node) -> bool:
+        """An assignment to one entry of a defined array changes nothing."""
+        parts = parts_of(left)
+        if parts is None or head.name.patterns or not head.name.indices or not parts.subscripts:
+            return False
+        defined = filter(None, map(self.recorder.known.definition, _owners(parts.stem)))
+        return any(one.body.kind == "matrix" or core(one.body).kind == "group" for one in defined)
+
+    def _relation(self, chain: Chain, step: Step) -> Step:
+        left, right, recorder = step.left.node, step.right.node, self.recorder
+        if step.relation in (":=", "=:"):
+            recorder.assume(left, "=", right, step.latex, "property")
+            chain.is_worked = True
+            return replace(step, role="definition")
+        step = replace(step, relation="=") if step.relation == r"\equiv" else step
+        if self.is_assumed:
+            recorder.assume(left, step.relation, right, step.latex, "property")
+            return replace(step, role="assumption")
+        if "list" in (left.kind, right.kind) and not step.is_required:
+            recorder.assume(left, step.relation, right, step.latex)
+            return replace(step, role="assumption")
+        if step.relation == "=" and not step.is_required and self._names_the_value(chain, step):
+            return replace(step, otherwise="declaration")
+        self._state(chain, step)
+        chain.is_worked |= not is_bare(right) or is_numeric(left)
+        return step
+
+    def _state(self, chain: Chain, step: Step) -> None:
+        """What a chain shows is how its first side relates to its last."""
+        signs = {chain.overall, step.relation} - {"="}
+        chain.overall = signs.pop() if len(signs) == 1 else "=" if not signs else ""
+        if len(chain.sides) > 2:
+            known = self.recorder.known.premises_on(stems(chain.sides[-1].node))
+            self.recorder.retire(
+                one for one in known if one.node.children[::2] == (chain.sides[0].node, step.left.node)
+            )
+        first = chain.sides[0] if chain.overall else step.left
+        whole = replace(step, left=first, relation=chain.overall or step.relation)
+        self.recorder.assume(first.node, whole.relation, step.right.node, whole.latex, universal=self.is_universal)
+        if first is not step.left and is_bare(step.right.node):
+            self.recorder.assume(step.left.node, step.relation, step.right.node, step.latex)
+
+    def _names_the_value(self, chain: Chain, step: Step) -> bool:
+        r"""A chain that ends in a new name defines it, and so does `\mathrm{Var}(X) = \sigma^2`."""
+        name, body = step.right.node, step.left.node
+        row = factors(body)
+        is_moment = len(row) == 2 and (parts := parts_of(row[0])) is not None and vocabulary.moment_of(parts.stem)
+        if not (step.is_later or (is_moment and is_greek(core(name).text))):
+            return False
+        base, below, above = unscripted(name)
+        if above.text == "2" and is_moment:
+            name, body = scripted(base, below), Node("root", "", (body, EMPTY))
+        head, known = head_of(name), step.knowledge
+        if not head or known.definition(head.name) or self.recorder.depends_on(body, head.name) or is_numeric(name):
+            return False
+        if any(head.name in names_in(side.node) for side in chain.sides) or self._has_meaning(head, name, body):
+            return False
+        if (
+            known.premises_on([head.name.stem])
+            and is_moment
+            and any(one.details for one in known.premises_on([head.name.stem]))
+        ):
+            return False  # it is a parameter of a law
+        self.recorder.define(head, body, step.latex)
+        return True
+
+
+def _owners(stem: str) -> list[Name]:
+    return list(map(Name, dict.fromkeys((stem, bold(stem), light(stem), capital(stem), bold(capital(stem))))))
+
+
+def _relates_densities(head: Head, body: Node) -> bool:
+    """Bayes' rule, a marginal or a factorisation says how the densities of one family hang together."""
+    stem = head.name.stem
+    return (
+        stem in conventions.DENSITY
+        and ("(" in head.name.template or bool(head.parameters))
+        and stem in set(stems(body))
+    )
+
+
+def is_constant_term(term: Node) -> bool:
+    return term.kind in ("word", "text", "name") and term.text.lower().strip(" .") in (
+        "const",
+        "constant",
+        "cst",
+        "constants",
+    )
+
+
+def order_of(term: Node) -> tuple[str, Node] | None:
+    """The letter and the argument of `O(h^2)`."""
+    row = factors(term.children[0] if term.kind == "signed" else term)
+    if len(row) != 2 or letter(row[0].text) not in ("O", "o", r"\Theta") or row[1].kind != "group":
+        return None
+    return letter(row[0].text), row[1].children[0]
+
+
+def is_loose(step: Step) -> bool:
+    """An equation that is true only up to a constant or a remainder, or between indefinite integrals."""
+    terms = [term for side in (step.left, step.right) for term in terms_of(side.node)]
+    has_rest = any(is_constant_term(term) or order_of(term) for term in terms) or "const" in step.remark.lower().split()
+    return step.relation == "=" and has_rest

@@ -1,0 +1,1 @@
+"""Which names are arrays, and of what sizes."""

@@ -1,0 +1,1 @@
+"""What the prose beside a formula says."""

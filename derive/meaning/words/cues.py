@@ -1,0 +1,156 @@
+"""Words that show what a formula is for, in English, Korean and Chinese. None of them is a premise."""
+
+import re
+from functools import cache
+
+from derive.documents.model import Formula
+
+_DENIAL = r"(?:not|cannot|never|fails?|differs?|\w+n't)\b"
+# Each cue: English, at the start of a word; then Korean and Chinese, anywhere.
+CUES: dict[str, tuple[str, str]] = {
+    # What follows is a condition, or an equation to solve.
+    "supposing": (
+        r"suppos|assum|if\b|iff\b|either|when\b|whenever|unless|provided|solv|roots?\b|set(ting)?\b|equating|requir"
+        r"|constrain|subject to|such that|so that|satisf|condition|special case|impos|demand|wants?\b|need|for which"
+        r"|must have",
+        "가정|만족|조건|방정식|假设|假定|如果|满足|使得|条件|方程|令",
+    ),
+    "setting": (
+        r"suppos|assum|if\b|when\b|solv|set(ting)?\b|equating|requir|such that|satisf|condition",
+        "가정|假设|令",
+    ),
+    # What follows holds only while the text speaks of that case.
+    "case": (
+        r"if\b|when\b|whenever|unless|either|case\b|for example|for instance|e\.g|at\b|near\b|until|otherwise",
+        "예를 들|경우|如果|例如|比如|当|若",
+    ),
+    "hypothesis": (
+        r"let\b|suppos|assum|defin|denot|where\b|with\b|if\b|given\b|put\b|satisf",
+        "가정|하자|设|假设|其中|若",
+    ),
+    "conclusion": (r"then\b|it holds|we have|it follows", "그러면|则|那么"),
+    "redefining": (
+        r"let\b|defin|consider|instead|modif|replac|another|now\b|new\b|alternativ|example|take\b|choos|use\b|becomes"
+        r"|chang",
+        "정의|대신|定义|改为|考虑",
+    ),
+    # The formula is shown as false or as rough.
+    "disowning": (
+        r"wrong|incorrect|mistak|erroneous|na[iï]ve|tempt|guess|fallacy|false\b|disprove"
+        rf"|{_DENIAL}(?: true| hold| equal| the case|(?=.{{0,120}}\bin general))|in general(?=.{{0,120}}\b{_DENIAL})",
+        "성립하지 않|틀린|잘못|不成立|错误",
+    ),
+    "omitting": (
+        r"approximat|roughly|up to (a|an|some)\b|ignor|neglect|drop(ping)?\b|omit|absorb|first[- ]order",
+        "근사|무시|생략|近似|忽略|省略",
+    ),
+    # A step may rest on something that was said in words.
+    "resting": (
+        r"suppos|assum|independen|uncorrelated|i\.?i\.?d|identically|zero[- ]mean|mean zero|cent(er|re)d|orthogonal"
+        r"|orthonormal|unit (length|norm|vector)|normali[sz]ed|substitut|plug|since\b|because|the fact"
+        r"|by (definition|construction)|optim(um|al)|stationar|converge|eigen"
+        r"|idempotent|diagonal matri|commut|constant",
+        "가정|독립|직교|대입|假设|独立|正交|代入|由于|因为",
+    ),
+    "holding fixed": (
+        r"suppos|assum|constant|fixed|depend|independen|at the (optim|minim|maxim)|stationar|evaluat",
+        "상수|常数",
+    ),
+    "independent": (r"independen|uncorrelated|i\.?i\.?d|markov", "독립|独立|马尔可夫"),
+    "impossible": (r"contradict|impossib|absurd|no (\w+ )?solution|infeasible|never|cannot|empty", "모순|矛盾"),
+    "following": (
+        r"so\b|hence|thus|therefore|impl[yi]|giv(es|ing)|yield|get\b|obtain|follows|means|solving|rearrang|substitut"
+        r"|plugging|summing|unrolling|leaves|by\b.{0,30}\\(eq)?ref",
+        "따라서|그러므로|정리하면|所以|因此|于是|可得|得到",
+    ),
+    "universal": (r"for (all|any|every|each|arbitrary)|at every", "모든|임의의|任意|所有"),
+    "whole division": (r"integer div|floor|round(ed|ing)? (down|up)|stride|padding|pooling|convol", "取整"),
+    "other numbers": (
+        r"in binary|xor\b|modul[ou]|floating[- ]point|b?float\d|overflow|underflow",
+        "二进制|异或|取模|模意义",
+    ),
+    "large": (r"large|grows|infinity|asymptot", "充分大|趋于无穷"),
+    # Topics, which hold from where the prose first names them.
+    "symmetric": (
+        r"symmetric|covariance|hessian|hermitian|definite|precision matrix|kernel matrix|diagonal matri|gram\b",
+        "대칭|对称",
+    ),
+    "positive": (
+        r"positive|non-?negative|probabilit|variance|deviation|length|radius|distance|greater than|norm\b",
+        "양수|正数|非负",
+    ),
+    "range": (
+        r"small|large|between|probabilit|less than|greater than|at most|at least|range|interval|angle",
+        "확률|概率",
+    ),
+    "simplex": (
+        r"one-?hot|sums? (up )?to|adds? (up )?to|probabilit|distribution|normali[sz]|simplex|convex comb",
+        "확률|概率",
+    ),
+    "label": (r"one-?hot|binary|label|indicator|zero or one|bernoulli", "레이블|标签"),
+    "definite": (r"definite|convex|covariance", "정부호|正定"),
+    "orthogonal": (r"ortho|unitary|rotation|eigen|singular v|svd\b", "직교|正交"),
+    "frobenius": (r"frobenius", "프로베니우스|弗罗贝尼乌斯"),
+    "induced": (r"(operator|induced) (matrix )?norm|norm induced", "算子范数|诱导范数"),
+    "convolution": (r"convol|cross-correlat|filter\b", "합성곱|卷积"),
+    "complex": (r"complex (number|plane|exponential)|imaginary", "복소수|허수|复数|虚数"),
+    "basis": (r"(standard|canonical) (unit |basis)|basis vector|one-?hot", "标准基"),
+}
+TOPICS = (
+    "symmetric positive range simplex label definite orthogonal frobenius induced convolution complex basis".split()
+)
+WHERE = re.compile(
+    r"\W*(?:where|(?-i:with|for)|here|wherein|wobei|où|donde|onde|dove|где|여기서|단\b|其中|这里|ここで|ただし)",
+    re.IGNORECASE,
+)
+_STOP = r"(?<!e\.g)(?<!i\.e)(?<!i\.i\.d)(?<!\beq)(?<!w\.r\.t)[.!?]\s+(?=\S)|[。！？]"
+_SENTENCE_END = re.compile(_STOP, re.IGNORECASE)
+_CLAUSE_END = re.compile(_STOP + r"|\bthen\b", re.IGNORECASE)
+_CITATION = re.compile(r"\\(?:eq|c|C|auto)?ref\{([^{}]*)\}|\((\d+(?:\.\d+)*[a-z]?)\)|\{eq\}`([^`]*)`|@(eq-[\w-]+)")
+
+
+@cache
+def _pattern(cue: str) -> re.Pattern[str]:
+    english, others = CUES[cue]
+    return re.compile(rf"\b(?:{english})|{others}")
+
+
+def find(cue: str, text: str) -> str | None:
+    """The words that give the cue."""
+    found = _pattern(cue).search(text.lower())
+    return found and found[0]
+
+
+def lead_in(formula: Formula) -> str:
+    """The part of the clause that comes just before a formula."""
+    return _CLAUSE_END.split(formula.before + " $")[-1]
+
+
+def sentence_before(formula: Formula) -> str:
+    return _SENTENCE_END.split(formula.before + " $")[-1]
+
+
+def last_words(formula: Formula, count: int = 9) -> str:
+    return " ".join(lead_in(formula).split()[-count:])
+
+
+def tail(formula: Formula) -> str:
+    """The rest of its sentence, if that goes on after it."""
+    text = formula.after.lstrip()
+    return "" if text[:1].isupper() or text[:1] == "." else _CLAUSE_END.split(text)[0]
+
+
+def next_sentence(formula: Formula) -> str:
+    return _CLAUSE_END.split(formula.after.lstrip(". \n"))[0]
+
+
+def ends_sentence(text: str) -> bool:
+    return _SENTENCE_END.search(text + " $") is not None
+
+
+def ends_clause(text: str) -> bool:
+    return _CLAUSE_END.search(text + " $") is not None
+
+
+def citations(text: str) -> list[str]:
+    return [label.strip() for found in _CITATION.finditer(text) for label in found[found.lastindex or 0].split(",")]
