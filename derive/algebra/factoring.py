@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from derive.algebra.rules.arithmetic import is_negative, product, sum_of
+from derive.algebra.arithmetic import is_negative, product, sum_of
 from derive.algebra.size import size
 from derive.algebra.state import (
     Normaliser,

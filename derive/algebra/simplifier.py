@@ -6,12 +6,14 @@ The value is kept wherever the term is defined and the context's facts hold.
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
+from derive.algebra import arithmetic
+from derive.algebra.arithmetic import is_negative
 from derive.algebra.factoring import SCALAR_GAIN, TooManyTermsError, expand, factor, hoist, together
-from derive.algebra.rules import arithmetic as simplify_arithmetic
-from derive.algebra.rules import matrices as simplify_matrices
-from derive.algebra.rules import sums as simplify_sums
+from derive.algebra.indices import plainly_indexed
+from derive.algebra.normal.decide import vanishes
+from derive.algebra.rules import matrices, sums
 from derive.algebra.rules.names import Folds
-from derive.algebra.rules.sums import one_sum
+from derive.algebra.rules.sums import listed, one_sum
 from derive.algebra.size import size
 from derive.algebra.state import (
     Normaliser,
@@ -22,17 +24,20 @@ from derive.algebra.state import (
     factors,
     is_basis,
     is_integer,
+    is_listed,
     peel,
     scaled,
     summands,
 )
 from derive.core import build
-from derive.core.context import Context
-from derive.core.term import BINDERS, MINUS_ONE, ONE, Term
+from derive.core.context import Context, Definition
+from derive.core.entries import tabulated
+from derive.core.term import MINUS_ONE, ONE, Term
 
-RULES = {**simplify_arithmetic.RULES, **simplify_matrices.RULES, **simplify_sums.RULES}
-MAX_REARRANGED_SIZE = 160
+RULES = arithmetic.RULES | matrices.RULES | sums.RULES
+MAX_REARRANGED_SIZE = 240
 MAX_LISTED = 8  # rows or columns of an array that is written entry by entry
+LISTING_GAIN = 4  # what matrix notation must save, round an array that is given entry by entry
 REGROUPING_GAIN = 2  # what it must save to undo the brackets that a term came with
 CANCELLING = frozenset({"inverse", "matpow", "trace", "diag", "indicator", "sign", "exp", "column"})
 REARRANGED = frozenset({"add", "mul", "matmul", "trace"})
@@ -54,35 +59,30 @@ def simplify(term: Term, context: Context | None = None) -> Term:
 class Simplifier:
     """Simplifies many terms under one context, sharing the work. `names` are the defined names that it may bring in."""
 
-    def __init__(self, context: Context, names: Collection[str] = ()) -> None:
+    def __init__(self, context: Context, names: Collection[str] = (), lifts: bool = True) -> None:
         self.context = context
-        self.normal = Normaliser(context, RULES)
+        self.normal = Normaliser(context, RULES, lifts)
         self.folds = Folds(self.normal, names)
+        self.reserved: frozenset[Term] = frozenset()  # names that stand beside a result, and so are none for an index
         self._shortest: dict[Term, Term] = {}
         self._polished: dict[Term, Term] = {}
         self._written: set[Term] = set()
-        for fact in context.facts:
-            self._learn(fact)
-        if context.facts:
-            self.normal.done.clear()
+        self._means: dict[str, bool] = {}
+        for fact in self.normal.properties.others:
+            if fact.op == "rel":
+                self._learn(fact.args[0], fact.args[1], fact.data)
+        self.normal.done.clear()
 
-    def _learn(self, fact: Term) -> None:
+    def _learn(self, left: Term, right: Term, relation: str) -> None:
         s = self.normal
-        if fact.op == "and":
-            for part in fact.args:
-                self._learn(part)
-        elif fact.op == "property":
-            s.properties.add((_subject(fact.args[0]), fact.data))
-        elif fact.op == "rel" and fact.data in ("<", r"\le"):
-            low, high = fact.args
-            if (bound := constant_entry(s(low))) is not None and bound.op == "num" and bound.data >= 0:
-                s.properties.add((_subject(high), "positive" if fact.data == "<" or bound.data else "never negative"))
-        elif fact.op == "rel" and fact.data == "=":
-            short, long = sorted(map(s, fact.args), key=size)
-            if long == build.transpose(short):
-                s.properties.add((_subject(short), "symmetric"))
+        if relation == "=":
+            short, long = sorted((s(left), s(right)), key=size)
+            if long.is_matrix and long == build.transpose(short):
+                s.properties.add(short, "symmetric")
             elif long.op not in ("sym", "num", "entry") or (long.args[:1] and long.args[0].op == "matmul"):
                 self._learn_value(long, short)
+        elif relation != r"\ne" and (bound := constant_entry(s(left))) and bound.op == "num" and bound.value >= 0:
+            s.properties.add(right, "positive" if relation == "<" or bound.value else "never negative")
 
     def _learn_value(self, long: Term, short: Term) -> None:
         s = self.normal
@@ -107,7 +107,11 @@ class Simplifier:
         if term not in self._shortest:
             self._shortest[term] = term  # stops a circle of rewritings
             result = build.zeros(term.shape) if self._vanishes(term) else self.folds(term)
-            if result is None:
+            if result is None and term.op == "stack":
+                body, axes = tabulated(term)
+                inner = (self.shorten(body), axes) if body.is_scalar else (self.shorten(term.args[0]), axes[:1])
+                result = self.normal(listed(*inner))
+            elif result is None:
                 args = [self.shorten(arg) for arg in term.args]
                 if term.op in ("mul", "matmul", "transpose"):
                     args = [hoist(self.normal, arg, always=True) for arg in args]
@@ -153,57 +157,73 @@ class Simplifier:
         return self.shorten(term) if self.folds.names else term
 
     def finish(self, term: Term) -> Term:
-        """`shorten`, and also what it takes a look inside the definitions to see."""
+        """`shorten`, and also what it takes a look at the entries, or inside the definitions, to see."""
         term = self.shorten(term)
-        if size(term) > MAX_REARRANGED_SIZE:
+        if size(term) > 2 * MAX_REARRANGED_SIZE:
             return term
-        present = set(term.walk())
-        if all(is_integer(n) and n.data <= MAX_LISTED for n in term.shape) and not (term.is_scalar or term.is_tensor):
-            rows, cols = (map(build.num, range(1, int(n.data) + 1)) for n in term.shape)
-            if any(node.op == "stack" or (is_basis(node) and node.args[1].op == "num") for node in present):
-                places = list(cols)
-                return build.blocks([[self.shorten(build.entry(term, i, j)) for j in places] for i in rows])
-        named = [(d.target, d.body) for d in self.folds.definitions if not d.patterns]
-        for name, body in sorted(named, key=lambda pair: not pair[0].is_scalar):  # a norm, before what is inside it
-            scalars, core = _scale_and_core(body)
-            if scalars and core in present and not any(n.op in BINDERS for n in present):
-                # In terms of a normalised array, such as x̂ = (x - μ) / σ, the scale often drops out.
-                kept = {base: base for base, _ in map(as_power, scalars)}
-                rescaled = self.shorten(build.substitute(term, {**kept, core: build.div(name, build.mul(*scalars))}))
-                term = min(term, rescaled, key=size)
+        if all(is_integer(n) and n.value <= MAX_LISTED for n in term.shape) and not (term.is_scalar or term.is_tensor):
+            rows, cols = (list(map(build.num, range(1, int(n.value) + 1))) for n in term.shape)
+            if any(node.op == "stack" or (is_basis(node) and node.args[1].op == "num") for node in term.walk()):
+                return build.blocks([[self.shorten(build.entry(term, i, j)) for j in cols] for i in rows])
+        if is_listed(term) and term.rows != ONE:
+            axes = _axes_of(term)
+            cell = self.finish(build.entry(term, *(index for index, _ in axes)))
+            by_entries = self.normal(build.tabulate(cell, *axes))
+            return by_entries if term.is_tensor or size(by_entries) <= size(term) + LISTING_GAIN else term
+        for definition in sorted(self.folds.definitions, key=lambda own: not own.target.is_scalar):  # a norm first
+            term = min(term, self._rescaled(term, definition), key=size)
         return term
 
+    def _rescaled(self, term: Term, definition: Definition) -> Term:
+        """In terms of what is normalised, such as x̂ = (x - μ) / σ, the scale often drops out."""
+        scalars, core = _scale_and_core(definition.body)
+        if not scalars:
+            return term
+        changes: dict[Term, Term] = {}
+        for node in (node for node in term.walk() if node.op == core.op):
+            for values in self.folds.choices(definition, core, node):
+                if self.normal(build.substitute(core, values)) in (node, self.normal(build.neg(node))):
+                    name, *scale = (build.substitute(part, values) for part in (definition.target, *scalars))
+                    sign = ONE if self.normal(build.substitute(core, values)) == node else MINUS_ONE
+                    changes |= {base: base for base, _ in map(as_power, scale)}
+                    changes[node] = build.div(build.mul(sign, name), build.mul(*scale))
+        return self.shorten(_replaced(term, changes)) if changes else term
+
     def _vanishes(self, node: Term) -> bool:
-        """Whether this is a sum of deviations from their own mean."""
-        if node.op != "matmul" or "ones" not in (node.args[0].op, node.args[-1].op):
+        """Whether this is a sum of deviations from their own mean, which takes the exact normal form to see."""
+        if not self.context.definitions or not _is_summed(node):
             return False
-        if not any(part.op == "add" or self.normal.meaning(part).op == "add" for part in node.walk()):
-            return False
-        # The mean is opened, and the deviations if they have a name, but not what they are deviations of.
-        for deviations in dict.fromkeys((node, self._opened(node, scalars=False))):
-            with suppress(TooManyTermsError):
-                opened = self._opened(deviations, scalars=True)
-                if opened is not node and expand(self.normal, self.normal(opened)) == build.zeros(node.shape):
-                    return True
-        return False
+        near = {name.name for name in node.free}
+        near |= {used for name in near for used in self.context.uses(name)}
+        means = {name for name in near if self._is_mean(name)}
+        through = {name for name in near if self.context.uses(name) & means and name not in self.context.below(*means)}
+        return bool(means) and vanishes(node, self.context, frozenset(means | through))
 
-    def _opened(self, term: Term, scalars: bool) -> Term:
-        """With the bodies of its defined scalars, or else of its defined arrays."""
-        names = (name for name in term.free if name.is_scalar == scalars)
-        return build.substitute(term, {name: body for name in names if (body := self.normal.meaning(name)) is not name})
+    def _is_mean(self, name: str) -> bool:
+        if name not in self._means:
+            bodies = [
+                self.normal(tabulated(own.body)[0]) for own in self.context.definitions.get(name, ()) if not own.opaque
+            ]
+            self._means[name] = any(_is_summed(part) for body in bodies for part in factors(body)) and not any(
+                node.op == "pow" and not is_negative(node.args[1]) for body in bodies for node in body.walk()
+            )
+        return self._means[name]
 
-    def polish(self, term: Term) -> Term:
-        """A normal term with as few minus signs in front as it can have. The result is no longer in normal form."""
+    def polish(self, term: Term, *beside: Term) -> Term:
+        """A normal term as it is best read: with few minus signs in front, and plain indices. It is normal no more."""
+        return plainly_indexed(self._signed(term), (*self.reserved, *beside), self.context.taken)
+
+    def _signed(self, term: Term) -> Term:
         if not term.args or term.op in ("sym", "diff"):
             return term
         if term not in self._polished:
             node = self._absorb_sign(term) if term.op == "mul" else self._under_one_sign(term) or term
-            args = list(map(self.polish, node.args)) if node.op != "sym" else list(node.args)
+            args = list(map(self._signed, node.args)) if node.op != "sym" else list(node.args)
             if node.op == "add":
                 leader = next((arg for arg in args if coefficient_of(arg)[0] > 0), args[0])
                 if term not in self._written or (coefficient_of(args[0])[0] < 0 and leader.op in ("num", "ones")):
                     args.sort(key=lambda arg: arg is not leader)
-                if len(args) == 2 and args[0] == build.transpose(args[1]):
+                if len(args) == 2 and term.is_matrix and args[0] == build.transpose(args[1]):
                     args.reverse()
             elif node.op == "mul":
                 args = list(map(_as_divisor, args))
@@ -215,12 +235,12 @@ class Simplifier:
 
     def _under_one_sign(self, term: Term) -> Term | None:
         """`Σ (x_i - y_i) + m b` as `Σ (x_i + b - y_i)`, if that is the bracket that the author wrote."""
-        sums = [part for part in term.args if factors(part)[-1].op == "sum"] if term.op == "add" else []
-        if len(sums) != 1 or (total := factors(sums[0])[-1]).shape != term.shape:
+        summed = [part for part in term.args if factors(part)[-1].op == "sum"] if term.op == "add" else []
+        if len(summed) != 1 or (total := factors(summed[0])[-1]).shape != term.shape:
             return None
         body, index, low, high = total.args
-        scale, count = build.mul(*factors(sums[0])[:-1]), build.add(high, build.neg(low), ONE)
-        others = [part for part in term.args if part is not sums[0]]
+        scale, count = build.mul(*factors(summed[0])[:-1]), build.add(high, build.neg(low), ONE)
+        others = [part for part in term.args if part is not summed[0]]
         if not scale.is_scalar or any(index in part.free for part in others):
             return None
         shares = [body, *(build.div(part, build.mul(scale, count)) for part in others)]
@@ -243,17 +263,47 @@ class Simplifier:
                 return None
             return term.with_args(tuple(scaled(-c, rest) for c, rest in pairs))
         odd = term.op == "pow" and is_integer(term.args[1]) and term.args[1].data % 2
-        places = len(term.args) if term.op in ("mul", "matmul") else int(odd or term.op in ("transpose", "sum"))
+        places = (
+            len(term.args)
+            if term.op in ("mul", "matmul")
+            else int(odd or term.op in ("transpose", "sum", "average", "stack"))
+        )
         for place in range(places):
             if (flipped := self._flip(term.args[place])) is not None:
                 return term.with_args((*term.args[:place], flipped, *term.args[place + 1 :]))
         return None
 
 
+def _is_summed(node: Term) -> bool:
+    if node.op == "add":
+        return any(factors(part)[-1].op == "sum" for part in node.args)
+    return node.op == "sum" or (node.op == "matmul" and "ones" in (node.args[0].op, node.args[-1].op))
+
+
+def _axes_of(array: Term) -> list[build.Axis]:
+    """Those of an array of its shape within it, which has the author's letters."""
+    sizes = build.real_axes(array)
+    for node in array.walk():
+        axes = tabulated(node)[1] if node.op == "stack" else []
+        if [count for _, count in axes] == sizes and array.free.isdisjoint(index for index, _ in axes):
+            return axes
+    return build.fresh_axes(tuple(sizes), array)
+
+
+def _replaced(term: Term, changes: dict[Term, Term]) -> Term:
+    """Unlike `substitute`, this also replaces what has a bound index in it."""
+    if term in changes or term.op == "sym":
+        return changes.get(term, term)
+    return term.with_args(tuple(_replaced(arg, changes) for arg in term.args))
+
+
 def _scale_and_core(body: Term) -> tuple[list[Term], Term]:
-    """The scalars in front of an array, or in front of a norm, as in a standard deviation."""
+    """The scalars in front of an array, of a difference, or of a norm, as in a standard deviation."""
     if not body.is_scalar:
         return peel(body)
+    if len(cores := [factor for factor in factors(body) if factor.op == "add"]) == 1:
+        scale = [factor for factor in factors(body) if factor is not cores[0]]
+        return scale if all(is_negative(as_power(factor)[1]) for factor in scale) else [], cores[0]
     inside, order = as_power(body)
     for base, inner in map(as_power, factors(inside)) if order.op == "num" else ():
         if base.op == "norm" and build.mul(inner, order) == ONE:
@@ -292,10 +342,3 @@ def _as_divisor(factor: Term) -> Term:
 
 def _size_as_sum(term: Term) -> int:
     return size(term) + SCALAR_GAIN * (term.op == "mul" and not term.is_scalar and peel(term)[1].op == "add")
-
-
-def _subject(term: Term) -> object:
-    """What a fact is about: a whole array if it is of any entry, and a whole family if it is of any member."""
-    if term.op == "entry" and len({i for i in term.args[1:] if i.op == "sym"}) == len(build.real_axes(term.args[0])):
-        term = term.args[0]
-    return term.data if term.op == "sym" and term.args and all(index.op == "sym" for index in term.args) else term

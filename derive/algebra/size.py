@@ -1,5 +1,6 @@
 """How long a term is in print, near enough to choose between two ways of writing it."""
 
+from derive.core.entries import tabulated
 from derive.core.term import BINDERS, HALF, MINUS_ONE, ONE, Term
 
 # The marks that an operator adds to its arguments, where that is not a word and two brackets.
@@ -36,6 +37,9 @@ def _measure(term: Term) -> int:
         case "matmul":
             repeated = term.is_matrix and "ones" in (args[0].op, args[-1].op)  # a row or column, and hard to read
             return sum(size(arg) + (arg.op in LOOSE) for arg in args) + 2 * repeated
+        case "stack":
+            body, axes = tabulated(term)
+            return 4 + size(body) + sum(1 + size(count) for _, count in axes)
         case "pow":
             order = 1 if args[1] in (MINUS_ONE, HALF) else 1 + size(args[1])
             return size(args[0]) + (args[0].op in LOOSE) + order

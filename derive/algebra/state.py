@@ -8,37 +8,43 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
 from functools import cached_property
 
+from derive.algebra.properties import Properties
 from derive.core import build
 from derive.core.context import Context
 from derive.core.operators import OPERATORS
-from derive.core.term import IMAGINARY, ONE, SCALAR, ZERO, Term
+from derive.core.term import BINDERS, IMAGINARY, ONE, PI, SCALAR, ZERO, E, Term
 
 # Takes a node whose arguments are in normal form, and gives its own normal form.
 Rule = Callable[["Normaliser", Term], Term]
 
 UNIT = Fraction(1)
-SYMMETRIC = frozenset({"symmetric", "positive definite", "positive semidefinite", "diagonal"})
-NEVER_NEGATIVE = frozenset({"indicator", "pdf", "density", *(name for name, own in OPERATORS.items() if own.sign)})
+LINEAR = frozenset({"add", "mul", "matmul", "transpose", "diag", "sum"})
+POSITIVE = frozenset({"pdf", "density", *(name for name, own in OPERATORS.items() if own.sign == "positive")})
+NEVER_NEGATIVE = POSITIVE | {"indicator", *(name for name, own in OPERATORS.items() if own.sign)}
 
 
 class Normaliser:
     """Call it on a term to get the normal form: like terms collected, scalars in front, nothing multiplied out."""
 
-    def __init__(self, context: Context, rules: Mapping[str, Rule]) -> None:
+    def __init__(self, context: Context, rules: Mapping[str, Rule], lifts: bool = True) -> None:
         self.context = context
         self.rules = rules
+        self.lifts = lifts  # whether sums over entries become matrix notation
+        self.indices: set[Term] = set()  # the names that were seen bound
         self.done: dict[Term, Term] = {}
         self.first: dict[Hashable, Term] = {}
         self.primitives: dict[Term, tuple[Fraction, Term]] = {}
         self.values: dict[Term, Term] = {}  # what the facts say that a compound term equals
-        self.properties: set[tuple[Hashable, str]] = set()
+        self.properties = Properties(context.facts, context)
 
     def __call__(self, term: Term) -> Term:
         if not term.args or term.op == "sym":
             return term
         result = self.done.get(term)
         if result is None:
-            node = term if term.op == "diff" else term.with_args(tuple([self(arg) for arg in term.args]))
+            if term.op in BINDERS:
+                self.indices.add(term.args[1])
+            node = term if term.op in ("diff", "stack") else term.with_args(tuple([self(arg) for arg in term.args]))
             rule = self.rules.get(term.op)
             self.done[term] = node  # so that rules that lead back here stop
             result = rule(self, node) if rule else node
@@ -55,16 +61,26 @@ class Normaliser:
         return self.values.get(term, term)
 
     def has(self, term: Term, *properties: str) -> bool:
-        if not self.properties:
+        """What holds of every entry of an array holds of a part of it."""
+        if not self.properties.known:
             return False
-        while term.op in ("entry", "row", "column") and not SYMMETRIC.intersection(properties):
+        while term.op in ("entry", "row", "column") and not any(self.properties.has(term, own) for own in properties):
             term = term.args[0]
-        return any((key, name) in self.properties for name in properties for key in (term, term.data))
+        return any(self.properties.has(term, own) for own in properties)
 
     def meaning(self, term: Term) -> Term:
-        """The body of a defined name, and any other term as it is."""
-        found = self.context.lookup(term) if term.op == "sym" else None
+        """The body of a defined name or call, and any other term as it is."""
+        found = self.context.lookup(term) if term.op in ("sym", "call") else None
         return term if found is None or found[0].opaque else self.context.unfold(term) or term
+
+    def is_positive(self, term: Term) -> bool:
+        """A density counts, since it is positive wherever it may be divided by."""
+        if term.op in ("mul", "entry", "sum"):
+            return all(map(self.is_positive, term.args if term.op == "mul" else term.args[:1]))
+        if term.op in ("num", "pow", "call"):
+            inner = term.args[0] if term.op == "pow" else self.meaning(term)
+            return term.value > 0 if term.op == "num" else inner is not term and self.is_positive(inner)
+        return term.op in POSITIVE or term in (PI, E) or self.has(term, "positive")
 
     def never_negative(self, term: Term) -> bool:
         match term.op:
@@ -175,6 +191,13 @@ def basis(size: Term, index: Term) -> Term:
 
 def is_basis(term: Term) -> bool:
     return term.op == "column" and term.args[0].op == "identity"
+
+
+def is_listed(term: Term) -> bool:
+    """Whether an array is made, by sums and products, of one that is given entry by entry."""
+    if term.is_scalar or term.op == "sym":
+        return False
+    return term.op == "stack" or (term.op in LINEAR and any(map(is_listed, term.args)))
 
 
 def is_integer(term: Term) -> bool:

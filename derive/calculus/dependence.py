@@ -1,8 +1,9 @@
 """Which names depend on the variable, and in what order their adjoints are complete."""
 
-from enum import Enum, auto
+from collections.abc import Sequence
+from enum import IntEnum, auto
 
-from derive.algebra.state import summands
+from derive.algebra.indices import gap
 from derive.calculus.preparation import Preparation
 from derive.core import build
 from derive.core.context import Context
@@ -13,28 +14,27 @@ MAX_DEFINITIONS = 20_000
 # A member of a recurrence that is more steps than this before the variable's own cannot depend on it.
 LOOK_BACK = 2
 FEW_SCALARS = 4
+FEW_MEMBERS = 2  # of such scalars, if one has an index
 
 
-class Kind(Enum):
+class Kind(IntEnum):
+    """With several variables, a name is of the last kind that any of them gives it."""
+
     CONSTANT = auto()
-    VARIABLE = auto()  # it is the variable, or may be for some value of an index
     DEFINED = auto()
-    RECURRENT = auto()  # a member of a recurrence, an unknown number of steps from its start
     OPAQUE = auto()
-
-
-def gap(first: Term, second: Term) -> int | None:
-    """`first - second`, for two indices that differ by a number."""
-    names = [[part for part in summands(index) if part.op != "num"] for index in (first, second)]
-    numbers = [sum(part.data for part in summands(index) if part.op == "num") for index in (first, second)]
-    return int(numbers[0] - numbers[1]) if set(names[0]) == set(names[1]) else None
+    RECURRENT = auto()  # a member of a recurrence, an unknown number of steps from its start
+    VARIABLE = auto()  # it is a variable, or may be for some value of an index
 
 
 class Dependence:
-    def __init__(self, variable: Term, context: Context, prepare: Preparation, opens_losses: bool = True) -> None:
+    def __init__(
+        self, variables: Sequence[Term], context: Context, prepare: Preparation, opens_losses: bool = True
+    ) -> None:
         """Unless it `opens_losses`, a name for a sum of unknown losses is as unknown as they are, and stays whole."""
         self.opens_losses = opens_losses
-        self.variable = variable
+        self.variables = variables
+        self.moved = frozenset(variable.name for variable in variables)
         self.context = context
         self.prepare = prepare
         self._kinds: dict[Term, Kind] = {}
@@ -45,17 +45,22 @@ class Dependence:
 
     def live(self, term: Term) -> bool:
         if term not in self._live:
-            self._live[term] = any(map(self.height, term.free)) or self._has_opaque_call(term)
+            if term.op == "sym":
+                self._live[term] = bool(self.height(term))
+            elif term.op == "call" and (body := self.body(term)) is not term:
+                self._live[term] = self.live(body)
+            elif term.op == "call" and self.moved & self.context.below(term.name):
+                self._live[term] = True
+            else:
+                self._live[term] = term.op != "sg" and any(map(self.live, term.args))
         return self._live[term]
 
-    def _has_opaque_call(self, term: Term) -> bool:
-        if term.op == "call" and self.variable.data in self.context.below(term.data):
-            return True
-        return term.op != "sym" and any(map(self.live, term.args))
-
     def body(self, name: Term) -> Term:
+        """Of a defined name or call. One with no formula is its own."""
         if name not in self._bodies:
-            self._bodies[name] = self.prepare(self.context.unfold(name) or name)
+            found = self.context.lookup(name)
+            body = self.context.unfold(name) if found and not found[0].opaque else None
+            self._bodies[name] = name if body is None else self.prepare(body)
         return self._bodies[name]
 
     def is_layered(self, formula: Term) -> bool:
@@ -63,17 +68,22 @@ class Dependence:
         seen: set[Term] = set()
         pending = [formula]
         while pending:
-            for name in pending.pop().free - seen:
+            for name in self._names(pending.pop()) - seen:
                 if self.live(name) and self.kind(name) in (Kind.DEFINED, Kind.RECURRENT):
                     seen.add(name)
-                    if not name.is_scalar or self.kind(name) is Kind.RECURRENT or len(seen) > FEW_SCALARS:
+                    few = FEW_MEMBERS if any(own.args for own in seen) else FEW_SCALARS
+                    if not name.is_scalar or self.kind(name) is Kind.RECURRENT or len(seen) > few:
                         return True
                     pending.append(self.body(name))
         return False
 
+    def moving(self) -> list[Term]:
+        """The names met so far that depend on a variable."""
+        return [name for name, height in self._heights.items() if height]
+
     def bodies(self) -> list[Term]:
         """Those that were met so far."""
-        return list(self._bodies.values())
+        return [body for name, body in self._bodies.items() if body is not name]
 
     def group(self, name: str) -> frozenset[str]:
         """The families that are defined from this one, and it from them."""
@@ -83,11 +93,10 @@ class Dependence:
 
     def kind(self, name: Term) -> Kind:
         if name not in self._kinds:
-            self._kinds[name] = self._classify(name)
+            self._kinds[name] = max(self._classify(name, variable) for variable in self.variables)
         return self._kinds[name]
 
-    def _classify(self, name: Term) -> Kind:
-        variable = self.variable
+    def _classify(self, name: Term, variable: Term) -> Kind:
         if name == variable:
             return Kind.VARIABLE
         may_be = name.data == variable.data and not any(map(gap, name.args, variable.args))
@@ -116,16 +125,21 @@ class Dependence:
 
     def _is_unknown_loss(self, term: Term) -> bool:
         if term.op in ("sum", "mul"):
-            moving = [part for part in term.args if self.variable.data in self.context.reach(part)]
+            moving = [part for part in term.args if self.moved & self.context.reach(part)]
             return len(moving) == 1 and self._is_unknown_loss(moving[0])
         if term.op != "call" or self.context.lookup(term):
             return False
         return any((found := self.context.lookup(name)) and found[0].opaque for name in term.free)
 
+    def _names(self, term: Term) -> frozenset[Term]:
+        """Those in a term, and in the functions that it calls."""
+        calls = (node for node in term.walk() if node.op == "call" and self.body(node) is not node)
+        return term.free.union(*(self._names(self.body(call)) for call in calls))
+
     def _below(self, name: Term) -> frozenset[Term]:
         kind = self.kind(name)
         if kind is Kind.DEFINED:
-            return self.body(name).free
+            return self._names(self.body(name))
         if kind is not Kind.RECURRENT:
             return frozenset()
         group = self.group(name.data)
@@ -153,7 +167,7 @@ class Dependence:
             highest = max((heights[used] for used in below), default=0)
             kind = self.kind(pending.pop())
             if kind is Kind.DEFINED:
-                heights[top] = highest + 1 if highest else int(self.live(self.body(top))) * 2
+                heights[top] = max(highest, 1) + 1 if self.live(self.body(top)) else 0
             else:
                 heights[top] = 0 if kind is Kind.CONSTANT else highest + 1 + (kind is Kind.RECURRENT) * 2
         return heights[name]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from derive.algebra.rules.arithmetic import is_negative
-from derive.algebra.rules.sums import branches
-from derive.algebra.state import as_power, basis, is_integer, peel
+from derive.algebra.arithmetic import is_negative
+from derive.algebra.lifting import branches
+from derive.algebra.state import as_power, basis, factors, is_integer, peel
 from derive.core import build
 from derive.core.build import add, entry, inverse, matmul, matpow, mul, num, power, sub, transpose
-from derive.core.operators import OPERATORS, apply, total
+from derive.core.laws import LAWS
+from derive.core.operators import OPERATORS, apply, fitted
 from derive.core.term import HALF, INFINITY, MINUS_ONE, ONE, TWO, ZERO, Term
 from derive.errors import UnsupportedError
 
@@ -16,29 +17,16 @@ Adjoints = Iterator[tuple[Term, Term]]  # each argument that does, with its adjo
 Pullback = Callable[[Term, Term, Term, Live], Adjoints]  # (node, its adjoint, its value by name, live)
 
 MAX_WRITTEN_POWER = 6
+NEVER_ZERO = frozenset({"exp", "pdf", "density"})
 RULE_NAMES = {
     "add": "sum rule",
     "matpow": "matrix power",
     "entrywise": "entrywise function",
-    "exp": "exponential",
-    "log": "logarithm",
-    "sin": "sine",
-    "cos": "cosine",
-    "tan": "tangent",
-    "abs": "absolute value",
-    "relu": "ReLU",
-    "det": "determinant",
-    "diag": "diagonal",
-    "spectral": "spectral norm",
-    "kron": "Kronecker product",
-    "gamma": "gamma function",
     "cases": "case by case",
     "blocks": "block by block",
-    "stack": "entry by entry",
     "sum": "sum rule",
+    "total": "sum rule",
     "prod": "product rule",
-    "max": "maximum",
-    "min": "minimum",
     "maxover": "maximum",
     "minover": "minimum",
     "argmaxover": "arg max",
@@ -47,16 +35,19 @@ RULE_NAMES = {
     "argmin": "arg min",
     "integral": "Leibniz rule",
     "expect": "expectation",
-    "call": "unknown function",
-    "diff": "unknown function",
-    "at": "unknown function",
+    "average": "expectation",
+    "divergence": "KL divergence",
+    "pdf": "log-derivative",
     "mass": "probability",
+    "indicator": "",
+    **{name: operator.title for name, operator in OPERATORS.items() if operator.title},
 }
+LOG_RULE_NAMES = {"det": "log-determinant", "pdf": "log-density", "mul": "logarithm of a product"}
+OWN_TERM = "only one term depends on it"
 POWER_NAMES = {MINUS_ONE: "reciprocal", HALF: "square root"}
-UNREMARKABLE = frozenset({"sum rule", "constant factor", "transpose", "entry", "row", "column"})
-KINKED = frozenset({"abs", "relu", "max", "min", "maxover", "minover", "cases"})
-ROUND_NORMS = frozenset({"L2 norm", "Frobenius norm", "p-norm"})  # smooth everywhere but at zero
-STEPPED = frozenset({"sign", "floor", "ceil", "indicator"})
+UNREMARKABLE = frozenset(
+    {"sum rule", "constant factor", "transpose", "entry", "row", "column", "entry by entry", "definition"}
+)
 
 
 def no_rule(what: str) -> UnsupportedError:
@@ -67,15 +58,17 @@ def _is_squared_norm(node: Term) -> bool:
     return node.op == "pow" and node.args[0].op == "norm" and node.args[1] == TWO == node.args[0].args[1]
 
 
-def _is_log_det(node: Term) -> bool:
-    return node.op == "log" and node.args[0].op == "det"
+def _is_ones(node: Term) -> bool:
+    return (node.args[0] if node.op == "transpose" else node).op == "ones"
 
 
 def rule_name(node: Term, live: Live) -> str:
     if _is_squared_norm(node):
         return "squared norm"
-    if _is_log_det(node):
-        return "log-determinant"
+    if node.op == "log":
+        inner = node.args[0]
+        is_quotient = inner.op == "mul" and any(is_negative(as_power(factor)[1]) for factor in inner.args)
+        return "logarithm of a quotient" if is_quotient else LOG_RULE_NAMES.get(inner.op, "logarithm")
     if node.op == "norm":
         return {
             ONE: "L1 norm",
@@ -88,6 +81,8 @@ def rule_name(node: Term, live: Live) -> str:
         return "product rule"
     if node.op == "mul":
         return "constant factor"
+    if node.op == "matmul" and any(_is_ones(part) for part in node.args):
+        return "sum rule"
     if node.op == "matmul":
         return "inner product"
     if node.op == "pow":
@@ -97,28 +92,20 @@ def rule_name(node: Term, live: Live) -> str:
 
 def describe(rules: list[str]) -> str:
     """The rules that were used, without those that go without saying."""
-    distinct = list(dict.fromkeys(rules))
+    distinct = [rule for rule in dict.fromkeys(rules) if rule and rule != "definition"]
     return ", ".join([rule for rule in distinct if rule not in UNREMARKABLE] or distinct) or "definition"
 
 
 def describe_chain(rules: list[str]) -> str:
-    remarkable = [rule for rule in rules if rule not in UNREMARKABLE]
+    remarkable = [rule for rule in rules if rule and rule not in UNREMARKABLE and rule != OWN_TERM]
     return f"chain rule: {describe(remarkable)}" if remarkable else "chain rule"
 
 
-def has_kink(node: Term) -> bool:
-    return node.op in KINKED or node.op == "norm"
-
-
 def pull_back(node: Term, adjoint: Term, value: Term, live: Live) -> Adjoints:
-    return _PULLBACKS.get(node.op, _from_the_table)(node, adjoint, value, live)
+    return PULLBACKS.get(node.op, _from_the_table)(node, adjoint, value, live)
 
 
 def _from_the_table(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
-    if _is_log_det(node):
-        matrix = node.args[0].args[0]
-        yield matrix, mul(g, transpose(inverse(matrix)))
-        return
     rule = OPERATORS[node.op].pullback if node.op in OPERATORS else None
     if rule is None:
         raise no_rule(f"the {RULE_NAMES.get(node.op, node.op)}")
@@ -128,8 +115,33 @@ def _from_the_table(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
 
 
 def _fitted(adjoint: Term, argument: Term) -> tuple[Term, Term]:
-    """A scalar that met an array entry by entry collects from every entry."""
-    return argument, total(adjoint) if argument.is_scalar else adjoint
+    return argument, fitted(adjoint, argument)
+
+
+def _log(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
+    (x,) = node.args
+    if x.op == "det":
+        yield x.args[0], mul(g, transpose(inverse(x.args[0])))
+    elif x.op == "pdf":
+        value, law = x.args
+        if law.op != "law":
+            raise no_rule(f"the density of {build.spell(law)}")
+        yield LAWS[law.name].log_density(value, *law.args), g
+    else:
+        for factor in filter(live, factors(x)):
+            base, order = as_power(factor)
+            if live(order) or (base is x and x.op != "exp"):
+                yield _fitted(build.div(g, factor), factor)
+            elif base.op == "exp":
+                yield _fitted(mul(order, g), base.args[0])
+            elif base.op in ("sum", "pdf", "density", "call", "det") and base.is_scalar:
+                yield _fitted(mul(order, g), apply("log", base))
+            else:
+                yield _fitted(build.div(mul(order, g), base), base)
+
+
+def _pdf(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
+    yield apply("log", node), mul(g, y)
 
 
 def _add(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
@@ -140,7 +152,7 @@ def _mul(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
     for place, factor in enumerate(node.args):
         if not live(factor):
             continue
-        if y is not node and (factor.op == "exp" or is_negative(as_power(factor)[1])):
+        if y is not node and (factor.op in NEVER_ZERO or is_negative(as_power(factor)[1]) or _is_a_ratio(node, factor)):
             # Never zero, so the other factors are the product's name over this one.
             yield _fitted(build.div(mul(g, y), factor), factor)
         elif factor.is_scalar and [part.op for part in node.args if not part.is_scalar] == ["identity"]:
@@ -150,6 +162,12 @@ def _mul(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
             yield _fitted(mul(*node.args[:place], g, *node.args[place + 1 :]), factor)
 
 
+def _is_a_ratio(product: Term, factor: Term) -> bool:
+    """Whether it is a function over itself with other parameters, as a policy is over the old one."""
+    below = (as_power(part)[0] for part in product.args if is_negative(as_power(part)[1]))
+    return factor.op == "call" and any(own.op == "call" and own.name == factor.name for own in below)
+
+
 def _pow(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
     base, exponent = node.args
     if _is_squared_norm(node):
@@ -157,7 +175,9 @@ def _pow(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
         return
     if base.op == "abs" and is_integer(exponent) and exponent.data % 2 == 0:  # the square smooths the kink
         base = base.args[0]
-    if live(base):
+    if live(base) and exponent == HALF and y is not node:
+        yield _fitted(build.div(mul(HALF, g), y), base)
+    elif live(base):
         yield _fitted(mul(g, exponent, power(base, sub(exponent, ONE))), base)
     if live(exponent):
         yield _fitted(mul(g, y, apply("log", base)), exponent)
@@ -193,6 +213,9 @@ def _matpow(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
 
 def _entry(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
     array, i, j = node.args
+    if array.op == "softmax" and array.is_vector:
+        yield array.args[0], mul(g, y, sub(basis(array.rows, i), array))
+        return
     yield array, matmul(g, basis(array.rows, i), transpose(basis(array.cols, j)))
 
 
@@ -237,7 +260,9 @@ def _flat(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
     return iter(())
 
 
-_PULLBACKS: dict[str, Pullback] = {
+PULLBACKS: dict[str, Pullback] = {
+    "log": _log,
+    "pdf": _pdf,
     "add": _add,
     "mul": _mul,
     "pow": _pow,
@@ -251,21 +276,3 @@ _PULLBACKS: dict[str, Pullback] = {
     "entrywise": _entrywise,
     "indicator": _flat,
 }
-
-
-def with_derivative(node: Term, g: Term, variable: Term, index: Term) -> Term:
-    """What the adjoint `g` of a node gives the variable, with the node's own derivative left as a term.
-
-    `index` is a name that is free to run over the node's entries, where its derivative is no matrix.
-    """
-    if node.is_scalar:
-        return mul(g, build.diff(node, variable))
-    if variable.is_scalar:
-        return total(mul(g, build.diff(node, variable)))
-    if node.is_vector and variable.is_vector:
-        return matmul(transpose(build.diff(node, variable)), g)
-    if node.rows == ONE:
-        return with_derivative(transpose(node), transpose(g), variable, index)
-    inner = build.sym(index.data + "'")
-    part = with_derivative(build.row(node, index), build.row(g, index), variable, inner)
-    return build.over("sum", part, index, ONE, node.rows)

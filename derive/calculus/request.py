@@ -1,11 +1,12 @@
 """From a cost in LaTeX to its derivative, its descent update and its value at a point."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from derive.calculus.derivation import Derivation
-from derive.calculus.gradient import gradient
+from derive.calculus.gradient import gradients
+from derive.calculus.kinks import for_evaluation
 from derive.calculus.updates import descent
 from derive.core.build import describe, spell, substitute
 from derive.core.context import names_in
@@ -43,35 +44,52 @@ class Answer:
 
 def answer(cost: str, wrt: str, let: Sequence[str] = (), at: Mapping[str, Any] | None = None) -> Answer:
     """`at` maps names, as LaTeX, to numbers or nested lists."""
+    return answers(cost, [wrt], let, at)[0]
+
+
+def answers(
+    cost: str, wrts: Sequence[str], let: Sequence[str] = (), at: Mapping[str, Any] | None = None
+) -> list[Answer]:
+    """One for each of `wrts`. They share their adjoints, and the first has the steps that they share."""
     scope = Scope()
     for statement in let:
         scope.let(statement)
-    point = at or {}
-    ranks = {name: _rank(value) for name, value in point.items()}
-    posed = scope.pose(_without_open_list(cost, scope), wrt=wrt, ranks=ranks)
-    variable = _variable(posed, wrt)
-    if not (posed.terms[0].is_scalar or variable.is_scalar or (posed.terms[0].is_vector and variable.is_vector)):
-        raise ShapeError(
-            f"the cost is {describe(posed.terms[0].shape)}, and its derivative by {wrt} is no matrix; "
-            "make it a scalar, as with a norm or a trace, or differentiate by one entry"
-        )
-    derivation = gradient(posed.terms[0], variable, posed.context)
-    if at is None:
-        return Answer(derivation)
-    terms = [posed.terms[0], derivation.result]
+    ranks = {name: _rank(value) for name, value in (at or {}).items()}
+    readings = [scope.pose(_without_open_list(cost, scope), wrt=wrt, ranks=ranks) for wrt in wrts]
+    variables = list(map(_variable, readings, wrts))
+    # What has no formula is read as depending on the variable, so the readings may differ.
+    alike: dict[tuple[Term, ...], list[int]] = {}
+    for place, posed in enumerate(readings):
+        alike.setdefault(tuple(posed.context.formulas(posed.terms[0])), []).append(place)
+    found: dict[int, Answer] = {}
+    taken: frozenset[str] = frozenset()
+    for places in alike.values():
+        posed = readings[places[0]]
+        context = replace(posed.context, taken=posed.context.taken | taken)
+        derivations = gradients(posed.terms[0], [variables[place] for place in places], context)
+        point = None if at is None else _point(scope, posed, at, ranks)
+        for place, derivation in zip(places, derivations, strict=True):
+            found[place] = Answer(derivation) if point is None else Answer(derivation, *_values(derivation, point))
+            taken |= derivation.context.taken
+    return [found[place] for place in range(len(wrts))]
+
+
+def _point(scope: Scope, posed: Posed, at: Mapping[str, Any], ranks: dict[str, int]) -> dict[Term, Any]:
     known = _names(posed)
     given = {}
-    for (latex, value), name in zip(point.items(), scope.pose(*point, ranks=ranks).terms if point else (), strict=True):
+    for (latex, value), name in zip(at.items(), scope.pose(*at, ranks=ranks).terms if at else (), strict=True):
         if name.op != "sym":
             raise DeriveError(f"the point gives a value to {latex}, which is not a name")
         # Read alone, an undeclared name does not have the sizes that it has in the cost.
-        own = known.get((name.data, name.args)) or known.get((name.data, None), name)
-        given[
-            substitute(
-                own, {old: new for old, new in zip(own.args, name.args, strict=True) if old.op == "sym"}
-            ).with_args(name.args)
-        ] = value
-    return Answer(derivation, *map(_nested, terms, Evaluator(terms, derivation.context)(given)))
+        own = known.get((name.name, name.args)) or known.get((name.name, None), name)
+        indices = {old: new for old, new in zip(own.args, name.args, strict=True) if old.op == "sym"}
+        given[substitute(own, indices).with_args(name.args)] = value
+    return given
+
+
+def _values(derivation: Derivation, point: dict[Term, Any]) -> list[Any]:
+    terms, context = for_evaluation([derivation])
+    return list(map(_nested, terms, Evaluator(terms, context)(point)))
 
 
 def _without_open_list(cost: str, scope: Scope) -> str:
@@ -87,17 +105,10 @@ def _without_open_list(cost: str, scope: Scope) -> str:
     return name if is_open and (head.text or name) in scope.names() else cost
 
 
-def _formulas(posed: Posed) -> list[Term]:
-    """The cost, and the definitions that it rests on."""
-    reached = posed.context.reach(posed.terms[0])
-    bodies = [d.body for name, own in posed.context.definitions.items() if name in reached for d in own]
-    return [posed.terms[0], *bodies]
-
-
 def _names(posed: Posed) -> dict[tuple[str, tuple[Term, ...] | None], Term]:
     """The names that the cost rests on, by their indices; and under None, a member that stands for its family."""
     found: dict[tuple[str, tuple[Term, ...] | None], Term] = {}
-    for term in _formulas(posed):
+    for term in posed.context.formulas(posed.terms[0]):
         for node in term.walk():
             if node.op == "sym" and (node.args or node in term.free):
                 found[node.data, node.args] = node
@@ -108,14 +119,19 @@ def _names(posed: Posed) -> dict[tuple[str, tuple[Term, ...] | None], Term]:
 
 def _variable(posed: Posed, wrt: str) -> Term:
     """A name that the cost does not hold is far more likely a slip than a request for zero."""
-    variable = posed.variable or ONE
+    cost, variable = posed.terms[0], posed.variable or ONE
+    if not (cost.is_scalar or variable.is_scalar or (cost.is_vector and variable.is_vector)):
+        raise ShapeError(
+            f"the cost is {describe(cost.shape)}, and its derivative by {wrt} is no matrix; "
+            "make it a scalar, as with a norm or a trace, or differentiate by one entry"
+        )
     name = next(names_in(variable), None)
     if variable.op == "sym" and variable.is_scalar:
-        sizes = (size for term in _formulas(posed) for node in term.walk() for size in sizes_in(node))
+        sizes = (size for term in posed.context.formulas(cost) for node in term.walk() for size in sizes_in(node))
         if any(variable.data in counted_names(size) for size in sizes):
             message = f"{wrt} is a size or a count, and there is no derivative by a whole number"
             raise DeriveError(message, (0, len(wrt)), wrt)
-    if name in posed.context.reach(posed.terms[0]):
+    if name in posed.context.reach(cost) | posed.context.drawn_from(cost):
         return variable
     listed = list(dict.fromkeys(map(spell, _names(posed).values())))[:MAX_LISTED_NAMES]
     hint = f"; its names are {', '.join(listed)}" if listed else ""
@@ -125,7 +141,7 @@ def _variable(posed: Posed, wrt: str) -> Term:
 def _rank(value: Any) -> int:
     if not isinstance(value, list | tuple):
         return int(getattr(value, "ndim", 0))
-    return 2 if value and isinstance(value[0], list | tuple) else 1
+    return 1 + (_rank(value[0]) if value else 0)
 
 
 def _nested(term: Term, value: Any) -> Any:

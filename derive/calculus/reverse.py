@@ -1,197 +1,293 @@
-"""Reverse mode over a list of definitions. Long or shared adjoints get names, so time and print are linear in depth."""
+"""The reverse pass: one queue of adjoints, through formulas, sums and definitions alike.
 
-from collections import Counter
-from collections.abc import Callable
+Long or shared adjoints get names, so time and print are linear in depth. Each move is kept, and `steps` tells them.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from heapq import heappop, heappush
 from itertools import count
 
+from derive.algebra.indices import gap
+from derive.algebra.simplifier import Simplifier
 from derive.algebra.size import size
-from derive.algebra.state import peel, summands
-from derive.calculus.dependence import Kind
-from derive.calculus.derivation import Step
-from derive.calculus.pullbacks import describe, describe_chain
+from derive.algebra.state import as_power, factors, peel
+from derive.calculus.binders import Binders
+from derive.calculus.dependence import Dependence, Kind
+from derive.calculus.kinks import Ties
+from derive.calculus.naming import FOR_MATRICES, FOR_VECTORS, Glossary, Names
+from derive.calculus.pullbacks import pull_back, rule_name
 from derive.calculus.recurrence import Recurrence
-from derive.calculus.sweep import Flow, Site, Sweep, Trail, close
+from derive.calculus.sites import Flow, Site, at_place, closed, scattered
+from derive.calculus.unknowns import is_unknown, through_unknown
 from derive.core import build
 from derive.core.build import add
 from derive.core.context import Definition
 from derive.core.entries import BY_ENTRY
-from derive.core.term import Term
+from derive.core.term import MINUS_ONE, ONE, Term
+from derive.errors import UnsupportedError
 
-# Sizes, as `simplify_size` counts them, above which an adjoint gets a name.
-SHARED = 5  # if it is about to be written twice
+# Sizes above which an adjoint gets a name.
+SHARED = 5  # if it is an array that is about to be written twice
+SHARED_ENTRY = 14  # likewise, if it is a formula in some indices
 LAYER = 12  # if it is on its way into another layer
 ALWAYS = 48
 
 
-@dataclass
-class Arrivals:
-    """The parts of one name's adjoint, and the same in terms of the derivatives that they came from."""
+@dataclass(eq=False, slots=True)
+class Part:
+    """One of the terms of a site's adjoint. In the order of `path`, parts come as the author wrote their sources."""
 
-    parts: list[Term] = field(default_factory=list)
-    outlines: list[Term] = field(default_factory=list)
-    rules: list[str] = field(default_factory=list)
-    chained: bool = False
+    site: Site
+    adjoint: Term
+    source: "Move | None"
+    path: tuple[int, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Move:
+    """One rule, applied to all that had reached a site."""
+
+    site: Site
+    taken: list[Part]
+    rule: str = ""
+    adjoint: Term | None = None  # the sum of what it took, before any name for that
+    given: list[Part] = field(default_factory=list)
+    named: list[Definition] = field(default_factory=list)
+    is_named: bool = False  # whether the first of those is its adjoint
+    recurrences: list[Recurrence] = field(default_factory=list)
 
 
 class Reverse:
-    """`label` is the cost as the steps write it, or None for no steps. `tidy` rewrites the adjoint at each name."""
+    """With a `glossary`, new names may be brought in; with `holds`, for adjoints too. Unless it `opens` definitions,
+    the pass ends at them. `tidy` rewrites the adjoint at each definition.
+    """
 
     def __init__(
-        self, sweep: Sweep, label: Term | None, naming: bool, tidy: Callable[[Term], Term] = lambda g: g
+        self,
+        dependence: Dependence,
+        simplifier: Simplifier,
+        names: Names,
+        ties: Ties,
+        glossary: Glossary | None = None,
+        holds: bool = False,
+        opens: bool = True,
+        tidy: Callable[[Term], Term] = lambda g: g,
     ) -> None:
-        self.sweep = sweep
-        self.dependence = sweep.dependence
-        self.simplifier = sweep.simplifier
-        self.label = label
-        self.naming = naming
+        self.dependence = dependence
+        self.live = dependence.live
+        self.simplifier = simplifier
+        self.names = names
+        self.ties = ties
+        self.glossary = glossary
+        self.holds = holds
+        self.opens = opens
         self.tidy = tidy
-        self.steps: list[Step] = []
+        self.seeds: list[Part] = []
+        self.moves: list[Move] = []
+        self.ends: list[Part] = []  # at the variables, or at any name if it does not open them
         self.where: list[Definition] = []
-        self.trail = Trail()
-        self.depths: list[Term] = []  # the lengths of the recurrences
-        self._waiting: dict[Site, Arrivals] = {}
+        self.bypassed: set[str] = set()  # names that a part of their adjoint went round
+        self._binders = Binders(dependence, simplifier, names, glossary)
+        self._waiting: dict[Site, list[Part]] = {}
         self._alike: dict[Site, Site] = {}
-        self._queue: list[tuple[int, int, Site]] = []
-        self._arrival = count()
-        self._sites: Counter[str] = Counter()
-        self._symbolic: set[str] = set()  # families that were reached at an index that is no number
-        self._result = Arrivals()
+        self._values: dict[Term, Term] = {}  # the name of each formula that was reached through one
+        self._queue: list[tuple[bool, int, int, Site]] = []
+        self._depths: dict[Term, int] = {}
+        self._arrives = True
+        self._serial = count()
+        self._owner: Site | None = None  # the definition that the pass is in
 
-    def run(self, formula: Term, seed: Term) -> Term:
-        trail = Trail()
-        flow = self.sweep(formula, seed, trail, hold=partial(self._hold, None, formula))
-        self._deposit(flow, flow, trail, chained=False)
-        direct = len(self._result.parts)
+    def run(self, site: Site, seed: Term) -> "Reverse":
+        self.seeds = list(self._deposit([(site, seed)], None, (0,)))
         while self._queue:
-            site = heappop(self._queue)[2]
-            if site in self._waiting and self.dependence.kind(site.name) is Kind.RECURRENT:
-                self._through_recurrence(self.dependence.group(site.name.data))
-            elif site in self._waiting:
-                self._through_definition(site)
-        variable = self.sweep.variable
-        parts = self._result.parts
-        if variable not in summands(formula)[0].free:  # the penalty comes after the data term, as it does in the cost
-            parts = parts[direct:] + parts[:direct]
-        result = self.simplifier.finish(add(build.zeros(variable.shape), *parts))
-        self._explain(variable, self._result, result)
-        return result
+            *_, site = heappop(self._queue)
+            if site in self._waiting:
+                self._move(site)
+        self.ends.sort(key=lambda part: part.path)
+        return self
 
-    def _deposit(self, flow: Flow, outline: Flow | None, trail: Trail, chained: bool = True) -> None:
-        self.trail.rules += trail.rules
-        self.trail.kinks += trail.kinks
-        self.trail.jumps |= trail.jumps
-        for site, g in flow:
-            arrivals, part = self._place(site, g)
-            arrivals.parts.append(part)
-            arrivals.rules += trail.rules_to(site.name) or trail.rules
-            arrivals.chained |= chained
-        for site, g in outline or () if self.label else ():
-            arrivals, part = self._place(site, g)
-            arrivals.outlines.append(part)
+    def through(self, site: Site, seed: Term, glossary: Glossary | None = None, arrives: bool = True) -> "Reverse":
+        """A pass of its own through one definition, down to the names in it.
 
-    def _place(self, site: Site, g: Term) -> tuple[Arrivals, Term]:
-        if self.dependence.kind(site.name) is Kind.VARIABLE:
-            return self._result, self.sweep.arrive(site, g)
-        if site.ranges:  # the same members under other indices are the same site
-            indices = [each[0] for each in site.ranges]
-            blank = {index: build.sym(f"range {place}") for place, index in enumerate(indices)}
-            key = Site(build.substitute(site.name, blank), tuple((blank[k], low, high) for k, low, high in site.ranges))
-            site = self._alike.setdefault(key, site)
-            g = build.substitute(g, {old: new[0] for old, new in zip(indices, site.ranges, strict=True)})
-        if site not in self._waiting:
-            self._waiting[site] = Arrivals()
-            self._sites[site.name.data] += 1
-            if not _is_numbered(site.name):
-                self._symbolic.add(site.name.data)
-            heappush(self._queue, (-self.dependence.height(site.name), next(self._arrival), site))
-        return self._waiting[site], g
+        Unless it `arrives`, it does not ask which members of a family are the variables.
+        """
+        inner = Reverse(self.dependence, self.simplifier, self.names, self.ties, glossary, opens=False)
+        inner._alike, inner._arrives = self._alike if arrives else {}, arrives
+        body = self.dependence.body(site.node)
+        inner._values[body] = site.node
+        return inner.run(Site(body, site.ranges), seed)
 
-    def _is_whole(self, site: Site) -> bool:
-        """Whether what reached the site is the whole derivative by its name."""
-        family = site.name.data
-        partial_range = any(low.op != "num" or low.data > 1 or high.op == "add" for _, low, high in site.ranges)
-        return family not in self._symbolic or (self._sites[family] == 1 and not partial_range)
+    def _is_name(self, node: Term) -> bool:
+        return node.op == "sym" and self.dependence.kind(node) is not Kind.OPAQUE
 
-    def _through_definition(self, site: Site) -> None:
-        arrivals = self._waiting.pop(site)
-        name, body = site.name, self.dependence.body(site.name)
-        adjoint = self.tidy(self.simplifier.finish(add(build.zeros(name.shape), *arrivals.parts)))
-        whole = self._is_whole(site)
-        named = self._is_worth_a_name(body, adjoint, at_layer=not _is_activation(body))
-        whole = whole and not (name.is_scalar and adjoint.op == "num")  # a constant factor needs no step
-        if whole:
-            self._explain(name, arrivals, None if named else adjoint)
-        if named:
-            adjoint = self._name(adjoint, name, "name the adjoint", frozenset(each[0] for each in site.ranges))
-        trail = Trail()
-        flow = self.sweep(body, adjoint, trail, name, None if site.ranges else partial(self._hold, name, body))
-        outline = flow
-        if self.label and whole:
-            outline = self.sweep(body, build.diff(self.label, name), Trail(), name)
-        for each in site.ranges:
-            flow, outline = close(flow, each), close(outline, each)
-        self._deposit(flow, outline, trail)
+    def _depth(self, node: Term) -> int:
+        if node not in self._depths:
+            self._depths[node] = 1 + max(map(self._depth, node.args), default=0)
+        return self._depths[node]
 
-    def _through_recurrence(self, group: frozenset[str]) -> None:
-        sites = [s for s in self._waiting if s.name.data in group and self.dependence.kind(s.name) is Kind.RECURRENT]
-        seeds = [(site, add(*self._waiting.pop(site).parts)) for site in sites]
-        for recurrence in Recurrence.reached_by(self.sweep, seeds):
-            trail = Trail()
-            flow = recurrence.solve(trail)
-            self.where += recurrence.where
-            self.trail.remarks.append(recurrence.remark())
-            self.depths.append(recurrence.last)
-            self.steps += recurrence.steps(self.label if len(sites) == len(recurrence.seeds) else None)
-            self._deposit(flow, flow, trail)
+    def _deposit(self, flow: Flow, source: Move | None, path: tuple[int, ...]) -> Iterator[Part]:
+        for place, (site, g) in enumerate(flow):
+            if not self.live(site.node) or self._binders.averages_out(site, g):
+                continue
+            site, g = closed(site, g) if site.ranges else (site, g)
+            is_name = self._is_name(site.node)
+            if is_name and self._arrives and self.dependence.kind(site.node) is Kind.VARIABLE:
+                parts = [Part(Site(own), term, source, (*path, place)) for own, term in self.arrive(site, g)]
+                self.ends += parts
+                yield from parts
+                continue
+            part = Part(*(self._usual(site, g) if is_name and site.ranges else (site, g)), source, (*path, place))
+            yield part
+            if is_name and not self.opens:
+                self.ends.append(part)
+                continue
+            if part.site not in self._waiting:
+                # A formula is finished before the next definition is opened, and a node before its arguments.
+                level = self.dependence.height(site.node) if is_name else self._depth(site.node)
+                heappush(self._queue, (is_name, -level, next(self._serial), part.site))
+            self._waiting.setdefault(part.site, []).append(part)
 
-    def _hold(self, owner: Term | None, body: Term, node: Term, g: Term, trail: Trail) -> Term:
-        at_layer = _is_activation(body) and node in body.args
-        if (node is body and owner) or not self._is_worth_a_name(node, g, at_layer):
+    def _usual(self, site: Site, g: Term) -> tuple[Site, Term]:
+        """The same members under other indices, or in sums that are nested another way, are the same site."""
+        if any(each.op != "sum" for each in site.ranges):
+            return site, g
+        if not any(each.binds(end) for each in site.ranges for own in site.ranges for end in own.args[1:]):
+            order = list(site.node.walk())
+            site = Site(site.node, tuple(sorted(site.ranges, key=lambda each: -order.index(each.args[0]))))
+        blank = {index: build.sym(f"range {place}") for place, index in enumerate(site.indices)}
+        key = Site(build.substitute(site.node, blank), tuple(each.changed(blank) for each in site.ranges))
+        first = self._alike.setdefault(key, site)
+        return first, build.substitute(g, dict(zip(site.indices, first.indices, strict=True)))
+
+    def arrive(self, site: Site, g: Term) -> Iterator[tuple[Term, Term]]:
+        """What an adjoint at a member of a family gives each variable that may be that member."""
+        for variable in self.dependence.variables:
+            if variable.name == site.node.name and not any(map(gap, site.node.args, variable.args)):
+                own = at_place(g, site.ranges, site.node.args, variable.args)
+                yield variable, own if own.shape == variable.shape else _resized(own, site.node, variable)
+
+    def _move(self, site: Site) -> None:
+        node = site.node
+        taken = sorted(self._waiting.pop(site), key=lambda part: part.path)
+        move = Move(site, taken)
+        self.moves.append(move)
+        known = len(self.glossary.definitions) if self.glossary else 0
+        g = add(build.zeros(node.shape), *(part.adjoint for part in taken))
+        if not self._is_name(node):
+            flow = self._through_node(move, self.simplifier.shorten(g))
+        elif self.dependence.kind(node) is Kind.RECURRENT:
+            flow = self._through_recurrence(move)
+        else:
+            flow = self._through_definition(move, self.tidy(self.simplifier.finish(g)))
+        move.named = self.glossary.definitions[known:] if self.glossary else []
+        self.where += move.named
+        move.given = list(self._deposit(flow, move, (len(self.moves),) if self._is_name(node) else taken[0].path))
+
+    def _through_definition(self, move: Move, g: Term) -> Flow:
+        site = self._owner = move.site
+        body = self.dependence.body(site.node)
+        self._values[body] = site.node
+        move.rule, move.adjoint = "definition", g
+        return [(Site(body, site.ranges), self._held(move, body, g, at_layer=not _is_activation(body)))]
+
+    def _through_recurrence(self, move: Move) -> Flow:
+        group, kind = self.dependence.group(move.site.node.name), self.dependence.kind
+        others = [own for own in self._waiting if own.node.name in group and kind(own.node) is Kind.RECURRENT]
+        move.taken += [part for own in others for part in self._waiting.pop(own)]
+
+        def step(member: Term, seed: Term) -> tuple[Flow, list[tuple[Term, str]]]:
+            inner = self.through(Site(member), seed, arrives=False)
+            return [(part.site, part.adjoint) for part in inner.ends], [
+                (own.site.node, own.rule) for own in inner.moves
+            ]
+
+        seeds = [(part.site, part.adjoint) for part in move.taken]
+        move.recurrences = Recurrence.reached_by(self.dependence, self.simplifier, self.names, seeds)
+        flow = [each for recurrence in move.recurrences for each in recurrence.solve(step)]
+        self.where += [definition for recurrence in move.recurrences for definition in recurrence.where]
+        return flow
+
+    def _through_node(self, move: Move, g: Term) -> Flow:
+        node, ranges = site = move.site
+        move.adjoint = g
+        if g == build.zeros(g.shape):
+            return []
+        owner = self._owner and self.dependence.body(self._owner.node)
+        if node is not owner:
+            g = self._held(move, node, g, at_layer=owner is not None and _is_activation(owner) and node in owner.args)
+        value = self._values.get(node, node)
+        if node.op == "call" and (body := self.dependence.body(node)) is not node:
+            self._values[body], move.rule = node, "definition"
+            return [(Site(body, ranges), g)]
+        if node.op == "log" and self.opens and (share := self._share(node.args[0])):
+            move.rule = "definition"
+            self.bypassed.add(node.args[0].name)
+            return [(Site(node.with_args((share,)), ranges), g)]
+        if is_unknown(node, self.dependence):
+            move.rule = "unknown function"
+            return [(Site(own, ranges), each) for own, each in through_unknown(node, g, self.dependence, self.names)]
+        if (found := self._binders(site, g, value)) is not None:
+            move.rule, flow, values = found
+            self._values |= values
+            return flow
+        move.rule = rule_name(node, self.live)
+        if node.op in ("entry", "row", "column") and (ranges or node.args[0].is_tensor):
+            spare = self.names.indices(len(node.args), g, node, *site.indices)
+            if whole := scattered(site, g, spare):
+                return [whole]
+        return [
+            (Site(own, ranges), self.ties.settled(node, each)) for own, each in pull_back(node, g, value, self.live)
+        ]
+
+    def _share(self, name: Term) -> Term | None:
+        """The body of a name for one term over a sum, whose logarithm is best split before any derivative is taken."""
+        if name.op != "sym" or not name.args or self.dependence.kind(name) is not Kind.DEFINED:
+            return None
+        body = self.dependence.body(name)
+        powers = [(base.op, order) for base, order in map(as_power, factors(body))]
+        return body if ("sum", MINUS_ONE) in powers and ("exp", ONE) in powers and self.glossary else None
+
+    def _held(self, move: Move, node: Term, g: Term, at_layer: bool) -> Term:
+        """The adjoint, or a name for it."""
+        if not self.holds or self.glossary is None or node.op == "sym" or not self._is_worth_a_name(node, g, at_layer):
             return g
-        return self._name(g, owner, describe_chain(trail.rules_to(node)))
+        letters = FOR_MATRICES if g.is_matrix or g.is_tensor else FOR_VECTORS
+        known = len(self.glossary.definitions)
+        name = self.glossary.name(self.simplifier.finish(g), letters, move.site, self._owner and self._owner.node)
+        move.is_named = len(self.glossary.definitions) > known
+        return name or g
 
     def _is_worth_a_name(self, node: Term, g: Term, at_layer: bool) -> bool:
-        if not self.naming or node.op == "sym":
-            return False
-        if g.is_scalar or size(g) > ALWAYS:
-            return size(g) > ALWAYS
+        if size(g) > ALWAYS:
+            return True
+        forks = sum(map(self.live, node.args)) > 1
+        if g.is_scalar:
+            return forks and size(g) > SHARED_ENTRY and any(part.op == "entry" for part in g.walk())
         own = size(peel(g)[1])
         if node.op == "softmax":  # it writes its adjoint twice, unless that cancels against it
-            divided = any(part.op == "pow" for part in g.walk())
-            return own > SHARED and not divided
-        if sum(map(self.sweep.live, node.args)) > 1:
+            return own > SHARED and not any(part.op == "pow" for part in g.walk())
+        if forks:
             return own > SHARED
-        deeper = any(self.dependence.kind(name) is Kind.DEFINED and self.sweep.live(name) for name in node.free)
+        deeper = any(self.dependence.kind(name) is Kind.DEFINED and self.live(name) for name in node.free)
         return at_layer and deeper and own > LAYER
 
-    def _name(self, g: Term, owner: Term | None, rule: str, patterns: frozenset[Term] = frozenset()) -> Term:
-        if patterns and not (owner and all(index in patterns for index in owner.args)):
-            return g
-        name = self.sweep.names.adjoint(g, owner if patterns or _is_numbered(owner) else None)
-        body = self.simplifier.polish(self.simplifier.finish(g))
-        self.where.append(Definition(name, body, patterns))
-        self.steps.append(Step(name, body, rule, defines=True))
-        return name
+    def result(self, variable: Term, is_penalised: bool) -> Term:
+        """If it `is_penalised`, what comes straight from the cost goes last, as the penalty does in the cost."""
+        parts = [part for part in self.ends if part.site.node == variable]
+        parts.sort(key=lambda part: is_penalised and part.path[0] == 0)
+        return self.simplifier.finish(add(build.zeros(variable.shape), *(part.adjoint for part in parts)))
 
-    def _explain(self, name: Term, arrivals: Arrivals, adjoint: Term | None) -> None:
-        if self.label is None:
-            return
-        left = build.diff(self.label, name)
-        rule = (describe_chain if arrivals.chained else describe)(arrivals.rules)
-        outline = self.simplifier.normal(add(build.zeros(name.shape), *arrivals.outlines))
-        if not arrivals.chained or outline == adjoint:
-            outline, adjoint = adjoint or self.simplifier.shorten(outline), None
-        self.steps.append(Step(left, self.simplifier.polish(outline), rule))
-        if adjoint is not None:
-            self.steps.append(Step(left, self.simplifier.polish(adjoint), "substitute and simplify"))
+
+def _resized(g: Term, member: Term, variable: Term) -> Term:
+    """The members of a family may differ in size, and this is zero unless the member is the variable."""
+    own = {old: new for old, new in zip(member.args, variable.args, strict=True) if old.op == "sym"}
+    if (same := build.substitute(g, own)).shape != variable.shape:
+        first, second = build.spell(member), build.spell(variable)
+        raise UnsupportedError(f"{first} and {second} differ in shape, yet may be one; give the index a value")
+    masks = (build.delta(old, new) for old, new in own.items() if old in g.free)
+    return build.mul(*masks, same)
 
 
 def _is_activation(body: Term) -> bool:
     return body.op in BY_ENTRY and body.op not in ("add", "mul")
-
-
-def _is_numbered(name: Term | None) -> bool:
-    return name is not None and all(index.op == "num" for index in name.args)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from derive.algebra.indices import gap
 from derive.algebra.state import summands
-from derive.calculus.dependence import gap
 from derive.calculus.derivation import Check
 from derive.core.build import add, at, diff, has_property, matmul, mul, num, substitute, sym
 from derive.core.context import Context

@@ -381,8 +381,15 @@ def _rebind(binder: Term, replacements: Replacements, incoming: frozenset[Term])
     body, index = binder.args[:2]
     inner = {old: new for old, new in replacements.items() if index not in old.free}
     if any(index in new.free and old.free <= body.free for old, new in inner.items()):
-        inner[index] = sym(fresh_index(incoming | body.free).name, shape=index.shape)
+        inner[index] = primed(index, incoming | body.free)
     return substitute(body, inner), inner.get(index, index)
+
+
+def primed(name: Term, taken: frozenset[Term]) -> Term:
+    """A name like that one, and none of those."""
+    names = {term.name for term in taken}
+    spellings = (name.name.rstrip("'") + "'" * primes for primes in range(1, len(names) + 2))
+    return sym(next(own for own in spellings if own not in names), *name.args, shape=name.shape)
 
 
 def fresh_index(taken: frozenset[Term], letters: str = "ijkrs") -> Term:
@@ -393,9 +400,10 @@ def fresh_index(taken: frozenset[Term], letters: str = "ijkrs") -> Term:
 
 def fresh_axes(sizes: Shape, *beside: Term) -> list[Axis]:
     """An index for each size, which none of those terms has free."""
-    taken = frozenset().union(*(part.free for term in (*sizes, *beside) for part in (term, *term.shape)))
+    inner = {size for term in beside for node in term.walk() if not node.is_scalar for size in node.shape}
+    taken = frozenset().union(*(term.free for term in (*sizes, *beside, *inner)))
     axes = []
     for size in sizes:
-        axes.append((fresh_index(taken), size))
+        axes.append((primed(sym("i"), taken), size))  # with a prime, since the author's letters are not known here
         taken |= {axes[-1][0]}
     return axes

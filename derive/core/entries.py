@@ -31,7 +31,7 @@ def entry_inside(array: Term, indices: Sequence[Term]) -> Term | None:
     if array.op == "sum":
         body, index, low, high = array.args
         taken = frozenset().union(*(each.free for each in indices))
-        own = build.fresh_index(taken | body.free) if index in taken else index
+        own = build.primed(index, taken | body.free) if index in taken else index
         return build.over("sum", build.entry(build.substitute(body, {index: own}), *indices), own, low, high)
     formula = OPERATORS[array.op].formula if array.op in OPERATORS else None
     return None if formula is None else build.entry(formula(*array.args), *indices)

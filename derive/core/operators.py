@@ -186,6 +186,12 @@ def _diag_shape(x: Term) -> Shape:
     return size, size
 
 
+def _count(*sizes: Term) -> Term:
+    """A product of sizes in one order, so that equal ones compare equal."""
+    product = mul(*sizes)
+    return mul(*sorted(product.args, key=repr)) if product.op == "mul" else product
+
+
 def _thin(x: Term) -> Term:
     return x.rows if x.rows == x.cols else apply("min", x.rows, x.cols)
 
@@ -475,12 +481,12 @@ _ENTRIES = (
         formula=lambda x: apply("log", total(_exp(x))),
     ),
     _operator(
-        "kron", lambda x, y: (mul(x.rows, y.rows), mul(x.cols, y.cols)), _kron_pullback,
+        "kron", lambda x, y: (_count(x.rows, y.rows), _count(x.cols, y.cols)), _kron_pullback,
         "np.kron({0}, {1})", "torch.kron({0}.contiguous(), {1}.contiguous())",
         latex=r"{0} \otimes {1}", arity=2, title="Kronecker product",
     ),
     # Column by column.
-    _operator("vec", lambda x: (mul(x.rows, x.cols), ONE), _vec_pullback, "{0}.T.reshape(-1)", "{0}.T.reshape(-1)"),
+    _operator("vec", lambda x: (_count(x.rows, x.cols), ONE), _vec_pullback, "{0}.T.reshape(-1)", "{0}.T.reshape(-1)"),
     # (array, matrix, axis counted from 1): the matrix is applied along that axis.
     _operator(
         "mode_product", _mode_shape, _mode_pullback, spellings=(), latex=r"{0} \times_{{{2}}} {1}", arity=3,

@@ -25,7 +25,7 @@ EXPRESSIONS = [
     (r"\|x - (\delta, 0)\|_1", SPARSITY, r"1 - \delta + \epsilon"),
     (r"\|x\|_1 - \|x - (0, \delta)\|_1", SPARSITY, r"\delta"),
     (r"\|x\|_2^2 - \|x - (\delta, 0)\|_2^2", SPARSITY, r"2 \delta - \delta^2"),
-    (r"\|x\|_2^2 - \|x - (0, \delta)\|_2^2", SPARSITY, r"2 \epsilon \delta - \delta^2"),
+    (r"\|x\|_2^2 - \|x - (0, \delta)\|_2^2", SPARSITY, r"2 \delta \epsilon - \delta^2"),
     (r"\|x - (\delta, 0)\|_1", (SPARSITY[0], r"\epsilon > 0"), r"|1 - \delta| + \epsilon"),
     (r"\|(4, 1)\|_2", (), r"\sqrt{17}"),
     (r"\|(3, -4)\|_\infty", (), "4"),

@@ -20,6 +20,7 @@ MAX_FACTS_MINIMISED = 12
 SHALLOW_DEPTHS = 3
 MAX_INVERSES_CLEARED = 2
 MAX_NAMES_SEARCHED = 2
+QUICK_WORK = 1500
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,12 @@ def decide(
         return _search(gap, SIGNS_OF[relation], context, Strategy(derivative=derivative, wants_signs=relation != "="))
     except (DeriveError, RecursionError):
         return None
+
+
+def vanishes(term: Term, context: Context, unfolded: frozenset[str]) -> bool:
+    """Whether its normal form is zero, with those definitions put in and no facts. It takes little work to give up."""
+    attempt = _Attempt(term, NOUGHT, context, Strategy(work=QUICK_WORK, expand=False, unfolded=unfolded))
+    return attempt.run((), solver=False) is not None
 
 
 def _search(gap: Term, signs: int, context: Context, first: Strategy) -> Proof | None:

@@ -1,23 +1,17 @@
 """Assumptions, as properties of names, known signs and rewriting rules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 from derive.algebra.normal.forms import UNIT, Form, NoFormError, OutOfWorkError, constant, in_order, single
 from derive.algebra.normal.frames import Strategy
 from derive.algebra.normal.lowering import Lowering
 from derive.algebra.normal.signs import NONNEGATIVE, NONZERO, NOUGHT, SIGNS_OF
+from derive.algebra.properties import RUNNING_INDICES, Properties, family
 from derive.core import build
-from derive.core.context import Context, conjuncts
-from derive.core.term import ONE, Term
+from derive.core.context import Context
+from derive.core.term import Term
 
-_IMPLIED = {
-    "positive definite": ("positive semidefinite", "symmetric"),
-    "positive semidefinite": ("symmetric",),
-    "diagonal": ("symmetric",),
-}
-_OF_CHANCE = frozenset({"follows", "apart", "alike"})  # facts that say nothing of any one value
-_RUNNING_INDICES = frozenset("ijklt")
 _FIRST_PARAMETER = 1000  # past the number of any index that lowering makes
 
 
@@ -40,9 +34,17 @@ def _names(context: Context, *terms: Term) -> set[str]:
 
 def lowering_under(facts: Iterable[Term], context: Context, strategy: Strategy) -> Lowering:
     lowering = Lowering(context, strategy)
-    parts = [part for fact in facts for part in conjuncts(fact) if part.op not in _OF_CHANCE]
+    ring = lowering.ring
     # Properties change how names are lowered, and equations what is made of them, so they come first.
-    rest = [part for fact in parts for part in _take_property(lowering, fact)]
+    properties = lowering.properties = Properties(facts, context)
+    for name in properties.families("binary"):
+        ring.binary.add(name)
+        ring.learn(ring.member(name), NONNEGATIVE)
+        ring.learn(UNIT - ring.member(name), NONNEGATIVE)
+    for name in properties.families("sign"):
+        ring.unit.add(name)
+        ring.learn(ring.member(name), NONZERO)
+    rest = [fact for fact in properties.others if not _is_observed(lowering, fact)]
     for fact in sorted(rest, key=lambda fact: (fact.op, fact.data) != ("rel", "=")):
         _assume(lowering, fact)
         if (fact.op, fact.data) == ("rel", "=") and (general := _for_every_member(lowering, fact)) != fact:
@@ -50,57 +52,12 @@ def lowering_under(facts: Iterable[Term], context: Context, strategy: Strategy) 
     return lowering
 
 
-def _family(term: Term) -> str | None:
-    """The name, if a fact on this term is a fact on all its entries and members."""
-    indices: tuple[Term, ...] = ()
-    if term.op == "entry":
-        term, indices = (
-            term.args[0],
-            tuple(i for i, size in zip(term.args[1:], term.args[0].shape, strict=True) if size != ONE),
-        )
-    if term.op != "sym":
-        return None
-    indices += term.args
-    running = all(index.op == "sym" and index.data in _RUNNING_INDICES for index in indices)
-    return term.data if running and len(set(indices)) == len(indices) else None
-
-
-def _take_property(lowering: Lowering, fact: Term) -> Iterator[Term]:
-    """Record what is a property of a name, and yield what remains to be assumed."""
-    if fact.op == "rel" and fact.data == "=":
-        for one, other in (fact.args, fact.args[::-1]):
-            if one.op == "sym" and one.data in lowering.context.random and not lowering.is_random(other):
-                return  # an observed value, which says nothing of a mean
-            fact = _as_property(one, other, lowering.context) or fact
-    if fact.op != "property":
-        yield fact
-        return
-    subject, ring = fact.args[0], lowering.ring
-    family = _family(subject)
-    if family is not None and fact.data == "binary":
-        ring.binary.add(family)
-        ring.learn(ring.member(family), NONNEGATIVE)
-        ring.learn(UNIT - ring.member(family), NONNEGATIVE)
-    elif family is not None and fact.data == "sign":
-        ring.unit.add(family)
-        ring.learn(ring.member(family), NONZERO)
-    elif subject.op == "sym" and subject.is_matrix and subject.rows == subject.cols:
-        lowering.properties |= {(family or subject, name) for name in (fact.data, *_IMPLIED.get(fact.data, ()))}
-        if fact.data == "orthogonal":
-            for pair in ((build.transpose(subject), subject), (subject, build.transpose(subject))):
-                yield build.rel(build.matmul(*pair), "=", build.identity(subject.rows))
-
-
-def _as_property(one: Term, other: Term, context: Context) -> Term | None:
-    for matrix in (one, *one.args):
-        if matrix.op == "sym" and matrix.is_matrix and matrix.rows == matrix.cols and context.lookup(matrix) is None:
-            turned = build.transpose(matrix)
-            if (one, other) == (matrix, turned):
-                return build.has_property(matrix, "symmetric")
-            squares = (build.matmul(turned, matrix), build.matmul(matrix, turned))
-            if (one in squares and other.op == "identity") or (one, other) == (build.inverse(matrix), turned):
-                return build.has_property(matrix, "orthogonal")
-    return None
+def _is_observed(lowering: Lowering, fact: Term) -> bool:
+    """Whether it gives the value that a random name was seen to have, which says nothing of a mean."""
+    return (fact.op, fact.data) == ("rel", "=") and any(
+        one.op == "sym" and one.name in lowering.context.random and not lowering.is_random(other)
+        for one, other in (fact.args, fact.args[::-1])
+    )
 
 
 def _for_every_member(lowering: Lowering, fact: Term) -> Term:
@@ -114,7 +71,7 @@ def _for_every_member(lowering: Lowering, fact: Term) -> Term:
             sizes = dict.fromkeys(node.args, lowering.ring.unbounded) | sizes
     counts = {name for node in fact.walk() for size in (*node.shape, *node.args[3:]) for name in size.free}
     free = [index for index in sizes if index in fact.free - counts and lowering.context.lookup(index) is None]
-    running = [index for index in free if index.data in _RUNNING_INDICES]
+    running = [index for index in free if index.data in RUNNING_INDICES]
     indices = (lowering.ring.index(number, sizes[index]) for number, index in enumerate(running, _FIRST_PARAMETER))
     return build.substitute(
         fact, {old: lowering.stand_in(single(new)) for old, new in zip(running, indices, strict=True)}
@@ -138,8 +95,8 @@ def _assume(lowering: Lowering, fact: Term) -> None:
     if fact.op == "rel" and signs != NOUGHT:
         low, high = fact.args
         for subject, bound, side in ((low, high, -1), (high, low, 1)):
-            if bound.op in ("num", "zeros") and (family := _family(subject)) is not None:
-                ring.learn((ring.member(family) - constant(bound.data or 0)).scaled(side), signs)
+            if bound.op in ("num", "zeros") and (name := family(subject)) is not None:
+                ring.learn((ring.member(name) - constant(bound.data or 0)).scaled(side), signs)
     for gap in gaps:
         ring.learn(gap, signs)
         if signs == NOUGHT and gap:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from derive.algebra.normal.forms import UNIT, Atom, Form, NoFormError, Number, single
 from derive.algebra.normal.matrices import Matrices
 from derive.algebra.normal.signs import NONNEGATIVE, NONPOSITIVE, NOUGHT, within
+from derive.algebra.properties import Properties
 from derive.core import build
 from derive.core.context import Context, Definition, names_in
 from derive.core.entries import entry_inside
@@ -41,7 +42,7 @@ class Frames:
         self.strategy = strategy
         self.ring = Matrices(strategy.work)
         self.frame = Frame()
-        self.properties: set[tuple[Hashable, str]] = set()  # of a `sym`, or of a whole family by its name
+        self.properties = Properties((), context)
         self.originals: dict[Hashable, Term] = {}  # a term for each name and unknown, to write forms with
         self.met_recurrence = False
         self._guards = 0
@@ -106,8 +107,7 @@ class Frames:
         return build.substitute(body, {index: self.stand_in(value)})
 
     def has_property(self, term: Term, name: str) -> bool:
-        plain = term.op == "sym" and not self.frame.values
-        return plain and ((term, name) in self.properties or (term.data, name) in self.properties)
+        return term.op == "sym" and not self.frame.values and self.properties.has(term, name)
 
     def meaning(self, term: Term) -> Term:
         """The body of a defined name, and any other term as it is."""
@@ -169,12 +169,13 @@ class Frames:
         random = self._is_random_name(term.data)
         if term.is_scalar:
             return self.ring.named("name", term.data, indices, random)
-        own = {name for key in (term, term.data) for owner, name in self.properties if owner == key}
-        if "diagonal" in own:
+        is_square = term.is_matrix and term.rows == term.cols
+        if is_square and self.properties.has(term, "diagonal"):
             return self.ring.times(
                 self.ring.delta(i - j), self.ring.named("entry", term.data, [i, i, *indices], random)
             )
-        return self.ring.named("symmetric" if "symmetric" in own else "entry", term.data, [i, j, *indices], random)
+        kind = "symmetric" if is_square and self.properties.has(term, "symmetric") else "entry"
+        return self.ring.named(kind, term.data, [i, j, *indices], random)
 
     def require_real(self, term: Term) -> None:
         if self.context.complex_names and self.context.is_complex(term):

@@ -1,9 +1,10 @@
 """Normal forms of matrix products, transposes, inverses, traces and the parts of an array."""
 
-from derive.algebra.rules.arithmetic import is_negative, primitive, product
+from collections.abc import Sequence
+
+from derive.algebra.arithmetic import is_negative, primitive, product
 from derive.algebra.size import size
 from derive.algebra.state import (
-    SYMMETRIC,
     Normaliser,
     Rule,
     as_power,
@@ -13,12 +14,14 @@ from derive.algebra.state import (
     factors,
     is_basis,
     is_integer,
+    is_listed,
     links,
     peel,
+    summands,
 )
 from derive.core import build
 from derive.core.build import column, entry, identity, inverse, matmul, mul, neg, ones, power, row, transpose, zeros
-from derive.core.entries import BY_ENTRY, by_entry, entry_inside
+from derive.core.entries import BY_ENTRY, by_entry, entry_inside, tabulated
 from derive.core.operators import apply, total
 from derive.core.term import MINUS_ONE, ONE, TWO, ZERO, Term
 
@@ -64,6 +67,8 @@ def _reduce(s: Normaliser, parts: list[Term]) -> Term:
     whole = chain(parts)
     if not whole.is_scalar:
         return whole
+    if any(map(is_listed, parts)):
+        return s(_entry_of_product(parts, ONE, ONE))
     if len(parts) == 2:
         return _inner_product(s, s(transpose(parts[0])), parts[1])
     if len(parts) == 3 and parts[0].op == parts[2].op == "ones":
@@ -76,6 +81,14 @@ def _reduce(s: Normaliser, parts: list[Term]) -> Term:
     if flipped == whole.args and len(parts) % 2 == 0 and apply("norm", chain(parts[half:]), TWO) in s.done:
         return s(power(apply("norm", chain(parts[half:]), TWO), TWO))
     return s.first.setdefault(("scalar", frozenset((whole.args, flipped))), whole)
+
+
+def _entry_of_product(parts: Sequence[Term], i: Term, j: Term) -> Term:
+    """As a sum over the inner index next to a factor that is given entry by entry."""
+    cut = max(1, next(place for place, part in enumerate(parts) if is_listed(part)))
+    left, right = chain(parts[:cut]), chain(parts[cut:])
+    ((k, count),) = build.fresh_axes((left.cols,), left, right, i, j)
+    return build.over("sum", mul(entry(left, i, k), entry(right, k, j)), k, ONE, count)
 
 
 Rewritten = tuple[int, int, Term] | None  # the run that goes, and what takes its place
@@ -119,6 +132,14 @@ def _pair(s: Normaliser, left: Term, right: Term) -> Term | None:
         return column(left, right.args[1])
     if _is_basis_row(left):
         return row(right, left.args[0].args[1])
+    if left.op == "kron" and (found := _kronecker_times(left, right)) is not None:
+        return found
+    if (
+        left.op == "transpose"
+        and left.args[0].op == right.op == "vec"
+        and left.args[0].args[0].shape == right.args[0].shape
+    ):
+        return total(mul(left.args[0].args[0], right.args[0]))
     if s.values and (value := s.value(pair := chain((left, right)))) is not pair:
         return value
     if left.op == "ones" and left.rows == ONE and right.op == "transpose" and right.is_matrix:
@@ -132,8 +153,23 @@ def _pair(s: Normaliser, left: Term, right: Term) -> Term | None:
         (base, first), (other, second) = _as_matrix_power(left), _as_matrix_power(right)
         if base == other:
             return build.matpow(base, build.add(first, second))
-        if s.has(left, "orthogonal") or s.has(right, "orthogonal"):
-            return identity(left.rows) if s(transpose(left)) == right else None
+    if _has_orthonormal_columns(s, right) or s.has(left, "orthogonal"):
+        return identity(left.rows) if s(transpose(left)) == right else None
+    return None
+
+
+def _has_orthonormal_columns(s: Normaliser, x: Term) -> bool:
+    if x.op == "eigenvectors":
+        return s(transpose(x.args[0])) == x.args[0]
+    return x.op in ("left_vectors", "right_vectors") or (x.is_matrix and s.has(x, "orthogonal"))
+
+
+def _kronecker_times(product: Term, right: Term) -> Term | None:
+    a, b = product.args
+    if right.op == "vec" and right.args[0].shape == (b.cols, a.cols):
+        return apply("vec", matmul(b, right.args[0], transpose(a)))
+    if right.op == "kron" and (a.cols, b.cols) == (right.args[0].rows, right.args[1].rows):
+        return apply("kron", matmul(a, right.args[0]), matmul(b, right.args[1]))
     return None
 
 
@@ -206,6 +242,16 @@ def _transpose(s: Normaliser, node: Term) -> Term:
             return Term(x.op, (), None, node.shape)
         case "diag" if x.is_matrix:
             return x
+        case "sum" | "average" | "expect" | "integral" | "total":
+            pushed = s(Term(x.op, (transpose(x.args[0]), *x.args[1:]), None, node.shape))
+            return pushed if size(pushed) < size(node) and (x.rows == ONE or size(pushed) < size(x)) else node
+        case "kron":
+            return s(apply("kron", *map(transpose, x.args)))
+        case "stack" if x.is_matrix and tabulated(x)[0].is_scalar:
+            body, axes = tabulated(x)
+            return s(build.tabulate(body, *axes[::-1]))
+        case "expm" | "logm" if s(transpose(x.args[0])) == x.args[0]:
+            return x
         case "matmul":
             return s(chain(transpose(part) for part in reversed(x.args)))
         case "inverse" | "matpow":
@@ -220,7 +266,7 @@ def _transpose(s: Normaliser, node: Term) -> Term:
 
 
 def _is_symmetric(s: Normaliser, name: Term) -> bool:
-    if s.has(name, *SYMMETRIC):
+    if s.has(name, "symmetric"):
         return True
     # A name that stands for a square matrix of other defined names could lead down a whole network.
     body = s.meaning(name)
@@ -245,7 +291,9 @@ def _inverse(s: Normaliser, node: Term) -> Term:
             return s(apply("diag", power(x.args[0], MINUS_ONE)))
         case "matpow":
             return s(build.matpow(x.args[0], neg(x.args[1])))
-    return s(transpose(x)) if s.has(x, "orthogonal") else node
+        case "kron" if all(part.rows == part.cols for part in x.args):
+            return s(apply("kron", *map(inverse, x.args)))
+    return s(transpose(x)) if _has_orthonormal_columns(s, x) else node
 
 
 def _matpow(s: Normaliser, node: Term) -> Term:
@@ -276,6 +324,11 @@ def _trace(s: Normaliser, node: Term) -> Term:
             return s(apply("trace", x.args[0]))
         case "diag":
             return s(total(x.args[0]))
+        case "kron" if all(part.rows == part.cols for part in x.args):
+            return s(mul(*(apply("trace", part) for part in x.args)))
+        case _ if is_listed(x):
+            ((k, count),) = build.fresh_axes((x.rows,), x)
+            return s(build.over("sum", entry(x, k, k), k, ONE, count))
         case "matmul":
             return _trace_of_product(s, x.args)
     return x if x.is_scalar else node
@@ -301,6 +354,9 @@ def _det(s: Normaliser, node: Term) -> Term:
         return ONE
     if x.op in ("transpose", "inverse"):
         return s(power(apply("det", x.args[0]), ONE if x.op == "transpose" else MINUS_ONE))
+    if x.op == "kron" and all(part.rows == part.cols for part in x.args):
+        a, b = x.args
+        return s(mul(power(apply("det", a), b.rows), power(apply("det", b), a.rows)))
     return node
 
 
@@ -334,9 +390,36 @@ def _norm(s: Normaliser, node: Term) -> Term:
         return s(apply("abs", x))
     if x.op == "zeros":
         return ZERO
+    if (matrix := _unstacked(x)) is not None:
+        return s(apply("norm", matrix, order))
     if order != ZERO and (coefficient != 1 or x.op == "transpose"):
         return s(mul(build.num(abs(coefficient)), apply("norm", rest if coefficient != 1 else x.args[0], order)))
     return s.first.setdefault(("norm", order, frozenset((x, s(neg(x))))), node) if x.op == "add" else node
+
+
+def _unstacked(x: Term) -> Term | None:
+    """The matrix that a sum of multiples of `vec`s is the `vec` of."""
+    parts = [peel(part) for part in summands(x)]
+    if any(array.op != "vec" for _, array in parts) or len({array.args[0].shape for _, array in parts}) > 1:
+        return None
+    return build.add(*(mul(*scalars, array.args[0]) for scalars, array in parts))
+
+
+def _triangle(s: Normaliser, node: Term) -> Term:
+    scalars, array = peel(node.args[0])
+    if scalars:
+        return s(mul(*scalars, node.with_args((array,))))
+    return array if array.op in (node.op, "zeros", "identity") or _is_diagonal(array) else node
+
+
+def _mode_product(s: Normaliser, node: Term) -> Term:
+    """Scalars come out, and the modes go in rising order."""
+    (these, array), (those, matrix), mode = peel(node.args[0]), peel(node.args[1]), node.args[2]
+    if these or those:
+        return s(mul(*these, *those, apply(node.op, array, matrix, mode)))
+    if array.op == node.op and array.args[2].value > mode.value:
+        return s(apply(node.op, apply(node.op, array.args[0], matrix, mode), *array.args[1:]))
+    return array if matrix.op == "identity" else node
 
 
 def _entry(s: Normaliser, node: Term) -> Term:
@@ -363,17 +446,18 @@ def _entry(s: Normaliser, node: Term) -> Term:
             if 1 <= i.data <= len(x.data) and 1 <= j.data <= x.data[0]:
                 return x.args[int((i.data - 1) * x.data[0] + j.data - 1)]
         case "sum":
-            if x.args[1] not in i.free | j.free:
-                return s(build.over("sum", entry(x.args[0], i, j), *x.args[1:]))
+            return s(entry_inside(x, (i, j)) or node)
         case "matmul":
             first, *middle, last = x.args
+            if any(map(is_listed, x.args)):
+                return s(_entry_of_product(x.args, i, j))
             if first.cols == ONE or last.rows == ONE or _is_diagonal(first) or _is_diagonal(last):
                 return s(matmul(row(first, i), *middle, column(last, j)))
             if x.rows == ONE:
                 return s(entry(transpose(x), j))
             if last.op == "column":
                 return s(entry(matmul(first, *middle, last.args[0]), i, last.args[1]))
-        case "sym" if x.is_matrix and s.has(x, *SYMMETRIC):
+        case "sym" if x.is_matrix and s.properties.has(x, "symmetric"):
             return s.first.setdefault(("entry", x, frozenset((i, j))), node)
         case op if op in BY_ENTRY:
             return s(by_entry(x, (entry(arg, i, j) for arg in x.args)))
@@ -415,6 +499,9 @@ RULES: dict[str, Rule] = {
     "det": _det,
     "diag": _diag,
     "norm": _norm,
+    "tril": _triangle,
+    "triu": _triangle,
+    "mode_product": _mode_product,
     "entry": _entry,
     "row": _line,
     "column": _line,

@@ -2,17 +2,19 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import product
+from itertools import islice
 
-from derive.algebra.rules.arithmetic import is_negative
+from derive.algebra.arithmetic import is_negative
+from derive.algebra.indices import solve_for
 from derive.algebra.size import size
 from derive.algebra.state import Normaliser, as_power
 from derive.core import build
 from derive.core.context import Definition
+from derive.core.entries import tabulated
 from derive.core.term import HALF, Term
 
-MAX_PATTERNS = 2
-INDEXED = frozenset({"sym", "entry", "row", "column"})
+MAX_INSTANCES = 24  # of one definition that are tried on one term
+PARTS = frozenset({"entry", "row", "column"})
 
 
 class Folds:
@@ -25,13 +27,19 @@ class Folds:
 
     @cached_property
     def definitions(self) -> list[Definition]:
-        """With their bodies in normal form."""
-        return [
-            Definition(definition.target, self.normal(definition.body), definition.patterns)
-            for name in self.names
-            for definition in self.normal.context.definitions.get(name, ())
-            if not (definition.opaque or definition.parameters) and definition.body.args
-        ]
+        """With their bodies in normal form. An array that is given entry by entry defines its entries too."""
+        found = []
+        for name in self.names:
+            for own in self.normal.context.definitions.get(name, ()):
+                if own.opaque or own.parameters or not own.body.args:
+                    continue
+                found.append(Definition(own.target, self.normal(own.body), own.patterns))
+                body, axes = tabulated(own.body)
+                if axes and body.is_scalar:
+                    indices = [index for index, _ in axes]
+                    cell = build.entry(own.target, *indices)
+                    found.append(Definition(cell, self.normal(body), own.patterns.union(indices)))
+        return found
 
     @cached_property
     def exact(self) -> dict[Term, Term]:
@@ -78,21 +86,50 @@ class Folds:
         return None
 
     def _instances(self, definitions: Collection[Definition], term: Term) -> Iterator[tuple[Term, Term]]:
-        """Each definition's name and body, at each choice of the indices that stand in the term."""
-        if not definitions:
-            return
-        places = (node.args if node.op == "sym" else node.args[1:] for node in term.walk() if node.op in INDEXED)
-        indices = list(dict.fromkeys(index for own in places for index in own if index.free <= term.free))
         for definition in definitions:
-            patterns = sorted(definition.patterns, key=repr)
-            for chosen in product(indices, repeat=len(patterns)) if len(patterns) <= MAX_PATTERNS else ():
-                values = dict(zip(patterns, chosen, strict=True))
-                name = build.substitute(definition.target, values)
-                # A member may have a definition of its own, and the start of a recurrence has none.
-                found = self.normal.context.lookup(name)
-                if (
-                    found
-                    and found[0].target == definition.target
-                    and not any(i.op == "num" and i.data < 1 for i in chosen)
-                ):
-                    yield name, self.normal(build.substitute(definition.body, values))
+            for values in self.choices(definition, definition.body, term):
+                yield (
+                    build.substitute(definition.target, values),
+                    self.normal(build.substitute(definition.body, values)),
+                )
+
+    def choices(self, definition: Definition, part: Term, term: Term) -> Iterator[dict[Term, Term]]:
+        """The indices at which a part of a definition may stand in the term."""
+        for values in islice(_matches(_indexed(part), _indexed(term), definition.patterns, {}), MAX_INSTANCES):
+            if not all(index.free <= term.free for index in values.values()):
+                continue
+            # A member may have a definition of its own, and the start of a recurrence has none.
+            whole = definition.target.args[0] if definition.target.op == "entry" else definition.target
+            found = self.normal.context.lookup(build.substitute(whole, values))
+            if found and found[0].target == whole and not any(i.op == "num" and i.value < 1 for i in values.values()):
+                yield values
+
+
+Indexed = list[tuple[object, tuple[Term, ...]]]  # what is indexed, and by what
+
+
+def _indexed(term: Term) -> Indexed:
+    return [
+        ((node.op, node.args[0].data), node.args[1:]) if node.op in PARTS else (node.name, node.args)
+        for node in term.walk()
+        if node.op in PARTS or (node.op == "sym" and node.args)
+    ]
+
+
+def _matches(
+    wanted: Indexed, present: Indexed, patterns: frozenset[Term], values: dict[Term, Term]
+) -> Iterator[dict[Term, Term]]:
+    missing = patterns - values.keys()
+    if not missing:
+        yield values
+        return
+    head, indices = max(wanted, key=lambda own: sum(not missing.isdisjoint(i.free) for i in own[1]), default=(0, ()))
+    for others in dict.fromkeys(own for other, own in present if other == head and len(own) == len(indices)):
+        found = {
+            name: value
+            for index, other in zip(indices, others, strict=True)
+            for name in missing & index.free
+            if (value := other if index == name else solve_for(name, index, other)) is not None
+        }
+        if found:
+            yield from _matches(wanted, present, patterns, values | found)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from derive.algebra.rules.sums import Lift, NoMatrixFormError
+from derive.algebra.lifting import Lift, NoMatrixFormError
 from derive.calculus.gradient import differentiate
 from derive.calculus.preparation import Preparation
 from derive.core import build
@@ -20,7 +20,7 @@ def as_arrays(terms: list[Term], context: Context) -> tuple[Program, dict[str, s
     def derivative(inner: Context, body: Term, variable: Term) -> Term:
         return differentiate(build.diff(body, variable), inner)
 
-    opened = Preparation(context, None, derivative).opened
+    opened = Preparation(context, (), derivative).opened
     definitions = [own for own in Program(context, terms).definitions if not own.parameters or own.opaque]
     for definition in definitions:
         if definition.opaque:

@@ -194,6 +194,8 @@ def _merge_masks(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | No
     """A mask adds nothing to the ramp that it came from, and a delta makes its two indices one."""
     for mask in _of_kind(powers, "indicator"):
         (condition,) = mask.args
+        if condition.op == "and" and (merged := _unclipped(s, powers, mask)) is not None:
+            return merged
         for base, exponent in powers.items():
             ramp = s.meaning(base.args[0] if base.op == "sign" else base)
             if ramp.op == "relu" or (ramp.op == "max" and ZERO in ramp.args):
@@ -210,6 +212,16 @@ def _merge_masks(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | No
             if indexed and condition.is_scalar:
                 renamed = [build.power(build.substitute(base, {dropped: kept}), powers[base]) for base in indexed]
                 return [*_without(powers, *((base, powers[base]) for base in indexed)), *renamed]
+    return None
+
+
+def _unclipped(s: Normaliser, powers: Powers, mask: Term) -> list[Term] | None:
+    """Beside the mask of its range, what is clipped is itself."""
+    clips = (node for base in powers if base.op == "indicator" for node in base.walk() if node.op == "clip")
+    for clip in clips:
+        x, low, high = clip.args
+        if mask.args[0] == s(build.logic("and", build.rel(low, "<", x), build.rel(x, "<", high))):
+            return [build.substitute(build.power(base, order), {clip: x}) for base, order in powers.items()]
     return None
 
 
@@ -400,7 +412,10 @@ def _negation(s: Normaliser, node: Term) -> Term:
 
 
 def _indicator(s: Normaliser, node: Term) -> Term:
-    return {TRUE: ONE, FALSE: ZERO}.get(node.args[0], node)
+    (condition,) = node.args
+    if condition.op == "rel" and condition.args[0] == condition.args[1]:
+        return ones(node.shape) if condition.data in ("=", r"\le") else zeros(node.shape)
+    return {TRUE: ONE, FALSE: ZERO}.get(condition, node)
 
 
 def _cases(s: Normaliser, node: Term) -> Term:
