@@ -179,7 +179,7 @@ def scalar_operation(term: Term, operand: Callable[[Term], Expr], library: Any =
     if own and own.formula and not own.sympy:
         return operand(own.formula(*term.args))
     arguments = list(map(operand, term.args))
-    if library is sympy and _is_huge(term.op, arguments):
+    if arguments and isinstance(arguments[-1], sympy.Basic) and _is_huge(term.op, arguments):
         raise LimitError(f"this number is too large to write out exactly (the limit is {MAX_EXACT_BITS:,} bits)")
     try:
         if term.op in _STRUCTURE:
@@ -194,24 +194,27 @@ def entry_function(
 ) -> tuple[list[Term], Callable[..., Expr]]:
     """The arrays that an entrywise operation takes, and the function of an entry of each that it applies."""
 
-    def operands(node: Term) -> Iterator[Term]:
-        for arg in node.args:
-            if not arg.is_scalar:  # SymPy has no arrays of conditions
-                yield from operands(arg) if arg.op in ("rel", "and", "or", "not") else [arg]
+    places: dict[Term, Term] = {}
 
-    arrays = list(dict.fromkeys(operands(term)))
+    def named(node: Term) -> Term:
+        """Or an operator's formula would take its operands apart. SymPy has no arrays of conditions."""
+        if node is term or node.op in ("rel", "and", "or", "not"):
+            return node.with_args(tuple(arg if arg.is_scalar else named(arg) for arg in node.args))
+        return places.setdefault(node, build.sym(f"operand {len(places)}", shape=node.shape))
+
+    general = named(term)
 
     def function(*entries: Expr) -> Expr:
+        values = dict(zip(places.values(), entries, strict=True))
+
         def visit(node: Term) -> Expr:
-            if node in arrays:
-                return entries[arrays.index(node)]
             if node.is_scalar or node.op in ("ones", "zeros"):
                 return scalar({"ones": ONE, "zeros": ZERO}.get(node.op, node))
-            return scalar_operation(node, visit, library)
+            return values[node] if node in values else scalar_operation(node, visit, library)
 
-        return scalar_operation(term, visit, library)
+        return scalar_operation(general, visit, library)
 
-    return arrays, function
+    return list(places), function
 
 
 def _is_huge(op: str, arguments: list[Expr]) -> bool:

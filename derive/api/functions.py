@@ -34,7 +34,10 @@ if TYPE_CHECKING:
 
     from sympy import Expr
 
+    from derive.calculus.request import Answer
     from derive.reporting.build import Report
+
+_AT_IN_LATEX = '`at` goes with a cost in LaTeX, as in at={"w": [1, 2]}; for SymPy, use derive.to_numpy'
 
 
 @public
@@ -63,22 +66,31 @@ def grad(
     `cost` may be a definition, `J = ...`. Of a vector, the result is the Jacobian. With a cost in LaTeX, `at` may map
     names to numbers or arrays: the result then has `.value` and `.gradient_value`.
     """
-    from derive.calculus import request
+    if isinstance(cost, str):
+        return Gradient(answers(cost, [wrt], let, at)[0])
     from derive.calculus.gradient import gradient
+    from derive.calculus.request import Answer
 
-    if at is not None and not (isinstance(cost, str) and isinstance(at, Mapping)):
-        raise DeriveError('`at` goes with a cost in LaTeX, as in at={"w": [1, 2]}; for SymPy, use derive.to_numpy')
-    if not isinstance(cost, str):
-        posed, symbols = _from_sympy(cost, wrt, let, "cost")
-        return Gradient(request.Answer(gradient(posed.terms[0], posed.variable or ONE, posed.context)), symbols)
-    name = _with_backslash(as_latex(wrt, "wrt") if isinstance(wrt, str) else _sympy_name(wrt))
+    if at is not None:
+        raise DeriveError(_AT_IN_LATEX)
+    posed, symbols = _from_sympy(cost, wrt, let, "cost")
+    return Gradient(Answer(gradient(posed.terms[0], posed.variable or ONE, posed.context)), symbols)
+
+
+def answers(cost: str, wrts: Sequence[str | Expr], let: Statements, at: Mapping[str, Any] | None) -> list[Answer]:
+    """One for each name. They share their adjoints."""
+    from derive.calculus import request
+
+    if at is not None and not isinstance(at, Mapping):
+        raise DeriveError(_AT_IN_LATEX)
+    names = [_with_backslash(as_latex(wrt, "wrt") if isinstance(wrt, str) else _sympy_name(wrt)) for wrt in wrts]
     subject, definition = _subject(as_latex(cost, "cost"))
     if at is not None and any(callable(value) for value in at.values()):
         raise DeriveError("the values of `at` are numbers or arrays")
     point = (
         None if at is None else dict(zip(map(_with_backslash, as_strings(at.keys(), "at")), at.values(), strict=True))
     )
-    return Gradient(request.answer(subject, name, [*as_statements(let), *definition], point))
+    return request.answers(subject, list(dict.fromkeys(names)), [*as_statements(let), *definition], point)
 
 
 @public

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from derive.api.functions import grad
+from derive.api.functions import answers
 from derive.calculus.request import Answer
 from derive.errors import DeriveError
 from derive.files import decode, read_bytes, within_limit
@@ -14,16 +14,18 @@ from derive.render.derivations import answer_json, answer_latex, answer_text
 
 MAX_POINT_BYTES = 20_000_000
 PRINTERS = {"text": answer_text, "latex": answer_latex, "json": answer_json}
-LIBRARIES = ("numpy", "torch")
+LIBRARIES = ("numpy", "torch", "sympy")
 
 
 @click.command("grad")
 @click.argument("cost")
-@click.option("--wrt", required=True, metavar="NAME", help="The name to differentiate by.")
+@click.option(
+    "--wrt", required=True, multiple=True, metavar="NAME", help="A name to differentiate by. Give one or more."
+)
 @click.option("--let", multiple=True, metavar="STATEMENT", help="A declaration, definition or assumption.")
 @click.option("--at", metavar="VALUES.json", help="Also give the values at this point: names, as LaTeX, to arrays.")
 @click.option("--format", "style", type=click.Choice([*PRINTERS, *LIBRARIES]), default="text", show_default=True)
-def command(cost: str, wrt: str, let: tuple[str, ...], at: str | None, style: str) -> None:
+def command(cost: str, wrt: tuple[str, ...], let: tuple[str, ...], at: str | None, style: str) -> None:
     r"""Derive the gradient of a cost, step by step, and check it by finite differences.
 
     COST is LaTeX, or - to read it from standard input.
@@ -34,9 +36,9 @@ def command(cost: str, wrt: str, let: tuple[str, ...], at: str | None, style: st
     if cost == "-" == at:
         raise DeriveError("the cost and --at cannot both come from standard input")
     if at is not None and style in LIBRARIES:
-        raise DeriveError(f"--at has no use with --format {style}; pass the values to the generated function")
+        raise DeriveError(f"--at has no use with --format {style}; give the values to the generated code")
     point = None if at is None else _read_point(at)
-    found = grad(_read_text(cost) if cost == "-" else cost, wrt, let, at=point).answer
+    found = answers(_read_text(cost) if cost == "-" else cost, wrt, let, point)
     click.echo(PRINTERS[style](found) if style in PRINTERS else _code(found, style))
 
 
@@ -62,7 +64,13 @@ def _read_point(path: str) -> dict[str, Any]:
     return point
 
 
-def _code(found: Answer, library: str) -> str:
+def _code(found: list[Answer], library: str) -> str:
+    if library == "sympy":
+        from derive.symbolic.explicit.script import sympy_script
+
+        if len(found) > 1:
+            raise DeriveError("a SymPy script is printed for one --wrt at a time")
+        return sympy_script(found[0])
     from derive.render.code.function import gradient_code
 
-    return gradient_code(found.derivation, library)
+    return "\n\n".join(gradient_code(answer.derivation, library) for answer in found)

@@ -25,6 +25,7 @@ EXAMPLES = {
     "lambda > 0": "an assumption",
     "grad_w J = X^T (X w - y)": "a claim, which gets its verdict",
     "w <- w - alpha grad_w J = ?": "a hole, which gets its derivation",
+    "solve grad_w J = 0 for w": "an equation, solved for a name",
     "hess_w J": "an expression, shown simplified with its shape",
 }
 

@@ -6,7 +6,6 @@ from difflib import get_close_matches
 
 from derive.calculus.derivation import Derivation
 from derive.calculus.gradient import gradient
-from derive.calculus.holes import fill_hole
 from derive.checking.result import Question, Result
 from derive.checking.session import Session
 from derive.errors import DeriveError, LimitError
@@ -17,6 +16,7 @@ from derive.repl.pad import Pad, State
 from derive.repl.screen import Screen
 from derive.repl.statements import UnreadError, as_latex, enter, pointing_at
 from derive.repl.values import evaluate_line
+from derive.reporting.derivations import answer
 
 FAILED, UNUSABLE = 1, 2
 # After a word, these show it to be a name in a formula.
@@ -82,7 +82,7 @@ class Interpreter:
         if question is None:
             raise DeriveError("nothing has been derived yet; type an expression, or a hole such as grad_w J = ?")
         if derivation is None:
-            derivation = fill_hole(question.term, question.context, question.updated)
+            derivation = answer(question)
             self.pad.remember(derivation)
         return question, derivation
 

@@ -21,7 +21,7 @@ _VERBATIM = (
 _TOKEN = re.compile(
     rf"(?:{_VERBATIM})\*?\s*\{{[^{{}}]*\}}|\\[A-Za-z]+|\\."
     r"|(?:log1p|[A-Za-z]{3,}[0-9]+)(?=\()|[A-Za-z]+|[0-9]+(?:\.[0-9]+)?|\s+"
-    r"|<=>|==>|<-(?![0-9.])|->|<=|>=|(?<=\s)!=|~=|\*\*|\.\*|\./|\.T(?![A-Za-z])|.",
+    r"|<=>|==>|=>|<-(?![0-9.])|->|<=|>=|(?<=\s)!=|~=|\*\*|\.\*|\./|\.T(?![A-Za-z])|.",
     re.DOTALL,
 )
 SHORT_LETTERS = {"eps": r"\epsilon", "lam": r"\lambda", "lamda": r"\lambda"}
@@ -44,6 +44,7 @@ WORDS = {
 }
 SIGNS = {
     "<-": r"\leftarrow", "->": r"\to", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~=": r"\approx",
+    "=>": r"\Rightarrow",
     ".*": r"\odot", "./": r"\oslash", ".T": r"^\top", "@": " ", "**": "^",
 }  # fmt: skip
 ACCENTS = ("hat", "bar", "tilde")

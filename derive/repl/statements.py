@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from derive.calculus.derivation import Derivation
 from derive.calculus.expressions.names import reading_of
-from derive.calculus.holes import fill_hole
 from derive.calculus.solving.solution import answer_latex
 from derive.checking.result import Outcome, Result
 from derive.core.operators import SPELLINGS
@@ -19,6 +18,7 @@ from derive.notation.latex.printer import to_latex
 from derive.repl.pad import Pad, State
 from derive.repl.screen import Screen, result_latex
 from derive.repl.shorthand import Rewritten, rewrite
+from derive.reporting.derivations import answer
 from derive.syntax.limits import MAX_LENGTH
 from derive.syntax.tree import Clause
 
@@ -35,7 +35,7 @@ _ELSEWHERE = {
     "factor": "type the expression alone to simplify it, or state the factored form as a claim",
     "integrate": "write an integral, as in int_0^1 x^2 dx",
     "limit": "write a limit, as in lim_{x -> 0} sin(x)/x",
-    "solve": "state a solution as a claim to check it, or ask for a minimum, as in argmin_w J = ?",
+    "series": "ask for an expansion, as in log(1 + x) ~= ? + O(x^4)",
 }
 
 
@@ -78,7 +78,7 @@ def enter(pad: Pad, screen: Screen, typed: str, directive: Directive | None = No
     called = re.match(r"\s*([a-z]+)\(", typed)
     if called and called[1] in _ELSEWHERE.keys() - state.session.scope.words:
         raise NotationError(f"there is no {called[1]}(); {_ELSEWHERE[called[1]]}")
-    line = as_latex(typed, state)
+    line = as_latex(_as_hole(typed, state), state)
     latex = line.latex.rstrip()
     if not latex and not directive:
         return ()
@@ -102,7 +102,7 @@ def enter(pad: Pad, screen: Screen, typed: str, directive: Directive | None = No
             screen.verdict(result, line, _exception(result, formula, state) if result.doubtful else None)
     after = replace(state, session=session, paragraph=state.paragraph + 1, formula=latex.strip(), cause=typed)
     for question in outcome.holes:
-        derivation = fill_hole(question.term, question.context, question.updated)
+        derivation = answer(question)
         if is_bare:
             derivation = _simplified(derivation)
             screen.result(shown := answer_latex(derivation), derivation)
@@ -118,6 +118,18 @@ def enter(pad: Pad, screen: Screen, typed: str, directive: Directive | None = No
         hint = f"<!-- derive: {directive} -->\n" if directive else ""
         pad.advance(replace(after, blocks=(*state.blocks, f"{hint}$${latex.strip()}$$")))
     return outcome.results
+
+
+def _as_hole(typed: str, state: State) -> str:
+    """`solve E for w` and `solve(E, w)`, as a document would ask. An expression by itself is set to zero."""
+    if not re.match(r"\s*solve[\s(]", typed) or "solve" in state.session.scope.words:
+        return typed
+    found = re.fullmatch(r"\s*solve\s+(.+)\s+for\s+(\S.*)|\s*solve\((.+),([^,]+)\)\s*", typed, re.DOTALL)
+    if found is None:
+        raise NotationError("say what to solve for, as in solve grad_w J = 0 for w")
+    equation, name = (part.strip() for part in found.groups() if part)
+    has_relation = re.search("[=<>]", re.sub(r"[_^]\{[^{}]*\}", "", equation))
+    return rf"{equation}{'' if has_relation else ' = 0'} \Rightarrow {name} = ?"
 
 
 def _exception(assumed: Result, formula: Formula, state: State) -> str | None:

@@ -1,10 +1,20 @@
 """A document's derivations, each worked out once: a figure often asks for what a hole has just been filled with."""
 
+from dataclasses import replace
+
 from derive.calculus.derivation import Derivation
 from derive.calculus.holes import fill, fill_hole
 from derive.checking.result import Question
 from derive.core.context import Context
 from derive.core.term import Term
+from derive.render.derivations import reading_note
+
+
+def answer(question: Question) -> Derivation:
+    found = fill_hole(
+        question.term, question.context, question.updated, question.unknown, question.relation, question.order
+    )
+    return replace(found, notes=(*found.notes, *map(reading_note, question.remarks)))
 
 
 class Derivations:
@@ -13,8 +23,8 @@ class Derivations:
 
     def answer(self, question: Question) -> Derivation:
         """It may have several values, which only a hole can show."""
-        derivation = fill_hole(question.term, question.context, question.updated)
-        if not getattr(derivation, "others", ()):
+        derivation = answer(question)
+        if not getattr(derivation, "others", ()) and question.unknown is None and question.relation == "=":
             self._keep(question.term, question.context, question.updated, derivation)
         return derivation
 

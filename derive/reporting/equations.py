@@ -214,7 +214,9 @@ class Equations:
         for answer in solved.answers:
             # A note that is not repeated under the formula still holds of it.
             unsaid = (note for note in answer.derivation.notes if note not in solved.notes)
-            how = self.prose(" ".join((verdicts.how_compared(answer.derivation.check), *unsaid)))
+            how = self.prose(
+                " ".join((verdicts.how_compared(answer.derivation.check), verdicts.how_repeated(answer), *unsaid))
+            )
             yield number or (self.maths(answer.question.latex),), (Badge("tested"), "\u00a0derived"), how
 
 

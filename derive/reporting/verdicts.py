@@ -10,6 +10,7 @@ from derive.notation.latex.printer import to_latex
 from derive.reporting.exhibits import Table
 from derive.reporting.model import Mark
 from derive.reporting.working import Answer, Solved
+from derive.symbolic.explicit.comparison import AGREED_DIGITS, POINTS
 
 WORST_FIRST: tuple[Mark, ...] = ("wrong", "conditional", "unchecked", "tested", "proved")
 # Rounding errors differ from one machine to the next, so all below this are printed as one bound.
@@ -89,6 +90,22 @@ def how_compared(check: Check) -> str:
     points = f"{check.points} point{'s' * (check.points != 1)}"
     error = bound(check.max_relative_error)
     return f"Against {as_markdown(check.method)} at {points}: error below ${error}$."
+
+
+def how_repeated(answer: Answer) -> str:
+    """By SymPy."""
+    agreement = answer.agreement
+    if agreement is None:
+        return ""
+    if agreement.sizes is None:
+        return f"SymPy could not repeat this: {as_markdown(agreement.reason)}."
+    chosen = sorted(f"{to_latex(name)} = {size}" for name, size in agreement.sizes.chosen.items() if not name.args)
+    sizes = f" at ${'$, $'.join(chosen)}$" if chosen else ""
+    work = "differentiates the cost and collects the update" if answer.question.updated else "differentiates it"
+    outcome = (
+        "the same exactly" if agreement.kind == "exact" else f"the same to {AGREED_DIGITS} digits at {POINTS} points"
+    )
+    return f"SymPy {work}{sizes}, and gets {outcome}."
 
 
 def checks_table(answers: Iterable[Answer]) -> Table:

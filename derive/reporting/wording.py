@@ -15,6 +15,8 @@ EXPLANATION: Prose = (
     " when it held at every sample. A ",
     Styled("emphasis", ("derived",)),
     " result was worked out by the rules named beside it, and then compared with what the numbers alone give. "
+    "SymPy derives each gradient again, with every array written out as a few symbols; "
+    "a report is not written if the two differ. "
     "Errors are relative. An equation bears the mark of its weakest step. Definitions and assumptions have no mark.",
 )
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from derive.calculus.derivation import Derivation
+from derive.calculus.solving.solution import Solution
 from derive.checking.result import Question, Result
 from derive.checking.session import Session
 from derive.core.term import Term
@@ -18,6 +19,7 @@ from derive.notation.latex.printer import where_latex
 from derive.reporting.exhibits import Figure, Table
 from derive.reporting.figures.earlier import Earlier
 from derive.reporting.sources import Source
+from derive.symbolic.explicit.comparison import Agreement, MismatchError, compare_with_sympy
 from derive.syntax.lexer import tokenize
 from derive.syntax.symbols import SPACES
 
@@ -28,6 +30,7 @@ Equalities = frozenset[tuple[Term, Term]]
 class Answer:
     question: Question
     derivation: Derivation
+    agreement: Agreement | None = None  # with SymPy's own derivation, if there is a derivative in it
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,11 +94,26 @@ def place_of(formula: Formula) -> str:
     return "{}{}:{}:{}".format(formula.path, cell, *formula.position(0))
 
 
+def _by_sympy(derivation: Derivation, question: Question, place: str) -> Agreement | None:
+    """Of an optimum or an equation, it is the gradient on the way that is compared."""
+    if isinstance(derivation, Solution):
+        step = next((step for step in derivation.steps if step.rule == "differentiate"), None)
+        if step is None:
+            return None
+        derivation = replace(derivation, subject=step.left, result=step.right)
+    if not any(node.op == "diff" for own in derivation.context.formulas(derivation.subject) for node in own.walk()):
+        return None
+    try:
+        return compare_with_sympy(derivation, question.updated)
+    except MismatchError as error:
+        raise MismatchError(f"{place}: no report is written: {error.message}") from None
+
+
 def _count_holes(latex: str) -> int:
     if "?" not in latex:
         return 0
     marks = [token.text for token in tokenize(latex) if token.text not in ("{", "}", "&", *SPACES)]
-    return list(pairwise(marks)).count(("=", "?"))
+    return sum(pair in (("=", "?"), (r"\approx", "?")) for pair in pairwise(marks))
 
 
 def _order(cell: int | None, span: Span) -> tuple[int, int]:
@@ -157,9 +175,11 @@ class _Worker:
             question = replace(question, span=(mark, mark + 1))
             asked -= 1
             try:
-                answers.append(Answer(question, self.earlier.derivations.answer(question)))
+                derivation = self.earlier.derivations.answer(question)
             except DeriveError as error:
                 obstacles.append(error.message)
+            else:
+                answers.append(Answer(question, derivation, _by_sympy(derivation, question, place_of(formula))))
         if asked > 0:
             reasons = (result.reason for result in results if result.verdict in ("unchecked", "wrong"))
             reason = next(reasons, "what stands before `= ?` could not be read")

@@ -1,1 +1,1 @@
-"""Terms as SymPy expressions, for the Python API."""
+"""Terms as SymPy expressions, for the Python API and for the second derivation in a report."""

@@ -128,3 +128,11 @@ def test_bad_input_gets_a_message_and_status_2(arguments, stdin, message):
     result = grad(*arguments, stdin=stdin)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_several_names_share_one_backward_pass():
+    arguments = [r"\|\tanh(Wx + b) - y\|^2", "--wrt", "W", "--wrt", "b", "--let", r"W \in \mathbb{R}^{m \times n}"]
+    text = grad(*arguments).stdout
+    assert "gradient  ∇_W" in text and "\n          ∇_b" in text and "\n          b ← b" in text
+    assert "constant  x, y\n" in text
+    assert [record["wrt"] for record in json.loads(grad(*arguments, "--format", "json").stdout)] == ["W", "b"]
