@@ -6,6 +6,8 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial, reduce
+from inspect import CO_GENERATOR
+from types import FrameType
 from typing import Any
 
 import sympy
@@ -47,10 +49,11 @@ def bounded(share: float = 1) -> Iterator[None]:
     """SymPy has no limit of its own, and a count of its calls gives the same answer on any machine."""
     left = MAX_CALLS * share
 
-    def count(*_: object) -> None:
+    def count(frame: FrameType, *_: object) -> None:
         nonlocal left
         left -= 1
-        if left < 0:
+        # Python would swallow the error in what it is clearing away, and stop counting.
+        if left < 0 and not frame.f_code.co_flags & CO_GENERATOR and "sympy" in frame.f_code.co_filename:
             raise _OutOfCalls
 
     before = sys.gettrace()
