@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
     from derive.calculus.request import Answer
     from derive.reporting.build import Report
+    from derive.reporting.working import Version
 
 _AT_IN_LATEX = '`at` goes with a cost in LaTeX, as in at={"w": [1, 2]}; for SymPy, use derive.to_numpy'
 
@@ -125,7 +126,12 @@ def check_files(paths: FilePath | Iterable[FilePath], executor: Executor | None 
 
 @public
 def report(
-    source: FilePath, out: FilePath = "reports", formats: Sequence[str] = ("tex", "pdf"), name: str | None = None
+    source: FilePath,
+    out: FilePath = "reports",
+    formats: Sequence[str] = ("tex", "pdf"),
+    name: str | None = None,
+    *,
+    version: Version = "full",
 ) -> Report:
     """Fills the holes of a file, a topic or Markdown text, checks it, and typesets it into the folder `out`."""
     from derive.reporting.build import report as build_report
@@ -133,7 +139,7 @@ def report(
     as_path(source, "source")
     if name is not None and not (isinstance(name, str) and as_path(name, "name") == os.path.basename(name) != ""):
         raise DeriveError('name must be the stem of a file, such as "notes"')
-    return build_report(source, as_path(out, "out"), as_strings(formats, "formats"), name)
+    return build_report(source, as_path(out, "out"), as_strings(formats, "formats"), name, version)
 
 
 @public

@@ -19,16 +19,19 @@ from derive.render.derivations import plain_maths
 from derive.render.findings import Tally
 from derive.render.terminal import one_line
 from derive.render.terminal_results import SourceLines, in_full
-from derive.reporting.sources import TOPICS, Source, find_source, source_from_text, source_from_topic
+from derive.reporting.sources import COLLECTIONS, TOPICS, Source, find_source, source_from_text, source_from_topic
 
 if TYPE_CHECKING:
     from derive.reporting.build import Builder, Draft, Report
+    from derive.reporting.working import Version
 
 FAILED, UNUSABLE = 1, 2
 
 
-@click.command("report", epilog=f"\b\nTopics: {', '.join(TOPICS)}")
-@click.argument("names", nargs=-1, metavar="[FILE | TOPIC]...")
+@click.command(
+    "report", epilog="\b\n" + "\n".join(f"{name}: {', '.join(own.topics)}" for name, own in COLLECTIONS.items())
+)
+@click.argument("names", nargs=-1, metavar="[FILE | TOPIC | COLLECTION]...")
 @click.option("-o", "--out", default="reports", show_default=True, metavar="DIR", help="The folder to write to.")
 @click.option(
     "--format",
@@ -38,24 +41,30 @@ FAILED, UNUSABLE = 1, 2
     default=("tex", "pdf"),
     help="Write only this. It may be given more than once. [default: tex and pdf]",
 )
-def command(names: tuple[str, ...], out: str, formats: tuple[str, ...]) -> None:
+@click.option("--handout", is_flag=True, help="Write NAME-handout, with no marks and no appendix.")
+@click.option("--student", is_flag=True, help="Write NAME-student, a handout whose holes are left open.")
+def command(names: tuple[str, ...], out: str, formats: tuple[str, ...], handout: bool, student: bool) -> None:
     """Fill a document's holes (`= ?`) with derivations, check its claims, and typeset it. The PDF needs no TeX.
 
-    A FILE is Markdown or a notebook, a folder of them, or - for standard input. With no argument, every built-in topic
-    is built, and all of them as one handbook. The paths of the files that were written go to standard output.
+    A FILE is Markdown, LaTeX or a notebook, a folder of Markdown and notebooks, or - for standard input. A COLLECTION
+    of built-in topics gives each of them, and all as one book; the default is the handbook. The paths of the files that
+    were written go to standard output.
 
     Exit status: 0 all is well, 1 a step is wrong or a hole is still open, 2 the call or a file could not be used.
     """
     from derive.reporting.build import Builder
 
-    names = tuple(dict.fromkeys(file for name in names for file in _files(name, out)))
-    builder = Builder(out, formats, [Path(name) for name in names])
-    loaders = {name: partial(_load, name) for name in names} or {
-        topic: partial(source_from_topic, topic) for topic in TOPICS
-    }
-    jobs: dict[str, Callable[[], Draft]] = {name: partial(_draft, builder, load) for name, load in loaders.items()}
-    if not names and set(formats) != {"md"}:
-        jobs["handbook"] = builder.draft_handbook
+    books = [name for name in names if name in COLLECTIONS and not os.path.isfile(name)] if names else ["handbook"]
+    names = tuple(dict.fromkeys(file for name in names if name not in books for file in _files(name, out)))
+    loaders = {name: partial(_load, name) for name in names}
+    loaders |= {topic: partial(source_from_topic, topic) for book in books for topic in COLLECTIONS[book].topics}
+    chosen: dict[Version, bool] = {"full": not (handout or student), "handout": handout, "student": student}
+    jobs: dict[str, Callable[[], Draft]] = {}
+    for version in filter(chosen.get, chosen):
+        builder = Builder(out, formats, [Path(name) for name in names], version)
+        label = "" if version == "full" else f" ({version})"
+        jobs |= {name + label: partial(_draft, builder, load) for name, load in loaders.items()}
+        jobs |= {book + label: partial(builder.draft_book, book) for book in books if set(formats) != {"md"}}
     _tune_for_long_work()
     sys.exit(_run(jobs))
 

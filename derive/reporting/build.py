@@ -1,5 +1,6 @@
 """Building reports: all of a report's files are made in memory, and only then written."""
 
+import codecs
 import os
 import re
 import unicodedata
@@ -9,20 +10,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from derive.checking.result import Result
+from derive.documents.load import MAX_TEXT_BYTES
 from derive.errors import DeriveError
-from derive.files import write_atomically
+from derive.files import read_bytes, write_atomically
 from derive.render.typeset.tex import stand_in
 from derive.reporting.composing import Composer
+from derive.reporting.latex_source import filled_sources
 from derive.reporting.markdown_page import markdown_document
 from derive.reporting.model import Part, Picture, Publication
 from derive.reporting.pdf import Press
-from derive.reporting.sources import TOPICS, Source, find_source, source_from_file, source_from_text
+from derive.reporting.sources import COLLECTIONS, Source, find_source, source_from_file, source_from_text
+from derive.reporting.tex_engine import NoEngineError, compiled, engine_for
 from derive.reporting.tex_page import tex_document
 from derive.reporting.typst_page import typst_document
-from derive.reporting.wording import HANDBOOK, HANDBOOK_BYLINE
-from derive.reporting.working import work_out
+from derive.reporting.working import Version, Work, work_out
 
 FORMATS = ("tex", "pdf", "md")
 DEFAULT_FORMATS = ("tex", "pdf")
@@ -57,11 +61,12 @@ def report(
     out: str | os.PathLike[str] = "reports",
     formats: Sequence[str] = DEFAULT_FORMATS,
     name: str | None = None,
+    version: Version = "full",
 ) -> Report:
     """Fill the holes of `source`, check its claims, and write it to the folder `out`.
 
     `source` is a path, the name of a built-in topic, or Markdown itself, which is told by its having a line break or a
-    `$`. `name` is the stem of the files, if it is not to be the source's.
+    `$`. `name` is the stem of the files, if it is not to be the source's. `version` may be "handout" or "student".
     """
     if not isinstance(source, str):
         found = source_from_file(Path(source))
@@ -69,14 +74,23 @@ def report(
         found = source_from_text(source)
     else:
         found = find_source(source)
-    draft = Builder(out, formats, [found.file] if found.file else []).draft(found, name)
+    draft = Builder(out, formats, [found.file] if found.file else [], version).draft(found, name)
     return replace(draft.report, files=draft.write())
 
 
 class Builder:
     """Writes reports into one folder, and keeps each one's model so that the handbook need not work it out again."""
 
-    def __init__(self, out: str | os.PathLike[str], formats: Sequence[str], inputs: Iterable[Path] = ()) -> None:
+    def __init__(
+        self,
+        out: str | os.PathLike[str],
+        formats: Sequence[str],
+        inputs: Iterable[Path] = (),
+        version: Version = "full",
+    ) -> None:
+        if version not in get_args(Version):
+            raise DeriveError(f"the versions of a report are {', '.join(get_args(Version))}")
+        self.version = version
         self.formats = (formats,) if isinstance(formats, str) else tuple(dict.fromkeys(formats))
         if not self.formats or not set(self.formats) <= set(FORMATS):
             raise DeriveError(
@@ -91,9 +105,13 @@ class Builder:
         self._converted: dict[bytes, bytes] = {}  # pictures, as PDF
 
     def draft(self, source: Source, name: str | None = None) -> Draft:
-        name = name or source.name
+        name = name or self._stem(source.name)
+        if source.is_latex and "md" in self.formats:
+            raise DeriveError(f"{source.document.path}: LaTeX is given back as .tex and PDF, and not as Markdown")
         self._claim(name, source.document.path)
-        work = work_out(source)
+        work = work_out(source, self.version)
+        if source.is_latex:
+            return self._draft_latex(work, name)
         files = _Files(name, source.document.path)
         warnings = list(source.document.warnings)
         if "md" in self.formats:
@@ -102,20 +120,49 @@ class Builder:
             )
         if self.formats != ("md",):
             composer = Composer(work, self.press)
-            part = self._parts[name] = composer.part()
+            part = self._parts[source.name] = composer.part()
             self._protect(composer.inputs)
             warnings = composer.warnings
             warnings += self._typeset(Publication(part.title, (part,), part.byline), files)
         found = Report((), tuple(work.results), tuple(work.open_holes), tuple(work.errors), tuple(warnings))
         return Draft(found, partial(self._write, files))
 
-    def draft_handbook(self) -> Draft:
-        """All the topics, which must have been built, as one book."""
-        if unbuilt := [topic for topic in TOPICS if topic not in self._parts]:
-            raise DeriveError(f"the handbook is not built, as it lacks {', '.join(unbuilt)}")
-        files = _Files("handbook", "handbook")
-        book = Publication((HANDBOOK,), tuple(self._parts[topic] for topic in TOPICS), (HANDBOOK_BYLINE,))
-        return Draft(Report((), warnings=tuple(self._typeset(book, files))), partial(self._write, files))
+    def _stem(self, name: str) -> str:
+        return name if self.version == "full" else f"{name}-{self.version}"
+
+    def _draft_latex(self, work: Work, name: str) -> Draft:
+        """A file that it takes in, and that has a hole, is written under the same path from the report."""
+        filled, origin = filled_sources(work), work.source.document.path
+        folder, files = Path(origin).parent, _Files(name, origin)
+        self._protect(Path(path) for path, _ in work.source.document.texts)
+        warnings, errors = [*work.source.document.warnings, *filled.warnings], list(work.errors)
+        sources = {}
+        for path, text in filled.texts.items():
+            inside = f"{name}.tex" if path == origin else os.path.relpath(path, folder)
+            if inside.startswith(".."):
+                raise DeriveError(f"{path}: its holes cannot be filled, since it is outside the folder of {origin}")
+            has_mark = read_bytes(path, MAX_TEXT_BYTES).startswith(codecs.BOM_UTF8)
+            sources[inside] = codecs.BOM_UTF8 * has_mark + text.encode()
+        if "tex" in self.formats:
+            files.main["tex"], *_ = sources.values()
+            files.parts = dict(list(sources.items())[1:])
+        try:
+            if "pdf" in self.formats:
+                files.main["pdf"] = compiled(engine_for(filled.texts[origin]), sources, folder)
+        except DeriveError as error:
+            is_minor = isinstance(error, NoEngineError) and "tex" in self.formats
+            (warnings if is_minor else errors).append(f"{origin}: no PDF is built: {error.message}")
+        found = Report((), tuple(work.results), (*work.open_holes, *filled.problems), tuple(errors), tuple(warnings))
+        return Draft(found, partial(self._write, files))
+
+    def draft_book(self, name: str) -> Draft:
+        """The topics of a collection, which must have been built, as one book."""
+        book = COLLECTIONS[name]
+        if unbuilt := [topic for topic in book.topics if topic not in self._parts]:
+            raise DeriveError(f"{name} is not built, as it lacks {', '.join(unbuilt)}")
+        files = _Files(self._stem(name), name)
+        publication = Publication((book.title,), tuple(self._parts[topic] for topic in book.topics), (book.byline,))
+        return Draft(Report((), warnings=tuple(self._typeset(publication, files))), partial(self._write, files))
 
     def _protect(self, inputs: Iterable[Path]) -> None:
         self._inputs.update(filter(None, map(_identity, inputs)))
@@ -154,6 +201,7 @@ class Builder:
             self.out / f"{files.name}.{suffix}": files.main[suffix] for suffix in self.formats if suffix in files.main
         }
         pictures = {self.out / name: data for data, name in files.pictures.items()}
+        pictures |= {self.out / name: data for name, data in files.parts.items()}
         if taken := next((path for path in pictures | main if _identity(path) in self._inputs), None):
             raise DeriveError(f"{taken} is an input, and is never overwritten; choose another folder with -o")
         for path, data in (pictures | main).items():
@@ -174,6 +222,7 @@ class _Files:
         self.pdf: Future[bytes] | None = None
         self.main: dict[str, bytes] = {}  # by suffix
         self.pictures: dict[bytes, str] = {}
+        self.parts: dict[str, bytes] = {}  # the files that a LaTeX document takes in, by their paths
         self._counts: dict[str, int] = {}
 
     def add(self, data: bytes, suffix: str) -> str:

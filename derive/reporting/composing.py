@@ -74,7 +74,7 @@ class Composer:
         self.markdown = parser()
         self.warnings = list(work.source.document.warnings)
         self.inputs: list[Path] = []
-        self.equations = Equations(self._our_prose, self.warnings.append)
+        self.equations = Equations(self._our_prose, self.warnings.append, work.version == "full")
         self.spots: list[tuple[Spot, str]] = []  # each with its text as it was typed
         self.footnotes: dict[str, str] = {}
         self.attachments: dict[str, str] = {}

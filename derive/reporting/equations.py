@@ -20,12 +20,14 @@ from derive.reporting.model import (
     Inline,
     Line,
     Listing,
+    Mark,
     Maths,
     Number,
     Paragraph,
     Prose,
     Reference,
     Remark,
+    Space,
     Tabular,
 )
 from derive.reporting.prose import Apart, Piece, harmless
@@ -90,7 +92,8 @@ def _reddened(cell: Box, spans: list[Span]) -> Box:
 class Equations:
     """The formulas of one document, in reading order."""
 
-    def __init__(self, prose: Callable[[str], Prose], warn: Callable[[str], None]) -> None:
+    def __init__(self, prose: Callable[[str], Prose], warn: Callable[[str], None], is_marked: bool) -> None:
+        self.is_marked = is_marked  # with verdicts, and an appendix
         self.prose = prose  # reads our own Markdown
         self.warn = warn
         self.labels: dict[str, Number] = {}
@@ -116,13 +119,20 @@ class Equations:
         remarks = tuple(self._remarks(solved))
         return [*shown, Apart(remarks, closing=not formula.display)] if remarks else shown
 
+    def _mark(self, solved: Solved) -> Mark | None:
+        return verdicts.worst_mark(solved) if self.is_marked else None
+
     def label_last(self, label: str) -> None:
         if self.labels:
             self.labels[label] = next(reversed(self.labels.values()))
 
     def appendix(self) -> Tabular | None:
         header = (("Claim",), ("Verdict",), ("How it was checked",))
-        return Tabular(header, tuple(self._checks), ("left",) * 3, shares=APPENDIX_SHARES) if self._checks else None
+        return (
+            Tabular(header, tuple(self._checks), ("left",) * 3, shares=APPENDIX_SHARES)
+            if self._checks and self.is_marked
+            else None
+        )
 
     def maths(self, latex: str) -> Inline:
         """One of our own formulas, in a line of text."""
@@ -135,9 +145,7 @@ class Equations:
         box = typesettable(result_latex(solved))
         if box.kind == "ref":
             return [Reference(box.text)]
-        shown: list[Piece] = [
-            Maths(_reddened(_named(without_notes(box)), _wrong_spans(solved)), verdicts.worst_mark(solved))
-        ]
+        shown: list[Piece] = [Maths(_reddened(_named(without_notes(box)), _wrong_spans(solved)), self._mark(solved))]
         if definitions := solved.where:
             shown += self.prose(f"(where {', '.join(f'${latex}$' for latex in definitions)})")
             shown.insert(1, " ")
@@ -160,11 +168,11 @@ class Equations:
         numbered: list[tuple[Prose, Solved]] = []
         for last_row, notes, own in parts or [(-1, _notes(written), solved)]:
             key, end = f" {len(self.labels)}", ends[last_row]  # no author's label starts with a space
-            lines[end] = replace(lines[end], number=self._number(key, notes), mark=verdicts.worst_mark(own))
+            lines[end] = replace(lines[end], number=self._number(key, notes), mark=self._mark(own))
             numbered.append(((Reference(key),), own))
         blocks: list[Block] = [replace(main, lines=tuple(lines))]
         blocks += [Paragraph(("where",)), self._set(where, room, [])[0]] if where else []
-        return blocks, numbered
+        return blocks + [Space()] * solved.is_exercise, numbered
 
     def _number(self, key: str, notes: list[Box]) -> Number:
         tag = ", ".join(note.text for note in notes if note.kind == "tag")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from derive.calculus.derivation import Derivation, Step
-from derive.calculus.solving.solution import Solution, answer_latex, sides_latex
+from derive.calculus.solving.solution import Solution, Statement, answer_latex, sides_latex
 from derive.notation.layout import NOTHING, Box, row
 from derive.notation.reader import lay_out
 from derive.render.typeset.lines import Cells, align_at_relation, statements
@@ -62,14 +62,13 @@ def fill_in(box: Box, solved: Solved) -> Filled:
                 rows.append(Row(part))
                 continue
             derivation = waiting.pop(part[-1].items[at].start).derivation
-            before, main = _split(derivation)
-            lead_up = _chains(before, derivation, solved.just_shown)
+            lead_up = leading_rows(derivation, solved.just_shown)
             introduced |= {line.cells[0] for line in lead_up}
             # The steps that lead up to a statement go before its first line.
             first = len(rows)
             while first and (part if first == len(rows) else rows[first].cells)[0] == NOTHING:
                 first -= 1
-            rows[first:] = [*lead_up, *rows[first:], *_continued(part, at, main, derivation)]
+            rows[first:] = [*lead_up, *rows[first:], *_continued(part, at, derivation)]
     if waiting or solved.brief:  # a hole inside a matrix or a case has no room for steps
         introduced, rows = set(), [Row(cells) for cells in rows_of(without_notes(lay_out(result_latex(solved))))]
     where = [Row(align_at_relation(lay_out(latex))) for latex in solved.where]
@@ -135,7 +134,8 @@ def _row(step: Step, derivation: Derivation, is_first: bool) -> Row:
     return Row((row(lay_out(left).items) if is_first else NOTHING, row(lay_out(rest).items)), step.rule)
 
 
-def _chains(steps: list[Step], derivation: Derivation, just_shown: Equalities) -> list[Row]:
+def leading_rows(derivation: Derivation, just_shown: Equalities) -> list[Row]:
+    steps = _split(derivation)[0]
     ends = {step.left: step.right for step in steps}
     return [
         _row(step, derivation, index == 0)
@@ -145,16 +145,21 @@ def _chains(steps: list[Step], derivation: Derivation, just_shown: Equalities) -
     ]
 
 
-def _continued(cells: Cells, at: int, steps: list[Step], derivation: Derivation) -> list[Row]:
+def answering_rows(derivation: Derivation, is_exact: bool) -> list[Row]:
+    """Each starts at its relation. `is_exact` says that the author wrote `=`, as before `? + O(h^3)`."""
+    steps = _split(derivation)[1]
+    if steps[-1].left.op == "rel" or (is_exact and isinstance(steps[-1], Statement)):
+        return [Row((NOTHING, row(lay_out(f"= {answer_latex(derivation)}").items)), steps[-1].rule)]
+    return [_row(step, derivation, is_first=False) for step in steps]
+
+
+def _continued(cells: Cells, at: int, derivation: Derivation) -> list[Row]:
     """The author's line up to its `= ?`, then the steps, then whatever came after the `?`."""
     left, right = cells
     sign = max((index for index, item in enumerate(right.items[:at]) if item.role == "relation"), default=0)
     head, tail = right.items[:sign], right.items[at + 1 :]
-    if steps[-1].left.op == "rel":  # the author has written all but the value
-        answer = lay_out(answer_latex(derivation)).items
-        return [Row((left, row((*right.items[:at], *answer, *tail))), steps[-1].rule)]
-    rows = [_row(step, derivation, is_first=False) for step in steps]
+    rows = answering_rows(derivation, is_exact=right.items[sign].text == "=")
     rows[-1] = replace(rows[-1], cells=(NOTHING, row((*rows[-1].cells[1].items, *tail))))
-    if head:
+    if head and not (isinstance(derivation, Solution) and derivation.unknown):
         return [Row((left, row(head))), *rows]
-    return [replace(rows[0], cells=(left, rows[0].cells[1])), *rows[1:]]
+    return [replace(rows[0], cells=(left, row((*head, *rows[0].cells[1].items)))), *rows[1:]]

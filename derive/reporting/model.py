@@ -145,7 +145,25 @@ class Contents:
     pass
 
 
-Block = Paragraph | Heading | Display | Remark | Listing | Quotation | Items | Tabular | Picture | Separator | Contents
+@dataclass(frozen=True, slots=True)
+class Space:
+    """For the reader to work in."""
+
+
+Block = (
+    Paragraph
+    | Heading
+    | Display
+    | Remark
+    | Listing
+    | Quotation
+    | Items
+    | Tabular
+    | Picture
+    | Separator
+    | Contents
+    | Space
+)
 Blocks = tuple[Block, ...]
 
 

@@ -24,6 +24,7 @@ TEXT_WIDTH = 41.5  # 16 cm of 11 point type
 INDENT = 2.5  # of a list or a quotation
 TABLE_TYPE = 0.92  # the size of a table's type, against the text's
 COLUMN_GAP = 1.1
+WORKING_SPACE = 7
 SHORT_INLINE = 6
 SHORT_PARAGRAPH = 6  # lines
 LONG_TABLE = 18  # lines, about

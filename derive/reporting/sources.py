@@ -1,4 +1,4 @@
-"""What a report is made from: a Markdown file, a notebook, a built-in topic, or Markdown text."""
+"""What a report is made from: a Markdown or LaTeX file, a notebook, a built-in topic, or Markdown text."""
 
 import json
 import re
@@ -13,7 +13,22 @@ from derive.errors import DeriveError
 from derive.files import within_limit
 from derive.reporting.notebook_outputs import code_cell, picture_url
 
-TOPICS = ("norms", "losses", "weight-decay", "l1-sparsity", "priors", "capacity")
+
+@dataclass(frozen=True, slots=True)
+class Collection:
+    title: str
+    byline: str
+    topics: tuple[str, ...]
+
+
+COLLECTIONS = {
+    "handbook": Collection(
+        "A Handbook of Regularisation",
+        "Norms, losses, penalties and priors, with every step derived and checked",
+        ("norms", "losses", "weight-decay", "l1-sparsity", "priors", "capacity"),
+    ),
+}
+TOPICS = tuple(topic for collection in COLLECTIONS.values() for topic in collection.topics)
 TOPICS_FOLDER = Path(__file__).parent.parent / "topics"
 
 
@@ -32,6 +47,7 @@ class Source:
     document: Document
     sheets: tuple[Sheet, ...]
     file: Path | None = None  # pictures are read from its folder, and from nowhere without one
+    is_latex: bool = False
 
 
 def source_from_text(text: str, name: str = "report", path: str = "<input>", file: Path | None = None) -> Source:
@@ -46,12 +62,16 @@ def source_from_topic(topic: str) -> Source:
 
 def source_from_file(file: Path) -> Source:
     kind = kind_of(file)
-    if kind not in ("markdown", "notebook"):
-        raise DeriveError(f"{file}: a report is made from Markdown or a notebook; `derive check` reads this file")
+    if kind not in ("markdown", "notebook", "latex"):
+        raise DeriveError(
+            f"{file}: a report is made from Markdown, LaTeX or a notebook; `derive check` reads this file"
+        )
     text = read_text(file)
     if kind == "markdown":
         return source_from_text(text, file.stem, str(file), file)
     document = document_from_text(text, str(file), kind)
+    if kind == "latex":
+        return Source(file.stem, document, (Sheet(text),), file, is_latex=True)
     try:
         return Source(file.stem, document, tuple(_cells(json.loads(text))), file)
     except (KeyError, TypeError, AttributeError):

@@ -22,6 +22,7 @@ STYLES = {
 SECTIONS = ("section", "subsection", "subsubsection", "paragraph")
 KEEP_WITH_TABLE = "\\Needspace{10\\baselineskip}\n"  # a long table may start a new page, and strand its heading
 KEEP_WITH_TEXT = "\\Needspace{4\\baselineskip}\n"
+FLOAT_BARRIER = "\\FloatBarrier\n"  # a figure stays in its own section
 PDFLATEX = "\\usepackage[T1]{fontenc}\n\\usepackage{lmodern, microtype}"
 # What XeLaTeX needs for each script that pdflatex cannot set. The first that the text has decides.
 MAIN_FONT = "\\usepackage{{fontspec}}\n\\setmainfont{{{}}}"
@@ -50,7 +51,9 @@ def tex_document(publication: Publication, file_of: Callable[[model.Picture], st
     if any(part.checks for part in publication.parts):
         listed = f"\n\\addcontentsline{{toc}}{{section}}{{{APPENDIX}}}"
         body.append(
-            ("\\clearpage\n" if chapters else KEEP_WITH_TABLE) + rf"\section*{{{APPENDIX}}}" + listed * chapters
+            ("\\clearpage\n" if chapters else FLOAT_BARRIER + KEEP_WITH_TABLE)
+            + rf"\section*{{{APPENDIX}}}"
+            + listed * chapters
         )
         body.append(_wrapped(first.prose(EXPLANATION)))
     for printer in printers:
@@ -93,6 +96,7 @@ class _Printer:
         self.part = part
         self.chapter = chapter
         self.file_of = file_of
+        self._has_float = False  # since the last heading
 
     def prose(self, prose: Prose) -> str:
         return "".join(map(self._inline, prose))
@@ -155,7 +159,8 @@ class _Printer:
             case model.Paragraph(content):
                 return _wrapped(self.prose(content))
             case model.Heading():
-                return self.heading(block)
+                barrier, self._has_float = FLOAT_BARRIER * self._has_float, False
+                return barrier + self.heading(block)
             case model.Display():
                 return self._display(block)
             case model.Remark(content):
@@ -177,11 +182,14 @@ class _Printer:
                 return _environment("figure", f"\\centering\n{picture}\n{self._caption(caption)}", "[!htbp]")
             case model.Separator():
                 return _environment("center", r"\rule{0.4\linewidth}{0.4pt}")
+            case model.Space():
+                return rf"\vspace{{{page.WORKING_SPACE}em}}"
             case model.Contents():
                 return r"\tableofcontents"
         assert_never(block)
 
     def _caption(self, caption: Prose) -> str:
+        self._has_float = True
         return _wrapped(rf"\caption[]{{{self.prose(caption)}}}")
 
     def heading(self, heading: model.Heading) -> str:

@@ -133,7 +133,8 @@ class _Printer:
                 return f"par({self.prose(content)})"
             case model.Heading(level, content, numbered):
                 numbering = "" if numbered else "numbering: none, "
-                return f"heading(level: {level + bool(self.chapter)}, {numbering}{self.prose(content)})"
+                heading = f"heading(level: {level + bool(self.chapter)}, {numbering}{self.prose(content)})"
+                return f"place.flush()\n{heading}"  # a figure stays in its own section
             case model.Display():
                 return self._display(block)
             case model.Remark(content, alarming):
@@ -156,6 +157,8 @@ class _Printer:
                 return f"picture({string(name)}, caption: {self._optional(caption)}, share: {share or 'none'})"
             case model.Separator():
                 return "align(center, line(length: 40%, stroke: 0.4pt))"
+            case model.Space():
+                return f"v({page.WORKING_SPACE}em)"
             case model.Contents():
                 return f"contents({string(CONTENTS)})"
         assert_never(block)

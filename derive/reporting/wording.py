@@ -5,8 +5,6 @@ from derive.reporting.model import Badge, Code, Link, Maths, Prose, Styled
 
 CONTENTS = "Contents"
 APPENDIX = "Appendix: how each claim was checked"
-HANDBOOK = "A Handbook of Regularisation"
-HANDBOOK_BYLINE = "Norms, losses, penalties and priors, with every step derived and checked"
 EXPLANATION: Prose = (
     "A claim is ",
     Styled("emphasis", ("proved",)),

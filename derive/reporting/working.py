@@ -1,10 +1,11 @@
 """The engine's work on a document: a verdict for each claim, a derivation for each hole, an exhibit for each hint."""
 
+import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from derive.calculus.derivation import Derivation
 from derive.calculus.solving.solution import Solution
@@ -23,6 +24,8 @@ from derive.symbolic.explicit.comparison import Agreement, MismatchError, compar
 from derive.syntax.lexer import tokenize
 from derive.syntax.symbols import SPACES
 
+# A handout has no marks and no appendix. Nor has the student's version, whose holes are left open.
+Version = Literal["full", "handout", "student"]
 Equalities = frozenset[tuple[Term, Term]]
 
 
@@ -44,6 +47,7 @@ class Solved:
     notes: tuple[str, ...] = ()
     where: tuple[str, ...] = ()  # definitions, as LaTeX
     just_shown: Equalities = frozenset()  # by the hole before, so that they need not lead up to this one too
+    is_exercise: bool = False  # its hole is left for the reader
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +76,7 @@ class Spot:
 @dataclass(slots=True)
 class Work:
     source: Source
+    version: Version
     spots: list[Spot] = field(default_factory=list)  # in reading order
     results: list[Result] = field(default_factory=list)
     open_holes: list[str] = field(default_factory=list)  # each message names its place
@@ -85,8 +90,8 @@ class _Hint(NamedTuple):
     place: str
 
 
-def work_out(source: Source) -> Work:
-    return _Worker(source).run()
+def work_out(source: Source, version: Version = "full") -> Work:
+    return _Worker(source, version).run()
 
 
 def place_of(formula: Formula) -> str:
@@ -121,8 +126,8 @@ def _order(cell: int | None, span: Span) -> tuple[int, int]:
 
 
 class _Worker:
-    def __init__(self, source: Source) -> None:
-        self.work = Work(source, errors=list(source.document.errors))
+    def __init__(self, source: Source, version: Version) -> None:
+        self.work = Work(source, version, errors=list(source.document.errors))
         self.session = Session()
         self.answers: list[Answer] = []
         self.earlier = Earlier()
@@ -130,7 +135,8 @@ class _Worker:
         self.shown: Equalities = frozenset()
         self.brief = False
         self.hints: deque[_Hint] = deque()
-        self._scan(source)
+        if not source.is_latex:
+            self._scan(source)
 
     def _scan(self, source: Source) -> None:
         formulas = {(formula.cell, formula.span) for formula in source.document.formulas}
@@ -167,6 +173,8 @@ class _Worker:
         asked = _count_holes(formula.latex)
         if not asked or formula.hidden or "skip" in formula.directives:
             return Solved(formula, results)
+        if self.work.version == "student":
+            return Solved(formula, results, is_exercise=True)
         answers, obstacles = [], []
         for question in holes:
             mark = formula.latex.rfind("?", *question.span)
@@ -186,7 +194,7 @@ class _Worker:
             obstacles.append(reason.removeprefix("this hole cannot be filled: "))
         self.work.open_holes += [f"{place_of(formula)}: the hole is not filled: {why}" for why in obstacles]
         self.answers += answers
-        brief, self.brief = self.brief, False
+        brief, self.brief = self.brief or self._follows_a_result_hint(formula), False
         derivations = [answer.derivation for answer in answers]
         notes = self._untold((note, note) for found in derivations for note in found.notes)
         where = self._untold(
@@ -196,6 +204,11 @@ class _Worker:
         steps = (step for found in derivations for step in found.steps if formula.display and not brief)
         self.shown = frozenset((step.left, step.right) for step in steps)
         return Solved(formula, results, tuple(answers), tuple(obstacles), brief, notes, where, shown)
+
+    def _follows_a_result_hint(self, formula: Formula) -> bool:
+        """In LaTeX, where it is a comment just before the formula."""
+        text = self.work.source.document.texts.get((formula.path, None), "") if self.work.source.is_latex else ""
+        return bool(re.search(r"%\s*derive:\s*result\s*\Z", text[max(formula.span[0] - 200, 0) : formula.span[0]]))
 
     def _untold(self, news: Iterable[tuple[object, str]]) -> tuple[str, ...]:
         """Of what there is to say about each subject, that which was not the last thing said about it."""
@@ -210,6 +223,9 @@ class _Worker:
             self.brief = True
             return
         if words[:1] not in (["plot"], ["table"]):
+            return
+        if words == ["table", "checks"] and self.work.version != "full":
+            self.work.spots.append(Spot(hint.cell, hint.span, None))
             return
         try:
             content = self._exhibit(hint.text, words)

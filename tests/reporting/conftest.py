@@ -76,3 +76,9 @@ def compile_tex(tmp_path):
         return out / f"{path.stem}.pdf"
 
     return compile_
+
+
+@pytest.fixture
+def pdflatex():
+    need("pdflatex")
+    need_tex_files("amsmath.sty", "amssymb.sty")

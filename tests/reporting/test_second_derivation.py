@@ -73,7 +73,9 @@ def test_a_result_is_confirmed_and_twice_it_is_not(cost, wrt, let):
 
 def script_of(cost, wrt, let):
     options = [part for statement in let for part in ("--let", statement)]
-    result = CliRunner().invoke(cli, ["grad", cost, "--wrt", wrt, *options, "--format", "sympy"], catch_exceptions=False)
+    result = CliRunner().invoke(
+        cli, ["grad", cost, "--wrt", wrt, *options, "--format", "sympy"], catch_exceptions=False
+    )
     assert result.exit_code == 0, result.stderr
     return result.stdout
 

@@ -8,7 +8,8 @@ from derive.calculus.derivation import Check, Step
 from derive.calculus.expressions.exact import literal
 from derive.calculus.expressions.written import with_definitions
 from derive.calculus.gradient import differentiate
-from derive.calculus.solving.conditions import freed, positive_names, real_if, truth
+from derive.calculus.solving.conditions import freed, positive_counts, positive_names, real_if, truth
+from derive.calculus.solving.convexity import convexity
 from derive.calculus.solving.roots import Roots, find_roots
 from derive.calculus.solving.solution import Solution, implication, proviso
 from derive.calculus.verification import verify
@@ -53,7 +54,7 @@ def solve(equation: Term, unknown: Term, context: Context) -> Solution:
     answer = build.logic("or", *(build.rel(unknown, "=", value) for value in values))
     if unknown not in roots.equation.args and set(roots.equation.args) != set(equation.args):
         steps.append(implication(equation, roots.equation, "collect terms"))
-    steps.append(implication(equation, answer, f"solve for {name}" if name.isalpha() else "solve"))
+    steps.append(implication(equation, answer, "solve"))
     context = context.assuming(*needs)
     check = merged((confirmed(_put_in(equation, unknown, value), context) for value in values), "its equation")
     notes = [*([f"It needs {proviso(needs)}."] if needs else []), *invertible(roots, values[0], context)]
@@ -148,12 +149,10 @@ def put(term: Term, unknown: Term, value: Term, context: Context) -> Term:
 
 
 def invertible(roots: Roots, value: Term, context: Context) -> list[str]:
-    """A matrix of numbers has been inverted already."""
-    doubtful = [
-        own
-        for own in roots.inverted
-        if value.free and build.has_property(own, "positive definite") not in context.facts
-    ]
+    """Nothing is said of a positive definite matrix, nor of one of numbers, which has been inverted already."""
+    found = convexity(roots.linear, context.assuming(*positive_counts(value))) if roots.linear else None
+    is_definite = found is not None and not found.assumed and not found.may_be_singular
+    doubtful = roots.inverted if value.free and not is_definite else ()
     return [f"It needs {' and '.join(f'${to_latex(own)}$' for own in doubtful)} to be invertible."] if doubtful else []
 
 
