@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from derive.checking.result import Result
 from derive.documents.model import Formula, Waiver
@@ -53,13 +52,10 @@ def waived(formula: Formula, results: Sequence[Result]) -> list[Result]:
                 cell=result.cell,
                 span=result.span,
                 waived=True,
+                display=result.display,
             )
         applied.append(result)
     return applied
-
-
-def without_skips(formula: Formula) -> Formula:
-    return replace(formula, waivers=(), directives=formula.directives - {"skip"}) if formula.waivers else formula
 
 
 def needless(formula: Formula, results: Sequence[Result]) -> list[tuple[Waiver, str]]:

@@ -1,65 +1,50 @@
 """`--add-hints`: a `skip` hint for each formula that fails today, so that only new errors fail from then on."""
 
 import codecs
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from derive.checking.result import Result
 from derive.documents.formats.notebook import markdown_cells
 from derive.documents.hinting import with_skip_hints
-from derive.documents.model import Document, Formula
+from derive.documents.model import Document, Formula, Waiver
 from derive.documents.projects.folders import MAX_NOTEBOOK_BYTES, kind_of
 from derive.errors import DeriveError
 from derive.files import decode, read_bytes, write_atomically
-from derive.render.findings import headline
 from derive.running.runner import Checked
+from derive.running.skipping import waivers_for
 
-# A skipped formula may change what later ones mean, so a file is checked again after its hints are in.
+# A file that several documents take in gets the hints of one of them at a time.
 ROUNDS = 5
 
 
-def add_hints(
-    checked: Checked, strict: bool, check_again: Callable[[str], Checked], announce: Callable[[str, int], None]
-) -> Checked:
-    """Writes the hints that a document needs, tells `announce` of each file changed, and gives the new verdicts."""
+def add_hints(check: Callable[[], list[Checked]], strict: bool, announce: Callable[[str, int], None]) -> list[Checked]:
+    """Writes the hints that the documents need, tells `announce` of each file changed, and gives the new verdicts."""
+    run = check()
+    errors: dict[str, str] = {}  # by the document's path
     for _ in range(ROUNDS):
-        document = checked.document
-        failing = _failing_formulas(checked, strict)
-        if not failing:
+        written: set[str] = set()
+        for checked in run:
+            document = checked.document
+            by_file: dict[str, list[tuple[Formula, Waiver]]] = defaultdict(list)
+            for formula, waiver in waivers_for(checked, lambda result: result.fails(strict)):
+                by_file[formula.path].append((formula, waiver))
+            try:
+                for path in (path for path in by_file if path not in written and document.path not in errors):
+                    _rewrite(path, by_file[path], document)
+                    written.add(path)
+                    announce(path, len(by_file[path]))
+            except DeriveError as error:
+                errors[document.path] = error.message
+        if not written:
             break
-        try:
-            for path, reasons in failing.items():
-                _rewrite(path, reasons, document)
-                announce(path, len(reasons))
-        except DeriveError as error:
-            return replace(checked, document=replace(document, errors=(*document.errors, error.message)))
-        checked = check_again(document.path)
-    return checked
+        run = check()
+    for checked in (checked for checked in run if checked.document.path in errors):
+        checked.document = replace(checked.document, errors=(*checked.document.errors, errors[checked.document.path]))
+    return run
 
 
-def _failing_formulas(checked: Checked, strict: bool) -> dict[str, list[tuple[Formula, str]]]:
-    """By file, each formula with the reason for its first failure. One inside a hint can only be mended."""
-    pages: dict[tuple[str, int | None], dict[tuple[int, int], Formula]] = defaultdict(dict)
-    for formula in checked.document.formulas:
-        pages[formula.path, formula.cell][min((anchor.line, anchor.column) for anchor in formula.anchors)] = formula
-    starts = {page: sorted(formulas) for page, formulas in pages.items()}
-
-    first_failures: dict[Formula, Result] = {}
-    for result in checked.results:
-        if result.fails(strict):
-            page = result.path, result.cell
-            formula = pages[page][starts[page][bisect_right(starts[page], (result.line, result.column)) - 1]]
-            if not formula.hidden and "skip" not in formula.directives:
-                first_failures.setdefault(formula, result)
-    failing: dict[str, list[tuple[Formula, str]]] = defaultdict(list)
-    for formula, result in first_failures.items():
-        failing[formula.path].append((formula, headline(result)))
-    return failing
-
-
-def _rewrite(path: str, reasons: list[tuple[Formula, str]], document: Document) -> None:
+def _rewrite(path: str, reasons: list[tuple[Formula, Waiver]], document: Document) -> None:
     data = read_bytes(path, MAX_NOTEBOOK_BYTES)
     text = decode(data, path)
     kind = kind_of(document.path)  # what LaTeX takes in is LaTeX, whatever its suffix

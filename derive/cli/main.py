@@ -19,6 +19,7 @@ COMMANDS = {
     "grad": "Derive the gradient of a cost, step by step, and check it.",
     "report": "Fill a document's holes and typeset it as .tex and PDF.",
     "repl": "Check and derive a line at a time.",
+    "lsp": "Serve an editor: verdicts as you type, and fixes.",
 }
 TAKES_A_FORMULA = {"grad"}
 LONG_OPTION = re.compile(r"--[a-z][a-z-]+(=.*)?", re.DOTALL)

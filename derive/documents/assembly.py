@@ -9,10 +9,10 @@ from derive.documents.hints import Hint, fingerprint, read_hint
 from derive.documents.macros.configuration import from_front_matter
 from derive.documents.macros.expansion import Macros
 from derive.documents.marks import Mark, Traced, line_starts, plain_spacing
-from derive.documents.model import Anchor, Call, Document, Formula, Waiver
+from derive.documents.model import Anchor, Call, Document, Formula, Piece, Waiver
 from derive.documents.spanning import spare_spanning_brackets
 from derive.documents.theorems import Theorems
-from derive.errors import DeriveError, LimitError, Span
+from derive.errors import DeriveError, LimitError
 
 PROSE_KEPT = 600  # characters on each side of a formula
 MAX_FORMULA = 200_000  # characters
@@ -66,6 +66,8 @@ class Assembly:
     warnings: list[str] = field(default_factory=list)
     _formulas: list[Formula] = field(default_factory=list)
     _texts: dict[tuple[str, int | None], str] = field(default_factory=dict)
+    looked_for: list[str] = field(default_factory=list)
+    _flow: list[Piece] = field(default_factory=list)
     _inputs: list[tuple[str, str]] = field(default_factory=list)
     _open_pages: list[str] = field(default_factory=list)
     _theorems: Theorems = field(default_factory=Theorems)
@@ -83,6 +85,7 @@ class Assembly:
         self._texts[page.path, page.cell] = page.original
         self._inputs += [(parent, page.path) for parent in self._open_pages[-1:]]
         self._open_pages.append(page.path)
+        self._flow.append(Piece("page", page.path))
         self._paragraph += 1
         done = 0
         for mark in marks:
@@ -114,11 +117,14 @@ class Assembly:
             self._texts,
             tuple(self._sections),
             tuple(self._inputs),
+            looked_for=tuple(dict.fromkeys(self.looked_for)),
+            flow=tuple(self._flow),
         )
 
     def _read_prose(self, page: Page, start: int, end: int) -> None:
         if start <= end:
             self._prose.append(page.text[start:end])
+            self._flow.append(Piece("prose", self._prose[-1]))
             self._theorems.prose(page.text, start, end)
             for edge in _TABLE.finditer(page.text, start, end):
                 self._open_tables = max(0, self._open_tables + (-1 if edge[1] == "end" or edge[2] else 1))
@@ -133,12 +139,16 @@ class Assembly:
                 self._end_prose()
                 self._sections.append(" ".join(mark.body.text.split()))
                 self._section_start = mark.start
+                self._flow.append(Piece("heading", self._sections[-1]))
                 self._theorems.heading(self._sections[-1])
             case "paragraph" | "row":
                 self._paragraph += 1
                 self._in_row = mark.kind == "row"
             case "reference":
                 self._prose.append(rf"\eqref{{{mark.body.text}}}")
+                self._flow.append(Piece("reference", mark.body.text))
+            case "hidden":
+                self._flow.append(Piece("hidden", page.text[mark.start : mark.end]))
             case "theorem":
                 self._theorems.declare(*mark.body.text.split("}{", 1))
             case "label":
@@ -190,6 +200,7 @@ class Assembly:
         self._unfinished = len(self._formulas) - 1
 
     def _append(self, formula: Formula) -> None:
+        self._flow.append(Piece("formula", number=len(self._formulas)))
         self._formulas.append(formula)
         self._theorems.formula(formula.latex)
 
@@ -212,7 +223,7 @@ class Assembly:
     def _formula(self, mark: Mark, page: Page) -> Formula | None:
         latex = written = mark.body.sub(_SPACING, lambda found: " " * (found[0] == "\u00a0")).strip()
         problem = None
-        calls: list[tuple[Span, Span]] = []
+        calls: list[Call] = []
         try:
             if len(written.text) > MAX_FORMULA:
                 raise LimitError(f"the formula is longer than the limit of {MAX_FORMULA:,} characters")
@@ -221,7 +232,7 @@ class Assembly:
                 found = _DELIMITED.fullmatch(latex.text) or _TRIMMED.fullmatch(latex.text)
                 assert found
                 first, latex = found.start(1), latex.cut(*found.span(1)).strip()
-                calls = [((start - first, end - first), source) for (start, end), source in calls]
+                calls = [_moved(call, -first) for call in calls] if first else calls
         except LimitError as error:
             latex, problem = written.cut(0, PROSE_KEPT), error.message
         if not latex.text:
@@ -243,12 +254,13 @@ class Assembly:
             written=written.text,
             labels=tuple(labels),
             in_table=self._in_row or self._open_tables > 0,
-            calls=tuple(
-                Call(span, written.text[start:end], (written.origins[start], written.origins[end - 1] + 1))
-                for span, (start, end) in calls
-                if 0 <= span[0] < span[1] <= len(latex.text)
-            ),
+            calls=tuple(call for call in calls if call.span[0] >= 0 and call.span[1] <= len(latex.text)),
         )
+
+
+def _moved(call: Call, by: int) -> Call:
+    span, *own = ((start + by, end + by) for start, end in (call.span, *call.own))
+    return replace(call, span=span, own=tuple(own))
 
 
 def _word(hint: Hint) -> tuple[str | None, int, int]:

@@ -23,6 +23,7 @@ __all__ = [
     "document_from_text",
     "kind_of",
     "load_document",
+    "pages_of",
     "parts_of",
     "read_text",
 ]
@@ -73,22 +74,25 @@ class Loader:
         """A file that cannot be used gives a document with that error."""
         if path not in self._documents:
             try:
-                self._documents[path] = self.from_text(self.read(path), path)
+                self._documents[path] = self.load_text(self.read(path), path)
             except DeriveError as error:
                 self._documents[path] = Document(path, (), errors=(error.message,))
         return self._documents[path]
 
+    def load_text(self, text: str, path: str) -> Document:
+        return self.from_text(text, path)
+
     def from_text(self, text: str, path: str, kind: Kind | None = None, main: str | None = None) -> Document:
         """With `main`, it has that file's preamble."""
         kind = kind or kind_of(path)
-        site = self._site(path, kind) if kind != "latex" and ("\\" in text or "include" in text) else Site()
+        site = self.site(text, path, kind)
         includes = Includes(main or path, kind, site.root, self.read, self.whole)
         for definition in (*site.definitions, *self.macros):
             includes.assembly.macros.define(definition)
         try:
             if main:
                 includes.lend(Page(self.read(main).partition(r"\begin{document}")[0], main))
-            for page in _pages(text, path, kind):
+            for page in pages_of(text, path, kind):
                 includes.read(page)
         except LimitError as error:
             raise LimitError(f"{path}: {error.message}") from None
@@ -133,8 +137,9 @@ class Loader:
                     self._mains[path] = parts_of(self.load(path))
         return self._mains[path]
 
-    def _site(self, path: str, kind: Kind) -> Site:
-        if not (os.path.isabs(path) or os.path.isfile(path)):
+    def site(self, text: str, path: str, kind: Kind) -> Site:
+        may_need_it = kind != "latex" and ("\\" in text or "include" in text)
+        if not (may_need_it and (os.path.isabs(path) or os.path.isfile(path))):
             return Site()
         key = Path(path).parent, kind == "python"
         if key not in self._sites:
@@ -162,7 +167,7 @@ def _warned(document: Document, warning: str) -> Document:
     return replace(document, warnings=(warning, *document.warnings))
 
 
-def _pages(text: str, path: str, kind: Kind) -> list[Page]:
+def pages_of(text: str, path: str, kind: Kind) -> list[Page]:
     if kind != "notebook":
         return [Page(text, path)]
     from derive.documents.formats.notebook import markdown_cells

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from derive.errors import Span
 
@@ -49,6 +49,7 @@ class Call:
     span: Span
     written: str
     source: Span  # in the text of the file or cell
+    own: tuple[Span, ...]  # the parts of `span` that are its body's, and not its arguments'
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,14 @@ class Formula:
         return anchor.line, anchor.column + offset - anchor.offset
 
 
+class Piece(NamedTuple):
+    """A stretch of a document, in reading order, for a page that shows it."""
+
+    kind: Literal["page", "prose", "hidden", "heading", "reference", "formula"]
+    text: str = ""  # of a page, its path; of a heading, its title, which the prose after it has too
+    number: int = 0  # the index of a formula
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     """The formulas of one scope, in reading order."""
@@ -98,3 +107,8 @@ class Document:
     sections: tuple[str, ...] = ("",)  # their titles, by `Formula.section`
     inputs: tuple[tuple[str, str], ...] = ()  # each file that takes another in, with that one, in reading order
     only: frozenset[str] | None = None  # the files to check, where the others are read for their sake
+    looked_for: tuple[str, ...] = ()  # every other file that would change it by changing, or by coming to exist
+    flow: tuple[Piece, ...] = field(default=(), compare=False)
+
+    def wants(self, path: str) -> bool:
+        return self.only is None or path in self.only

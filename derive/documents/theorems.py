@@ -132,14 +132,12 @@ class Theorems:
         theorems = [found for found in self._found if found.kind == "theorem"]
         numbers = {_key(found.title.partition("(")[0]): found.number for found in theorems}
         numbers |= {_key(found.label): found.number for found in theorems if found.label}
+        titles = {found.number: found.title for found in theorems}
+        for found in self._found:
+            found.proves = numbers.get(_key(found.cites), 0) if found.cites else found.proves
+            found.title = f"Proof of {titles[found.proves]}" if found.proves else found.title
         blocks = {
-            found.number: Block(
-                found.kind,
-                found.number,
-                numbers.get(_key(found.cites), 0) if found.cites else found.proves,
-                found.label,
-                found.title,
-            )
+            found.number: Block(found.kind, found.number, found.proves, found.label, found.title)
             for found in self._found
         }
         return [

@@ -214,7 +214,7 @@ def _accent(box: Box) -> str:
     return f"{box.text[1:].removeprefix('wide')}({text})"
 
 
-def _in_alphabet(char: str, alphabets: tuple[str, ...]) -> str:
+def in_alphabet(char: str, alphabets: tuple[str, ...]) -> str:
     name = unicodedata.name(char, "").replace("LATIN ", "").replace("GREEK ", "").replace("LETTER ", "")
     for alphabet in alphabets:
         try:
@@ -225,7 +225,7 @@ def _in_alphabet(char: str, alphabets: tuple[str, ...]) -> str:
 
 
 def _font(box: Box) -> str:
-    return "".join(_in_alphabet(char, ALPHABETS.get(box.text, ())) for char in _print(box.children[0]))
+    return "".join(in_alphabet(char, ALPHABETS.get(box.text, ())) for char in _print(box.children[0]))
 
 
 def _wrapped(box: Box) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from derive.checking.result import VERDICTS, Result, Verdict
 
+PASSING = ("proved", "tested")
 DECIDED = ("proved", "tested", "wrong", "conditional")
 
 
@@ -39,13 +40,23 @@ class Tally:
         return counts + (f" ({self.waived} of these waived by a hint)" if self.waived else "")
 
 
+def is_crash(result: Result) -> bool:
+    return result.reason.startswith("internal error")
+
+
+def suspects(results: Iterable[Result]) -> list[Result]:
+    """Likeliest first."""
+    return sorted((result for result in results if result.suspect), key=lambda result: -result.belief)
+
+
 def place(result: Result) -> str:
     cell = "" if result.cell is None else f":cell {result.cell}"
     return f"{result.path}{cell}:{result.line}:{result.column}"
 
 
 def headline(result: Result) -> str:
-    return f"{result.verdict}: {result.reason}" if result.reason else result.verdict
+    word = "suspect" if result.suspect else result.verdict
+    return f"{word}: {result.reason}" if result.reason else word
 
 
 def notes(result: Result, strict: bool = False) -> list[str]:

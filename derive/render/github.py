@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from derive.checking.result import Result
+from derive.render.coverage import Coverage
 from derive.render.findings import Tally, advice, headline, place
 from derive.render.terminal import one_line
 
@@ -20,11 +22,18 @@ def workflow_command(level: str, lines: Sequence[str], **properties: object) -> 
     return f"::{level} {listed}::{message}"
 
 
+def _from_root(path: str, workspace: str | None) -> str:
+    """With `/`, on Windows too, where a file on another drive has no path from the root."""
+    with suppress(ValueError):
+        path = os.path.relpath(path, workspace) if workspace else path
+    return path.replace(os.path.sep, "/")
+
+
 def annotation(result: Result, strict: bool, workspace: str | None = None) -> str:
     """An error if the result fails the run, and otherwise a notice. GitHub wants paths from the repository's root."""
     where: dict[str, object] = {}
     if not result.path.startswith("<"):
-        where["file"] = os.path.relpath(result.path, workspace) if workspace else result.path
+        where["file"] = _from_root(result.path, workspace)
         if result.cell is None:  # the lines of a cell are not those of the file
             where |= {"line": result.line, "endLine": result.end_line}
             if result.line == result.end_line:  # columns are allowed only then
@@ -50,6 +59,8 @@ def job_summary(results: list[Result], errors: Sequence[str], strict: bool) -> s
         if result.fails(strict)
     ]
     lines = ["### derive check", "", str(Tally.of(results, strict)), ""]
+    if (coverage := Coverage.of(results)).steps:
+        lines += [f"{coverage.headline}.", ""]
     if rows:
         lines += ["| Place | Verdict | Step | Why |", "|---|---|---|---|"]
     room = SUMMARY_BYTES

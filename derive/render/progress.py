@@ -3,34 +3,47 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 TERMINAL_SECONDS = 1.0  # between updates
 LOG_SECONDS = 5.0
 
 
-@contextmanager
-def progress(total: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with the number of files that are done."""
-    on_terminal = sys.stderr.isatty()
-    started = time.monotonic()
-    finished = threading.Event()
-    done = [0]
+class Progress:
+    def __init__(self, total: int) -> None:
+        self.total = total
+        self.done = 0  # formulas
+        self._line = ""  # that stands on the terminal
+        self._lock = threading.Lock()
+        self._finished = threading.Event()
+        self._thread = threading.Thread(target=self._show, daemon=True)
 
-    def show() -> None:
-        line = ""
-        with suppress(OSError):
-            while not finished.wait(TERMINAL_SECONDS if on_terminal else LOG_SECONDS):
-                line = f"checking: {done[-1]} of {total} files done, {time.monotonic() - started:.0f} s"
+    def __enter__(self) -> "Progress":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._finished.set()
+        self._thread.join()
+        self._clear()
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """While something else is printed."""
+        with self._lock:
+            self._clear()
+            yield
+
+    def _clear(self) -> None:
+        if self._line:
+            print(" " * len(self._line), end="\r", file=sys.stderr, flush=True)
+            self._line = ""
+
+    def _show(self) -> None:
+        on_terminal, started = sys.stderr.isatty(), time.monotonic()
+        while not self._finished.wait(TERMINAL_SECONDS if on_terminal else LOG_SECONDS):
+            line = f"checking: {self.done:,} of {self.total:,} formulas done, {time.monotonic() - started:.0f} s"
+            with self._lock, suppress(OSError):
                 print(line, end="\r" if on_terminal else "\n", file=sys.stderr, flush=True)
-            if line and on_terminal:
-                print(" " * len(line), end="\r", file=sys.stderr, flush=True)
-
-    thread = threading.Thread(target=show, daemon=True)
-    thread.start()
-    try:
-        yield done.append
-    finally:
-        finished.set()
-        thread.join()
+                self._line = line * on_terminal

@@ -32,7 +32,8 @@ def _paint(text: str, result: Result, colour: bool) -> str:
 
 
 def _headline(result: Result, colour: bool) -> str:
-    return _paint(result.verdict, result, colour) + one_line(headline(result)).removeprefix(result.verdict)
+    word, colon, reason = one_line(headline(result)).partition(":")
+    return _paint(word, result, colour) + colon + reason
 
 
 def in_full(result: Result, source: SourceLines, strict: bool = False, colour: bool = False) -> str:

@@ -1,106 +1,131 @@
-"""An executor in which a process that dies costs only the task that it was running.
+"""Processes that check for us, and how tasks are given out so that one that kills its worker costs only itself."""
 
-The standard library's process pool fails every waiting task instead, runs the caller's script again in each worker
-where it cannot fork, and leaves its workers behind when the caller is killed.
-"""
-
-import contextlib
 import os
-import pickle
-import queue
-import subprocess
+import signal
 import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from typing import Any, ParamSpec, TypeVar
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import Generic, TypeVar
 
 from derive.process import tune_process
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-_START = "import sys; sys.path[:] = sys.argv[1:]; from derive.running.workers import serve; serve()"
+Key = TypeVar("Key")
+Answer = TypeVar("Answer")
 
 
-class WorkerDiedError(Exception):
-    """The process ended before it answered."""
+class Pool(Generic[Key, Answer]):
+    """Runs tasks on `executor`; or if there is none, or it breaks, on `count` processes of our own."""
 
+    def __init__(self, count: int, executor: Executor | None = None) -> None:
+        self.count = count
+        self.given = executor
+        self._own: Executor | None = None
+        self._lifeline: Connection | None = None
 
-class Workers(Executor):
-    """Each of `count` threads hands its tasks to a process of its own, and starts another when that one dies."""
+    def run(self, tasks: Mapping[Key, Callable[[], Answer]]) -> Iterator[tuple[Key, Answer | str]]:
+        """Each task's answer as it comes, or why there is none."""
+        waiting = deque(tasks)
+        while waiting:
+            failed: dict[Key, str] = {}
+            yield from self._until_broken(tasks, waiting, failed)
+            for key in failed:  # a pool gives up on the tasks beside the fatal one too, so each is tried alone
+                again: dict[Key, str] = {}
+                alone = deque([key])
+                while alone:
+                    yield from self._until_broken({key: partial(_once_more, tasks[key])}, alone, again)
+                yield from again.items()
 
-    def __init__(self, count: int) -> None:
-        self._threads = ThreadPoolExecutor(count)
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}  # by thread
-        self._lock = threading.Lock()
-        self._stopped = False
+    def close(self) -> None:
+        """Stops at once: whoever wanted an answer has waited for it."""
+        if self._own and self._lifeline:
+            self._own.shutdown(kill_workers=True)  # type: ignore[call-arg]
+            self._lifeline.close()
+        self._own = None
 
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        return self._threads.submit(self._run, partial(fn, *args, **kwargs))
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Stops at once: whoever wanted a result has waited for it."""
-        with self._lock:
-            self._stopped = True
-            for process in self._processes.values():
-                process.kill()
-        self._threads.shutdown(cancel_futures=True)
-        for process in self._processes.values():
-            _bury(process)
-
-    def _run(self, task: Callable[[], T]) -> T:
-        process = self._process()
-        assert process.stdin and process.stdout
+    def _until_broken(
+        self, tasks: Mapping[Key, Callable[[], Answer]], waiting: deque[Key], failed: dict[Key, str]
+    ) -> Iterator[tuple[Key, Answer]]:
+        running: dict[Future[Answer], Key] = {}
+        is_broken = False
         try:
-            pickle.dump(task, process.stdin)
-            process.stdin.flush()
-            answer: T = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            status = _bury(process)
-            raise WorkerDiedError(f"killed by signal {-status}" if status < 0 else f"exit status {status}") from None
-        return answer
-
-    def _process(self) -> subprocess.Popen[bytes]:
-        with self._lock:
-            if self._stopped:
-                raise WorkerDiedError("stopped")
-            process = self._processes.get(threading.get_ident())
-            if process is None or process.poll() is not None:
-                process = self._processes[threading.get_ident()] = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    start_new_session=True,  # Ctrl-C is for the caller, which then stops us
-                )
-            return process
-
-
-def _bury(process: subprocess.Popen[bytes]) -> int:
-    with contextlib.suppress(OSError), process:  # leaving the block closes its pipes
-        process.kill()
-    return process.wait()
-
-
-def serve() -> None:
-    """A worker's life: it answers tasks, and ends with its caller even in the middle of one."""
-    tune_process()
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not end up among the answers
-    tasks: queue.SimpleQueue[Callable[[], Any]] = queue.SimpleQueue()
-
-    def listen() -> None:
-        try:
-            while True:
-                tasks.put(pickle.load(sys.stdin.buffer))
+            while running or (waiting and not is_broken):
+                try:
+                    while waiting and not is_broken and (self.given or len(running) < 2 * self.count):
+                        running[self._submit(tasks[waiting[0]])] = waiting[0]
+                        waiting.popleft()
+                except BrokenExecutor:
+                    is_broken = True
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    key = running.pop(future)
+                    if (error := future.exception()) is None:
+                        yield key, future.result()
+                    elif isinstance(error, BrokenExecutor) and self.given:
+                        is_broken = True
+                        waiting.appendleft(key)
+                    else:  # each executor has its own word for a worker's death
+                        is_broken |= isinstance(error, BrokenExecutor)
+                        failed[key] = "its worker died" + f" ({str(error) or type(error).__name__})" * bool(self.given)
         finally:
-            os._exit(0)
+            for future in running if self.given else ():
+                future.cancel()
+        if is_broken:
+            self.given = None
+            self.close()
 
-    threading.Thread(target=listen, daemon=True).start()
+    def _submit(self, task: Callable[[], Answer]) -> Future[Answer]:
+        if executor := self.given or self._own:
+            return executor.submit(task)
+        from loky import ProcessPoolExecutor
+
+        watched, self._lifeline = Pipe(duplex=False)
+        with _safe_imports():
+            self._own = executor = ProcessPoolExecutor(self.count, initializer=_serve, initargs=(watched,))
+            with _interruption_held():
+                return executor.submit(task)  # type: ignore[no-any-return]
+
+
+def _once_more(task: Callable[[], Answer]) -> Answer:
+    """Under another name, or Dask would answer with the failure that it remembers."""
+    return task()
+
+
+@contextmanager
+def _safe_imports() -> Iterator[None]:
+    """A process that starts now imports nothing from the working folder, which is the one being checked."""
+    was_set = "PYTHONSAFEPATH" in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
     try:
-        while True:
-            pickle.dump(tasks.get()(), answers)
-            answers.flush()
+        yield
     finally:
-        os._exit(1)
+        if not was_set:
+            del os.environ["PYTHONSAFEPATH"]
+
+
+@contextmanager
+def _interruption_held() -> Iterator[None]:
+    """A process that starts now never hears Ctrl-C, even while it is starting. We hear it afterwards."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            stack.callback(
+                signal.pthread_sigmask, signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            )
+        yield
+
+
+def _serve(lifeline: Connection) -> None:
+    """A worker ends with its caller, even one that was killed."""
+    tune_process()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -132,6 +132,8 @@ def accented(accent: str, inside: list[Token], start: int, end: int) -> Token:
     r"""An accent on a name is part of it, also where it is drawn over the index too, as in `\hat{y_i}`."""
     if len(inside) == 1 and inside[0].kind == "brace":
         inside = inside[0].parts[0]
+    if accent == r"\dot" and [token.text for token in inside] == ["="]:
+        return Token("relation", ":=", start, end)
     if inside and inside[0].kind == "name" and all(map(_is_index, inside[1:])):
         name = Token("name", f"{accent}{{{inside[0].text}}}", start, end)
         return Token("brace", "", start, end, [[name, *inside[1:]]]) if inside[1:] else name
@@ -145,6 +147,10 @@ def _is_index(token: Token) -> bool:
 def script_tokens(mark: Token, inside: list[Token], end: int, latex: str) -> list[Token]:
     """A subscript, or a superscript with its primes and its upright T set apart."""
     if mark.text == "_":
+        if len(inside) == 2 and sorted(token.kind for token in inside) == ["name", "operator"]:
+            if dot := next((token for token in inside if token.text == r"\cdot"), None):  # `x_{i \bullet}` is a row
+                dot.kind, dot.text = "relation", ":"
+                inside.insert(1, Token("comma", ",", inside[0].end, inside[0].end))
         if len(inside) > 3 and inside[-1].kind == "sign" and any(token.text == r"\to" for token in inside):
             inside[-1] = Token("sup", "", *inside[-1].span, [inside[-1:]])  # `x \to 0+`
         return [Token("sub", "", mark.start, end, [inside])]

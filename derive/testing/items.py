@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,13 @@ import pytest
 
 from derive.checking.result import Result
 from derive.documents.discovery import Excludes, is_document, load_documents
+from derive.documents.load import Loader, configured_macros
+from derive.documents.model import Document
 from derive.errors import DeriveError
 from derive.render.findings import DECIDED, headline
 from derive.render.terminal import format_error, one_line
 from derive.render.terminal_results import SourceLines, in_full
+from derive.running.cache import Cache, cache_file
 from derive.running.runner import check_documents, with_statements
 from derive.settings import find_settings
 
@@ -31,18 +35,29 @@ class Collection:
         self.excludes = Excludes(self.settings.root, self.settings.exclude)
 
     @cached_property
-    def taken_in(self) -> set[str]:
-        r"""The files that are checked as part of another, by `\input`."""
-        documents = load_documents(self.paths, [self.excludes])
-        return {os.path.realpath(part) for each in documents for part, _ in each.texts if part != each.path}
+    def documents(self) -> dict[str, Document]:
+        """Those that `derive check` would check, by the real path of the file that their tests are listed under."""
+        loader = Loader(configured_macros(self.settings.macros, self.settings.root))
+        paths = [os.path.relpath(path) if Path(path).anchor == Path.cwd().anchor else path for path in self.paths]
+        found = load_documents(
+            [path for path in paths if os.path.isdir(path) or is_document(path)], [self.excludes], loader
+        )
+        return {os.path.realpath(self._named(document)): document for document in found}
+
+    def _named(self, document: Document) -> str:
+        """Of a book that is read for the sake of some chapters, the first of those that pytest will come to."""
+        chapters = (part for part, _ in document.texts if document.only and part in document.only)
+        return next(
+            (part for part in chapters if any(Path(part).absolute().is_relative_to(path) for path in self.paths)),
+            document.path,
+        )
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "DocumentFile | None":
-        excluded = self.excludes.cover(file_path) and not parent.session.isinitpath(file_path)
-        if not is_document(file_path) or excluded:
-            return None
-        if file_path.suffix == ".tex" and os.path.realpath(file_path) in self.taken_in:
-            return None
-        return DocumentFile.from_parent(parent, path=file_path, collection=self)
+        try:
+            is_wanted = is_document(file_path) and os.path.realpath(file_path) in self.documents
+        except DeriveError as error:
+            raise pytest.UsageError(error.message) from None
+        return DocumentFile.from_parent(parent, path=file_path, collection=self) if is_wanted else None
 
 
 class DocumentFile(pytest.File):
@@ -54,10 +69,13 @@ class DocumentFile(pytest.File):
         """The steps of a document share a scope, so all are judged here, and each test reports one."""
         strict = self.collection.strict
         try:
-            documents = with_statements(load_documents([os.path.relpath(self.path)]), self.collection.settings.let)
+            documents = with_statements(
+                [self.collection.documents[os.path.realpath(self.path)]], self.collection.settings.let
+            )
         except DeriveError as error:
             raise self.CollectError(format_error(error)) from None
-        [checked] = check_documents(documents)
+        with closing(Cache(cache_file())) as cache:
+            [checked] = check_documents(documents, cache=cache)
         for number, message in enumerate(checked.document.errors, 1):  # as tests, or pytest would run no other file
             yield Claim.from_parent(self, name=f"error-{number}", failure=f"error: {one_line(message)}")
         source = SourceLines(checked.document.texts)

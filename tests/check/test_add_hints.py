@@ -103,3 +103,24 @@ def test_a_hint_goes_into_the_file_that_holds_the_formula(folder, check):
     folder({"main.tex": r"\def\two{2}\input{part.inc}", "part.inc": r"$\two = 3$"})
     assert check("main.tex", "--add-hints").exit_code == 0
     assert Path("part.inc").read_text().startswith("% derive: skip: wrong")
+
+
+@pytest.mark.parametrize("name", ["a.tex", "a.md", "a.rst"])
+def test_a_hint_waives_only_the_step_that_failed(folder, check, verdicts, name):
+    rows = r"\begin{aligned} 1 + 1 &= 2 \\ 2 + 2 &= 5 \\ 3 + 3 &= 6 = 7 \end{aligned}"
+    folder({name: f".. math:: {rows}\n" if name == "a.rst" else f"\\[{rows}\\]\n"})
+    assert check("--add-hints").exit_code == 0
+    text = Path(name).read_text()
+    assert re.findall("skip [^:]*", text) == ["skip row 2", "skip row 3, step 2"]
+    assert [verdict for _, _, verdict in verdicts()] == ["proved", "unchecked", "proved", "unchecked"]
+    folder({name: text.replace("&= 2", "&= 3")})
+    assert check().exit_code == 1
+
+
+def test_a_hint_keeps_the_fix_and_is_reported_once_it_is_not_needed(folder, check):
+    folder({"a.md": "$$(a+b)^2 = a^2 - 2ab + b^2$$\n"})
+    assert "warning" not in check("--add-hints").stderr
+    assert "try a² + 2ab + b²" in Path("a.md").read_text()
+    folder({"a.md": Path("a.md").read_text().replace("- 2ab", "+ 2ab")})
+    run = check()
+    assert run.exit_code == 0 and run.stderr.startswith('warning: a.md:1:1: this "skip" hint is not needed')

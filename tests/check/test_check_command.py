@@ -2,11 +2,18 @@
 
 import codecs
 import json
+import ntpath
+import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from derive.checking.result import Outcome, Result
+from derive.checking.session import Session
+from derive.render import github
 
 TRUE = "$(a+b)^2 = a^2 + 2ab + b^2$\n"
 FALSE = "$(a+b)^2 = a^2 - 2ab + b^2$\n"
@@ -165,3 +172,53 @@ def test_nothing_heavy_is_imported_without_maths(folder, arguments):
     imported = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stderr
     assert "derive.cli.main" in imported
     assert [name for name in ("numpy", "sympy", "derive.checking.session") if name in imported] == []
+
+
+def test_the_summary_says_what_was_not_confirmed(folder, check):
+    folder({"a.md": f"${TRUE.strip()}$\n\n" + f"${UNKNOWN.strip()}$\n\n" * 2 + "$$u + v \\le 7$$\n\n$s + t \\le 7$"})
+    run = check()
+    assert run.stdout.splitlines()[0] == "1 of 4 displayed steps confirmed (25%), 3 undecided:"
+    assert [line.split(":")[0].strip() for line in run.stdout.splitlines()[1:3]] == [
+        "2 a macro is unknown",
+        "1 it was taken as given",
+    ]
+    [warning] = run.stderr.splitlines()
+    assert warning.startswith("warning: a.md:3:") and r"\unheardof is not known, so 2 steps" in warning
+
+
+def test_suspects_are_listed_likeliest_first_and_a_crash_is_always_shown(folder, check, monkeypatch):
+    def settle(session, formula, steps, checker):
+        belief = {"a": 0.2, "b": 0.4}.get(formula.latex, 0)
+        reason = "it is false" if belief else "internal error, please report it"
+        place = (formula.path, *formula.position(0), *formula.position(1))
+        return Outcome((Result(*place, formula.latex, "unchecked", reason, suspect=bool(belief), belief=belief),))
+
+    monkeypatch.setattr(Session, "settle", settle)
+    folder({"a.md": "$a$\n\n$b$\n\n$c$"})
+    assert re.findall(r"--> a.md:(\d)", check().stdout) == ["5"]
+    run = check("--suspects")
+    assert run.exit_code == 0 and re.findall(r"--> a.md:(\d)", run.stdout) == ["5", "3", "1"]
+    assert [one["suspect"] for one in json.loads(check("--format", "json").stdout)["results"]] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("claim", "mended"),
+    [
+        (r"a^2 + 2ab + b^2 = \sq{a - b}", r"\sq{a + b}"),
+        (r"(a + b)^2 = \sq{a} - 2ab + \sq{b}", r"\sq{a} + 2ab + \sq{b}"),
+        (r"(a + b)^2 = a^2 + b^2 \less{2ab}", r"a^2 + b^2 + 2ab"),  # the slip is in the macro's own body
+        (r"\sq{a} = (\sq{a}", r"(\sq{a})"),
+    ],
+)
+def test_messages_and_edits_are_in_the_authors_own_macros(folder, check, claim, mended):
+    folder({"a.tex": "\\def\\sq#1{\\left(#1\\right)^2}\\def\\less#1{- #1}\n" + f"${claim}$"})
+    [result] = json.loads(check("--format", "json").stdout)["results"]
+    start, edit = result["edit"]["column"] - 2, result["edit"]
+    assert result["latex"] == claim and result["fix"].endswith(mended)
+    assert claim[:start] + edit["replacement"] + claim[start + edit["length"] :] == claim.split("= ")[0] + "= " + mended
+
+
+def test_annotations_have_slashes_on_windows_and_on_another_drive(monkeypatch):
+    monkeypatch.setattr(github, "os", SimpleNamespace(path=ntpath))
+    for path, shown in ((r"C:\repo\docs\a.md", "docs/a.md"), (r"D:\b.md", "D%3A/b.md")):
+        assert f"file={shown}," in github.annotation(Result(path, 1, 1, 1, 2, "", "wrong"), False, r"C:\repo")

@@ -7,6 +7,8 @@ import textwrap
 from pathlib import Path
 from xml.etree import ElementTree
 
+import yaml
+
 ROOT = Path(__file__).parents[2]
 PAGE = "Let $y = 2x$.\n\n$1 + 1 = 2$\n\n$1 + 1 = 3$\n\n$\\frac{d}{dx} x^2 = \\unheardof{x}$\n"
 
@@ -52,3 +54,15 @@ def test_the_action_passes_its_inputs_as_data(folder, tmp_path):
     annotation, summary = run.stdout.splitlines()
     assert run.returncode == 1 and annotation.startswith(f"::error file={odd},")
     assert summary.startswith("1 proved, 0 tested, 1 wrong") and not Path("made").exists()
+
+
+def test_pytest_leaves_out_what_the_command_does_and_finds_a_main_file(folder):
+    main = r"\documentclass{book}\def\two{2}\input{ch/a}"
+    folder({"main.tex": main, "ch/a.tex": r"$\two = 2$", "ch/_build/b.md": PAGE, "ch/_site/c.md": PAGE})
+    assert "1 passed in" in pytest_run("--derive", "ch").stdout
+
+
+def test_the_hook_holds_no_file_to_the_floor(folder, check):
+    folder({"pyproject.toml": "[tool.derive]\nfail-under = 90", "a.md": PAGE.replace("= 3", "= 2")})
+    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    assert (check("a.md").exit_code, check(*hook["entry"].split()[2:], "a.md").exit_code) == (1, 0)

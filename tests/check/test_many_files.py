@@ -2,8 +2,6 @@
 
 import multiprocessing
 import os
-import signal
-import time
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -11,8 +9,8 @@ import pytest
 
 from derive.documents.discovery import load_documents
 from derive.documents.model import Formula
+from derive.running import runner, steps
 from derive.running.runner import check_documents, check_files
-from derive.running.workers import WorkerDiedError, Workers
 
 
 @pytest.fixture
@@ -32,14 +30,13 @@ class Fatal(str):
 def test_any_executor_gives_the_same_results(paths):
     here = check_files(paths)
     assert [result.path for result in here if result.fails()] == ["1.md", "2.md", "4.md"]
-    for executor in (ThreadPoolExecutor(2), Workers(2)):
-        with executor:
-            assert check_files(paths, executor) == here
+    with ThreadPoolExecutor(2) as executor:
+        assert check_files(paths, executor) == here
 
 
 def test_order_and_hash_seed_change_no_verdict(paths, check, monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", "12345")  # for the workers
-    forwards = check(*paths, "-v", "-j", "1").stdout.splitlines()
+    forwards = check(*paths, "-v", "-j", "1", "--no-cache").stdout.splitlines()
     assert sorted(check(*reversed(paths), "-v", "-j", "2").stdout.splitlines()) == sorted(forwards)
 
 
@@ -56,7 +53,7 @@ def test_a_dead_worker_costs_one_named_file(paths, pool):
     documents[2] = replace(documents[2], formulas=(Formula(Fatal("x = 1")),))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
         run = check_documents(documents, executor if pool else None, jobs=2)
-    assert [checked.results for checked in run] == [*expected[:2], (), expected[3]]
+    assert [checked.results for checked in run] == [*expected[:2], [], expected[3]]
     assert [error[:34] for checked in run for error in checked.document.errors] == [
         "3.md: not checked: its worker died"
     ]
@@ -64,14 +61,14 @@ def test_a_dead_worker_costs_one_named_file(paths, pool):
 
 def test_files_that_an_executor_blames_with_the_fatal_one_are_tried_alone(paths):
     class Cluster(Executor):
-        failures = iter([True, True, False, False, False, True])  # the largest two together, then each alone
+        failures = iter([False, False, True, True, False, True])  # the last two together, then each alone
 
-        def submit(self, function, document):
+        def submit(self, function):
             future = Future()
             if next(self.failures):
                 future.set_exception(RuntimeError("killed"))
             else:
-                future.set_result(function(document))
+                future.set_result(function())
             return future
 
     run = check_documents(load_documents(paths), Cluster())
@@ -81,16 +78,33 @@ def test_files_that_an_executor_blames_with_the_fatal_one_are_tried_alone(paths)
     ]
 
 
-def test_workers_are_replaced_and_none_outlives_the_executor():
-    with Workers(1) as workers:
-        first = workers.submit(os.getpid).result(60)
-        with pytest.raises(WorkerDiedError, match="signal 9"):
-            workers.submit(os.kill, first, signal.SIGKILL).result(60)
-        second = workers.submit(os.getpid).result(60)
-        workers.submit(time.sleep, 60)
-    assert first != second
-    with pytest.raises(ProcessLookupError):
-        os.kill(second, 0)
+def test_one_long_document_is_shared_out_by_steps(folder, verdicts, monkeypatch):
+    monkeypatch.setattr(runner, "WORK_FOR_A_PROCESS", 10)
+    monkeypatch.setattr(runner, "STEPS_IN_A_TASK", 3)
+    folder({"a.md": "$y = 2x$\n\n" + "".join(f"$$y + {n} = 2x + {n + (n == 7)} = {n} + 2x$$\n\n" for n in range(9))})
+    alone = verdicts("-j", "1", "--no-cache")
+    monkeypatch.setattr(steps, "check", None)  # so that only a worker can check
+    assert verdicts("-j", "2") == alone and {"proved", "wrong"} <= {verdict for _, _, verdict in alone}
+
+
+def test_a_worker_imports_nothing_from_the_folder_that_is_checked(paths, folder, check):
+    folder({f"{name}.py": "open('ran', 'w')" for name in ("loky", "pickle", "cloudpickle")})
+    assert check(*paths, "-j", "2").exit_code == 1 and not os.path.exists("ran")
+
+
+def test_an_interrupted_run_reports_what_it_found(folder, check, monkeypatch):
+    def check_until_interrupted(step):
+        if "9" in step.latex:
+            raise KeyboardInterrupt
+        return real(step)
+
+    real = steps.check
+    monkeypatch.setattr(steps, "check", check_until_interrupted)
+    folder({"a.md": "$1 + 1 = 3$\n\n$2 + 2 = 4$\n\n$4 + 5 = 9$"})
+    run = check()
+    assert run.exit_code == 130 and "a.md:1:" in run.stdout and "1 proved, 0 tested, 1 wrong" in run.stdout
+    monkeypatch.setattr(steps, "check", real)
+    assert "2 proved" in check().stdout
 
 
 def test_a_dask_cluster_whose_workers_cannot_see_the_files(paths, tmp_path_factory):

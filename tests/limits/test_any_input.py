@@ -154,7 +154,7 @@ def wait_for_workers(process):
     while process.poll() is None and time.monotonic() < deadline:
         with contextlib.suppress(OSError):  # a thread may end while it is looked at
             tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
-            if sum(len(task.read_text().split()) for task in tasks) == 2:
+            if sum(len(task.read_text().split()) for task in tasks) >= 3:  # one keeps track of locks
                 return
         time.sleep(0.01)
     raise AssertionError("the run never had two workers")
@@ -164,7 +164,7 @@ def wait_for_workers(process):
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -15), (signal.SIGKILL, -9)])
 def test_a_stopped_run_leaves_no_process_behind(tmp_path, stop, status):
     for name in "ab":
-        (tmp_path / f"{name}.md").write_text("".join(f"$(x + {k})^2 = x^2 + {k}$\n\n" for k in range(2, 3000)))
+        (tmp_path / f"{name}.md").write_text("".join(f"$(x + {k})^2 = x^2 + {k}$\n\n" for k in range(2, 600)))
 
     def as_in_a_terminal():
         signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -1,6 +1,7 @@
 r"""The macros that a document defines, and their expansion. Nothing of TeX is run but the substitution of arguments."""
 
 import re
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from derive.documents.macros.definitions import ABSENT, DEFINING, REQUIRED, Macr
 from derive.documents.macros.packages import PACKAGES
 from derive.documents.macros.tokens import Token, Tokens, UnclosedError, joined, split, texts
 from derive.documents.marks import Traced
+from derive.documents.model import Call
 from derive.errors import LimitError, Span
 
 # Macros may put in this many tokens for each character of a formula, and borrow from what earlier ones left over.
@@ -114,10 +116,10 @@ class Macros:
             with suppress(UnclosedError):
                 self._define(tokens.stack.pop()[0], tokens)
 
-    def expand(self, latex: Traced, calls: list[tuple[Span, Span]] | None = None) -> Traced:
+    def expand(self, latex: Traced, calls: list[Call] | None = None) -> Traced:
         """`latex` with its definitions recorded and removed, and its macros replaced. Raises LimitError.
 
-        Each macro that is called in `latex` itself is added to `calls`: the span that it became, and the one it had.
+        Each macro that is called in `latex` itself is added to `calls`.
         """
         for package in _REQUIRE.findall(latex.text):
             self.use(package)
@@ -149,11 +151,16 @@ class Macros:
             self._reserve += max(tokens.budget, 0) - borrowed
         expanded, starts = joined(output)
         if calls is not None:
-            calls += [
-                ((starts[call.first], starts[call.last] + len(output[call.last][0])), (call.start, call.end))
-                for call in tokens.calls
-                if call.first <= call.last
-            ]
+            spans = [(start, start + len(text)) for start, (text, _) in zip(starts, output, strict=True)]
+            own: dict[int, list[Span]] = {call.start: [] for call in tokens.calls}
+            for span, (_, origin) in zip(spans, output, strict=True):
+                own.get(origin, []).append(span)
+            for call in (call for call in tokens.calls if call.first <= call.last):
+                start, end = spans[call.first][0], spans[call.last][1]
+                source = latex.origins[call.start], latex.origins[call.end - 1] + 1
+                parts = own[call.start]
+                inside = parts[bisect_left(parts, (start, start)) : bisect_left(parts, (end, end))]
+                calls.append(Call((start, end), latex.text[call.start : call.end], source, tuple(inside)))
         last = len(latex.text) - 1
         return Traced(expanded.text, [latex.origins[min(origin, last)] for origin in expanded.origins])
 

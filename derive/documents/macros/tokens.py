@@ -4,6 +4,7 @@ import re
 
 from derive.documents.marks import Traced
 
+MAX_RESPELLED = 400  # different texts, in one formula
 COMMAND = re.compile(r"\\[A-Za-z]+")
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|#[1-9#]|.", re.DOTALL)
 
@@ -77,3 +78,18 @@ def joined(tokens: list[Token]) -> tuple[Traced, list[int]]:
         starts.append(len(origins))
         origins += range(origin, origin + len(text))
     return Traced("".join(parts), origins), starts
+
+
+def respelled(latex: str, spellings: dict[str, str]) -> str:
+    """With each key of `spellings` replaced where it stands as whole tokens, the longest first."""
+    found = sorted((text for text in spellings if text in latex), key=len, reverse=True)[:MAX_RESPELLED]
+    if not found:
+        return latex
+    whole = (re.escape(text) + "(?![A-Za-z])" * bool(re.search(r"\\[A-Za-z]+$", text)) for text in found)
+
+    def spelled(part: re.Match[str]) -> str:
+        written = spellings.get(part[0], part[0])
+        runs_on = re.search(r"\\[A-Za-z]+$", written) and latex[part.end() : part.end() + 1].isalpha()
+        return written + " " * bool(runs_on)
+
+    return re.sub("|".join([*whole, r"\\[A-Za-z]+|\\."]), spelled, latex)

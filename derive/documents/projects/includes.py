@@ -81,7 +81,7 @@ class Includes:
         suffix = ".cls" if page.text.startswith((r"\documentclass", r"\LoadClass"), mark.start) else ".sty"
         for name in map(str.strip, re.sub("%.*", "", mark.body.text).split(",")):
             self.assembly.macros.use(name)
-            path = _first_file(folder / f"{name}{suffix}" for folder in (self.folder, Path(page.path).parent))
+            path = self._first_file(folder / f"{name}{suffix}" for folder in (self.folder, Path(page.path).parent))
             if path and self._is_within(path) and os.path.realpath(path) not in self.open_files:
                 self.lend(Page(self._admit(path, read_definitions), path))
 
@@ -94,7 +94,7 @@ class Includes:
         is_relative = page.text.startswith(r"\sub", mark.start) or not folder
         here = Path(page.path).parent
         bases = (*self.imported[::-1], self.folder, here) if is_relative else (self.folder, here)
-        path = _first_file(base / each for base in bases for each in (f"{name}.tex", name))
+        path = self._first_file(base / each for base in bases for each in (f"{name}.tex", name))
         if self._is_readable(path, name, mark, page):
             assert path
             enters = bool(folder) or page.text.startswith(r"\subfile", mark.start)
@@ -107,13 +107,15 @@ class Includes:
     def _part(self, mark: Mark, page: Page, assembly: Assembly) -> None:
         name, here = mark.body.text, Path(page.path).parent
         bases = (here, self.folder, self.root, self.root / "_includes", self.root / "docs")
-        path = _first_file([self.root / name.lstrip("/")] if name.startswith("/") else (base / name for base in bases))
+        path = self._first_file(
+            [self.root / name.lstrip("/")] if name.startswith("/") else (base / name for base in bases)
+        )
         is_expected = path or (_MAY_BE_MATHS.search(name) and not name.startswith("<"))
         if not (is_expected and self._is_readable(path, name, mark, page)):
             return
         assert path
         if path.endswith(_ONLY_DEFINES):
-            for definition in definitions_in([Path(path)], project_folder(self.root)):
+            for definition in definitions_in([Path(path)], project_folder(self.root), self.assembly.looked_for):
                 assembly.macros.define(definition)
         elif os.path.realpath(path) not in self.open_files and kind_of(path) not in ("python", "notebook"):
             part = Page(self._admit(path, self.read_text), path)
@@ -145,6 +147,9 @@ class Includes:
         self.size += len(text)
         return text
 
-
-def _first_file(candidates: Iterable[Path]) -> str | None:
-    return next((os.path.normpath(path) for path in candidates if os.path.isfile(path)), None)
+    def _first_file(self, candidates: Iterable[Path]) -> str | None:
+        for path in candidates:
+            self.assembly.looked_for.append(os.fspath(path))
+            if os.path.isfile(path):
+                return os.path.normpath(path)
+        return None

@@ -51,12 +51,14 @@ def site_of(folder: Path, for_code: bool) -> Site:
     return Site()
 
 
-def definitions_in(files: Iterable[Path], project: Path) -> Iterator[Traced]:
+def definitions_in(files: Iterable[Path], project: Path, looked_for: list[str] | None = None) -> Iterator[Traced]:
     """Those of the files, and of the files that they name. What is missing, or outside the project, has none."""
     waiting = list(files)[::-1]
     seen: set[str] = set()
     while waiting and len(seen) < MAX_FILES:
         path = waiting.pop()
+        if looked_for is not None:
+            looked_for.append(os.fspath(path))
         if os.path.isfile(path) and is_within(path, project) and (real := os.path.realpath(path)) not in seen:
             seen.add(real)
             found = _configuration(path)

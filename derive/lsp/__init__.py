@@ -1,0 +1,1 @@
+"""`derive lsp`: a language server."""

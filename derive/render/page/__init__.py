@@ -1,0 +1,1 @@
+"""`--format html`: the document, typeset, with a verdict on each step."""
