@@ -1,5 +1,6 @@
 """The check of one step. It is pure: it reads the step and what was known at its place, and changes nothing."""
 
+import re
 from dataclasses import replace
 
 from derive.checking import faults, wording
@@ -32,6 +33,7 @@ AFAR = frozenset({Trait.OLD_DECLARATION, Trait.OLD_DEFINITION, Trait.FOREIGN_WOR
 NOT_IMPLIED = "this step does not follow from the formulas alone; state what it uses in a hint"
 NOT_AN_IDENTITY = "it is no identity, and follows from nothing in reach; if it should, state what it uses in a hint"
 MAX_TYPES = 12
+_ARROW = re.compile(r"rightarrow|implies|iff|[⇒⇔⟹⟺]", re.IGNORECASE)
 
 
 def check(step: Step) -> Finding:
@@ -52,6 +54,12 @@ def _check(step: Step) -> Finding:
         return Finding(None if step.role == "hole" else _as_no_claim(replace(step, otherwise=step.role)))
     if step.role == "update" and step.relation == "=" and (identity := _identity(step)):
         return identity
+    if (
+        step.role == "update"
+        and step.earlier
+        and (same := _identity(replace(step, left=step.earlier[0], relation="=")))
+    ):
+        return same
     if step.role in ("definition", "update", "value", "expression"):
         return _notation(replace(step, otherwise=step.role))
     found = _relation(step, step.knowledge)
@@ -132,6 +140,8 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
     except DeriveError as error:
         return Finding(Judgement("unchecked", error.message))
     trial = try_claim(claim, knowledge)
+    if trial.status == "holds" and step.equation and _has_other_solutions(step, knowledge):
+        return Finding(Judgement("unchecked", f"it solves {step.equation.latex}, and so do other values"))
     if trial.status != "holds" and step.relation == "=":
         claim, trial = _bridged(claim, trial, knowledge)
     if trial.status == "holds":
@@ -144,6 +154,16 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
         is_claim = step.role == "relation" and step.otherwise == "assumption"
         return found or Finding(Judgement("unchecked", trial.reason) if is_claim else _as_no_claim(step))
     return replace(_failed(Failure(claim, trial, knowledge)), types=_types(trial))
+
+
+def _has_other_solutions(step: Step, knowledge: Knowledge) -> bool:
+    """An arrow says that there are none, unless an "or" follows."""
+    text = step.formula.latex
+    if not _ARROW.search(text[: step.left.node.start]) or re.search(r"\bor\b|\\lor|\\vee", text):
+        return False
+    claim = claim_of(replace(step, equation=None))
+    trial = try_reading(claim, knowledge, read_claim(claim, knowledge, frozenset()))
+    return trial.status == "fails" and bool(trial.stated) and trial.given is not None and not trial.unmet
 
 
 def _bridged(claim: Claim, trial: Trial, knowledge: Knowledge) -> tuple[Claim, Trial]:
@@ -209,6 +229,7 @@ def _confirmed(claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding:
     facts = [
         meaning.sources[fact].latex for fact in (proof.used if proof else comparison.used) if fact in meaning.sources
     ]
+    facts += [claim.step.equation.latex] if claim.step.equation else []
     assumptions = tuple(dict.fromkeys([*facts, *(trial.given.used if trial.given else ())]))
     points = f"{comparison.held} point{'s' * (comparison.held != 1)}"
     reason = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 from derive.checking import antiderivatives, rounding
+from derive.checking.estimates import as_expectations
 from derive.core import build
 from derive.core.context import Context
 from derive.core.operators import apply
@@ -47,6 +48,7 @@ class Claim:
     nodes: tuple[Node, ...]
     pose: Poser
     is_exact: bool = True
+    alike: tuple[tuple[int, int], ...] = ()  # see `Options`
 
     @property
     def is_equation(self) -> bool:
@@ -56,6 +58,11 @@ class Claim:
 def claim_of(step: Step) -> Claim:
     """Raises UnsupportedError for a relation that cannot be checked."""
     sides = left, right = step.left.node, step.right.node
+    if step.equation is not None:
+        nodes = (*sides, *step.equation.node.children[::2], step.equation.details[0])
+        return Claim(step, nodes, partial(_solves, step.equation.latex), False, ((2, 3), (1, 4)))
+    if step.relation == r"\approx" and (means := as_expectations(step)):
+        return Claim(step, means, partial(_exactly, "=", reading="a sample mean as the expectation that it estimates"))
     if slopes := antiderivatives.differentiated(step):
         return Claim(step, slopes, partial(_exactly, "=", reading="both sides differentiated, so up to a constant"))
     if step.relation == r"\approx":
@@ -121,6 +128,14 @@ def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: st
         yield _does_best(best, other, context)
     else:
         yield Test(left, relation, right, context, reading=reading)
+
+
+def _solves(equation: str, terms: Sequence[Term], context: Context) -> Iterator[Test]:
+    _, value, left, right, unknown = terms
+    if unknown.shape != value.shape or not (right.is_scalar or left.is_scalar or left.shape == right.shape):
+        raise UnsupportedError("the shapes of this and of the equation before it differ")
+    left, right = (build.at(side, unknown, value) for side in (left, right))
+    yield Test(left, "=", right, context, 0.0, f"a solution of {equation}", f"it does not solve {equation}")
 
 
 def _does_best(best: Term, value: Term, context: Context) -> Test:

@@ -16,6 +16,7 @@ MAX_EDITS = 150
 _MAX_PLACES = 400
 _MAX_CHOICES = 6
 _CONFUSED = {"sin": "cos", "cos": "sin", "sinh": "cosh", "cosh": "sinh", "min": "max", "max": "min", "tan": "tanh"}
+_EASILY_LOST = {"log": r"\log", "ln": r"\ln", r"\nabla": r"\nabla"}
 _NOT_FACTORS = frozenset({"operator", "symbol", "word", "text"})
 
 
@@ -146,6 +147,8 @@ class _Writer:
         own = {node.text for node in islice(side.walk(), _MAX_PLACES)}
         self.lost = _first(name for name in spelled if name not in own and any(p.node.text == name for p in names))
         self.limits = _first(limits)
+        words = {place.node.text for place in places if place.node.kind in ("word", "symbol")}
+        self.functions = [spelled for word, spelled in _EASILY_LOST.items() if word in words]
         self.factors = _first([*self.limits, *self.lost, *spelled])
         self.has_arrays = any(re.search(r"^[A-Z]|bf|bold|\\[A-Z]", place.node.text) for place in names) or any(
             _is_transpose(node) for place in places for node in place.node.children
@@ -337,6 +340,23 @@ def _index(place: _Place, writer: _Writer) -> _Found:
         yield 2, writer.replace(place, second + between + first, "index")
 
 
+def _lost_index(place: _Place, writer: _Writer) -> _Found:
+    """`y` for `y_i`."""
+    node = place.node
+    if node.kind == "name" and place.is_operand:
+        for spelled in writer.factors:
+            if spelled.startswith((f"{node.text}_", f"{node.text}^{{(")):
+                yield 1, writer.replace(place, spelled, "index")
+
+
+def _lost_function(place: _Place, writer: _Writer) -> _Found:
+    r"""A `\log` or `\nabla` that the other side has."""
+    if place.is_term and place.node.kind not in ("number", "signed") and place.depth < 4:
+        for word in writer.functions:
+            text = f"{word} {writer.tight(place.node)}"
+            yield 3.5, writer.replace(place, text, "symbol", f'with "{word}" before this')
+
+
 def _symbol(place: _Place, writer: _Writer) -> _Found:
     node = place.node
     if node.kind == "name" and not place.in_index:
@@ -394,6 +414,13 @@ def _missing_term(place: _Place, writer: _Writer) -> _Found:
     node = place.node
     if node.kind == "operator" and node.text in (r"\cdot", r"\times", "*") and not place.in_index:
         yield 4, writer.replace(place, "+", "term")
+    before = place.parent.children[place.position - 1] if place.position else EMPTY
+    if place.parent.kind == "product" and node.kind == "number" and before.kind == "group" and not place.in_index:
+        for sign in "+-":  # nobody writes a number after a bracket
+            yield 0, writer.edit((node.start, node.start), f"{sign} ", f'with "{sign}" before this', "sign")
+    if place.parent.kind == "product" and place.position and before.kind not in _NOT_FACTORS and not place.in_index:
+        if before.end < node.start and node.kind not in _NOT_FACTORS | {"group"}:
+            yield 5, writer.edit((node.start, node.start), "+ ", 'with "+" before this', "term")
     if place.in_index or not (place.depth == 0 or node.kind == "sum"):
         return
     for order, term in enumerate(["1", *writer.factors]):
@@ -429,6 +456,8 @@ _RULES: tuple[Callable[[_Place, _Writer], _Found], ...] = (
     _power,
     _transpose,
     _index,
+    _lost_index,
+    _lost_function,
     _symbol,
     _absolute,
     _order,

@@ -50,6 +50,12 @@ def _units(node: Node, is_rounded: bool) -> list[float] | None:
     return [_last_digit(cell, is_rounded) or 0.0 for cell in cells]
 
 
+def _has_measured_numbers(side: Node) -> bool:
+    """What is worked out from `1.97e14` is rounded as a matter of course."""
+    numbers = (node.text.lower() for node in side.walk() if node.kind == "number")
+    return any("e" in text or ("." in text and len(text.replace(".", "").strip("0")) > 2) for text in numbers)
+
+
 def allowance(step: Step, comparison: Comparison) -> float:
     """How far apart the sides may be, or 0 if what is shown is not the other side rounded or cut short."""
     example = comparison.counterexample
@@ -59,6 +65,8 @@ def allowance(step: Step, comparison: Comparison) -> float:
         is_rounded = step.relation == APPROXIMATELY
         # In `10^3 + 10^2 = 10^3`, nothing shows that the power of ten is rounded.
         units = None if unscripted(side.node)[0].text == "10" and not is_rounded else _units(side.node, is_rounded)
+        if side is step.right and side.node.text.isdigit() and _has_measured_numbers(step.left.node):
+            units = [1.0]
         if units is None or len(units) != np.size(shown) or np.size(exact) != np.size(shown):
             continue
         unit, written, value = np.array(units), np.ravel(shown), np.ravel(exact)

@@ -45,14 +45,14 @@ class Trial:
 
 
 def read_claim(claim: Claim, knowledge: Knowledge, choices: frozenset[Choice], equations: bool = False) -> Attempt:
-    return interpret(knowledge, claim.nodes, Options(choices, related=True, equations=equations))
+    return interpret(knowledge, claim.nodes, Options(choices, True, claim.alike, equations=equations))
 
 
 def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
     trials: list[Trial] = []
     others: list[Trial] = []
     seen: set[object] = set()
-    for attempt in readings(knowledge, claim.nodes, Options(related=True)):
+    for attempt in readings(knowledge, claim.nodes, Options(related=True, alike=claim.alike)):
         outcome = attempt.outcome
         key = (outcome.terms, *outcome.context.definitions.values()) if isinstance(outcome, Meaning) else None
         makes_sense = any(trial.status == "fails" for trial in trials)

@@ -67,6 +67,7 @@ AS_PRODUCT = Choice("a name before a bracket as a factor", "fallback", 3, r"writ
 AS_CALL = Choice("a name before a bracket as a function", "possible", 2, "declare the function")
 AS_FACTOR = Choice("a name before a bracketed sum as a factor", "fair", grammar=True, renames=True)
 PARTIAL = Choice("a derivative by one argument of a function, with its others held fixed", "fair", renames=True)
+DIRECTLY = Choice("a name with no formula as depending on each variable directly too", "fair", renames=True)
 ONE_PATH = Choice("the other names of its formula held fixed", "possible", 3, "say what is held fixed")
 MARK_AS_SLOPE = Choice("a prime or dot on a defined name as its derivative", "fair", renames=True)
 D_AS_FACTOR = Choice("d as a factor, and no differential", "possible", 2, r"declare it, as in d \in \mathbb{R}")

@@ -35,6 +35,7 @@ ENDLESS = frozenset({r"\infty", "lim"})
 class Options:
     choices: frozenset[Choice] = frozenset()
     related: bool = False  # the nodes are the two sides of a relation
+    alike: tuple[tuple[int, int], ...] = ()  # other pairs of nodes that have one shape
     variable: bool = False  # the last node is differentiated by
     asked: bool = False  # see `Reading.is_asked`
     equations: bool = False  # read the earlier equations too, and not only the properties
@@ -97,11 +98,13 @@ class Interpreter:
         texts = self.drafter.statement.texts
         if texts & {*conventions.EXPECTATION, "Cov", "Var"} and texts & conventions.TRANSPOSE:
             self.solver.vectors = frozenset("XYZ" if reading.choose(choices.RANDOM_VECTORS) else ())
-        terms = self._built(self._drafted(self.nodes), options.related)
+        terms = self._built(self._drafted(self.nodes), [(0, 1)] * options.related + list(options.alike))
         if options.variable:
             builder.variables[whole_of(terms[-1])] = None
         if options.related:
             terms[:2] = fit_sides(builder, *terms[:2])
+        for first, second in options.alike:
+            builder.sizes.match(terms[first], terms[second])
         names.fit_first_members(builder)
         if options.related:
             _name_the_size(builder, terms)
@@ -145,13 +148,13 @@ class Interpreter:
             drafter.moving = moving if moving and not choose(choices.D_AS_FACTOR) else ()
         return [drafter.draft(node) for node in nodes]
 
-    def _built(self, drafts: Sequence[Draft], related: bool = False) -> list[Term]:
-        self._prepare(drafts, related)
+    def _built(self, drafts: Sequence[Draft], alike: Sequence[tuple[int, int]]) -> list[Term]:
+        self._prepare(drafts, alike)
         return [self.builder.term(draft) for draft in drafts]
 
-    def _prepare(self, drafts: Sequence[Draft], related: bool = False) -> None:
+    def _prepare(self, drafts: Sequence[Draft], alike: Sequence[tuple[int, int]] = ()) -> None:
         bodies = self.symbols.resolve()
-        self.solver.solve(bodies, drafts, related)
+        self.solver.solve(bodies, drafts, alike)
         for body in bodies:
             names.build_definition(self.builder, body)
         self.solver.freeze()

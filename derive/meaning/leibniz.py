@@ -2,8 +2,8 @@ r"""The ways of writing a derivative: `\frac{\partial f}{\partial x}`, `df/dx`, 
 
 from dataclasses import dataclass, replace
 
-from derive.meaning.names import Parts
-from derive.meaning.trees import core, factors, is_differential, joined, scripted, unscripted
+from derive.meaning.names import Parts, lone_name
+from derive.meaning.trees import core, factors, is_argument, is_differential, joined, scripted, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 
@@ -62,6 +62,19 @@ def variable_of_operator(node: Node) -> str | None:
     if core(node).text == "lim" and below.kind == "chain":
         return below.children[0].text
     return core(below).text if is_subscripted_operator(node) and below is not EMPTY else None
+
+
+def variable_of_derivative(side: Node) -> Node | None:
+    """What a side is the first derivative by, if it is one."""
+    head = as_fractions(list(factors(side)))[0]
+    if fraction := split_fraction(head):
+        return fraction.variables[0] if len(fraction.variables) == 1 else None
+    _, below, above = unscripted(head)
+    if not is_subscripted_operator(head) or above is not EMPTY:
+        return None
+    last = factors(side)[-1]
+    found = below if below is not EMPTY else last.children[0] if is_argument(last) else EMPTY
+    return found if lone_name(found) else None
 
 
 def has_derivative(node: Node) -> bool:

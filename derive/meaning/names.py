@@ -52,7 +52,7 @@ class Name:
         return "*" if self.patterns else ",".join(map(spell, self.indices))
 
     def __str__(self) -> str:
-        head, *rest = self.template.split("#")
+        head, *rest = self.template.split("#", len(self.indices))
         return head + "".join(spell(index) + text for index, text in zip(self.indices, rest, strict=True))
 
     @property
@@ -237,6 +237,12 @@ def squared(parts: Parts) -> Parts | None:
     r"""The name `\sigma^2`, of which `\sigma` is the root."""
     is_deviation = letter(parts.stem) in conventions.DEVIATION and not parts.mark and parts.upper is EMPTY
     return replace(parts, mark="2", exponent=EMPTY) if is_deviation and not parts.primes else None
+
+
+def as_inverse(parts: Parts) -> Parts:
+    """Before a bracket, `g^{-1}` is a function of its own."""
+    is_inverse = parts.exponent.kind == "signed" and parts.exponent.children[0].text == "1"
+    return replace(parts, mark="-1", exponent=EMPTY) if is_inverse and not parts.mark else parts
 
 
 def names_in(node: Node) -> set[Name]:

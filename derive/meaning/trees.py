@@ -125,6 +125,11 @@ def is_dots(node: Node) -> bool:
     return unsigned(node).kind == "symbol" and unsigned(node).text == r"\dots"
 
 
+def is_data(node: Node) -> bool:
+    r"""An argument that only says what a function rests on: dots, or a set such as `\{x_n\}_{n=1}^N`."""
+    return is_dots(node) or (core(node).kind == "group" and core(node).text == "{}")
+
+
 def is_differential(node: Node) -> bool:
     r"""`d`, `\partial` or a power of one."""
     base, below, _ = unscripted(node)

@@ -145,6 +145,8 @@ class Failure:
 
     def _search(self) -> Search | None:
         step, is_equation = self.step, self.claim.is_equation
+        if step.equation:
+            return None if self.has(*VAGUE) else Search(None if step.follows else PLAIN_SLIPS, work=4000)
         counts = {
             name.data for node in self.nodes() if node.op in ("sum", "prod", "stack") for name in node.args[3].free
         }

@@ -104,6 +104,14 @@ def works_out_a_law(failure: Failure) -> bool:
     return (is_known or is_named) and not failure.has(Trait.UNKNOWN_FUNCTION) and _is_self_contained(failure)
 
 
+def solves_an_equation(failure: Failure) -> bool:
+    """It is said to, and has no name that the equation lacks."""
+    if failure.step.equation is None or not failure.step.follows or failure.has(*VAGUE, Trait.UNKNOWN_FUNCTION):
+        return False
+    context, terms = failure.meaning.context, failure.meaning.terms
+    return context.reach(terms[1]) <= context.reach(*terms[2:4])
+
+
 def is_near_miss(failure: Failure) -> bool:
     return failure.slip is not None
 

@@ -16,6 +16,7 @@ SIGNALS: tuple[tuple[Signal, float], ...] = (
     (intent.is_inside_a_chain, 5.0),
     (intent.works_out_a_defined_name, 5.0),
     (intent.works_out_a_law, 9.0),
+    (intent.solves_an_equation, 3.0),
     (intent.has_declared_types, 0.5),
     (intent.holds_nowhere, 5.0),
     (intent.holds_in_two_dimensions, 5.0),

@@ -45,6 +45,8 @@ class Screen:
         return self._probe.steps
 
     def prospect(self, changed: Claim) -> Prospect:
+        if len(changed.nodes) != len(self._claim.nodes):
+            return "hopeless"
         is_guessed = Trait.GUESSED_ARRAY in self._trial.attempt.traits
         try:
             terms = self._interpreter.variant(

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from derive.core import build
 from derive.core.context import Definition
-from derive.core.term import Term
+from derive.core.operators import total
+from derive.core.term import ONE, Term
 from derive.errors import UnsupportedError
-from derive.meaning import conventions
+from derive.meaning import choices, conventions
 from derive.meaning.building.builder import Builder
 from derive.meaning.choices import Trait
 from derive.meaning.names import letter, stem_of
@@ -29,8 +30,13 @@ def without_formula(builder: Builder, terms: Sequence[Term]) -> list[Definition]
     for term in candidates:
         downstream = _downstream(builder, term, candidates)
         variables = [name for name in builder.variables if name.data != term.data and name not in downstream]
+        nearest = [name for name in variables if not any(_is_made_from(builder, one, name) for one in variables)]
+        if nearest != variables and not builder.choose(choices.DIRECTLY):
+            variables = nearest
         if not variables:
             continue
+        if not term.args:
+            variables = list(dict.fromkeys(part for name in variables for part in _whole(builder, name, terms)))
         builder.traits.add(Trait.NO_FORMULA)
         indices = tuple(index if index.op == "num" else build.sym(f"i{place}") for place, index in enumerate(term.args))
         shape = build.substitute(term, dict(zip(term.args, indices, strict=True))).shape
@@ -40,6 +46,43 @@ def without_formula(builder: Builder, terms: Sequence[Term]) -> list[Definition]
             (term.data, indices), Definition(build.sym(term.data, *indices, shape=shape), body, patterns, True)
         )
     return list(made.values())
+
+
+def _is_made_from(builder: Builder, name: Term, other: Term) -> bool:
+    return name.data != other.data and other.data in _names_below(builder, [name])
+
+
+def _whole(builder: Builder, member: Term, terms: Sequence[Term]) -> list[Term]:
+    r"""A loss depends on all of a family: on a weighted sum of the members that `\sum_i` or a free index can reach."""
+    found = [(name, sums) for term in terms for name, sums in _variables(builder, term, ()) if name.data == member.data]
+    is_one_member = all(name == member and not _running(name, sums) for name, sums in found)
+    if not member.args or (is_one_member and len(member.args) == 1):
+        return [member]
+    return [_weighted(name, _running(name, sums)) for name, sums in found] or [member]
+
+
+def _variables(builder: Builder, term: Term, sums: tuple[Term, ...]) -> Iterator[tuple[Term, tuple[Term, ...]]]:
+    """Each that is differentiated by, with the sums that it stands in."""
+    if term.op == "diff":
+        yield term.args[1], sums
+    found = builder.definitions.get((term.data, "*")) if term.op == "sym" else None
+    if found and found.body.op == "diff" and (patterns := found.match(term.args)) is not None:
+        yield build.substitute(found.body.args[1], patterns), sums
+    for arg in term.args if term.op != "sym" else ():
+        yield from _variables(builder, arg, (*sums, term) if term.op == "sum" else sums)
+
+
+def _running(member: Term, sums: Sequence[Term]) -> dict[Term, tuple[Term, ...]]:
+    return {one.args[1]: one.args[2:] for one in sums if one.args[1] in member.args}
+
+
+def _weighted(member: Term, ranges: Mapping[Term, tuple[Term, ...]]) -> Term:
+    indices = [build.sym(f"place {axis}") for axis in range(len(member.args))]
+    weight = build.sym(f"weight {stem_of(member.data)}" + "_{#}" * len(indices), *indices, shape=member.shape)
+    term = total(build.mul(weight, member.with_args(tuple(indices))))
+    for index, own in zip(indices, member.args, strict=True):
+        term = build.over("sum", term, index, *ranges.get(own, (own, build.add(own, ONE))))
+    return term
 
 
 def _usual_dependents(builder: Builder, terms: Sequence[Term]) -> Iterator[Term]:

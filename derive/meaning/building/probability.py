@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from derive.core import build
-from derive.core.laws import law
+from derive.core.laws import LAWS, law
 from derive.core.operators import apply
 from derive.core.term import ONE, SCALAR, ZERO, Term
 from derive.errors import UnsupportedError
@@ -44,6 +44,8 @@ def build_law(builder: Builder, draft: Draft) -> Term:
     parameters = builder.terms(draft)
     if draft.data == "normal":
         return _normal(builder, *parameters)
+    if draft.data not in LAWS:
+        raise UnsupportedError(f"cannot read this {draft.data} distribution here")
     if not all(term.is_vector if draft.data == "categorical" else term.is_scalar for term in parameters):
         raise UnsupportedError(f"cannot read the parameters of this {draft.data} distribution")
     return law(draft.data, *parameters)

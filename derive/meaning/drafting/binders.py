@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from derive.core import build
 from derive.core.term import Op
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions
 from derive.meaning.choices import Trait
-from derive.meaning.drafting.conditions import condition
+from derive.meaning.drafting.conditions import condition, logic
 from derive.meaning.drafting.densities import speaks_of_densities
 from derive.meaning.drafting.draft import ALL, Draft, Over, constant
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.names import lone_name, name_of, parts_of
+from derive.meaning.names import lone_name, name_of, parameter_name, parts_of
 from derive.meaning.ranges import OVER, Range, has_free, is_optimum, is_subscript, ranges_of
 from derive.meaning.trees import (
     COMPARISONS,
@@ -71,7 +72,9 @@ def _drawn(drafter: Drafter, head: Node, body: Node) -> list[Node]:
         return []
     names = [name for item in items(below) for name in items(steps(item)[0][0] if _is_among(item) else item)]
     subscripts = [spell(name) for name in names if is_subscript(body, spell(name))]
-    return names if all(map(lone_name, names)) and not subscripts else []
+    counted = {node.children[0] for node in drafter.survey.everything if node.kind == "group" and node.text == "||"}
+    is_data = any(_is_among(item) and item.children[2] in counted for item in items(below))
+    return names if all(map(lone_name, names)) and not subscripts and not is_data else []
 
 
 def _is_among(node: Node) -> bool:
@@ -182,17 +185,19 @@ def _limits(drafter: Drafter, found: Range) -> tuple[Draft, Draft]:
 
 def _optimum(drafter: Drafter, word: str, below: Node, body: Node) -> Draft:
     first, *limits = items(below, (",", ":", ";"))
-    variable = first
+    others = list(takewhile(lambda node: node.kind != "chain", limits))
+    variable, limits = first, limits[len(others) :]
     if first.kind == "chain":
         sides = [side for side in first.children[::2] if lone_name(side)]
         variable = sides[0] if sides else first
         is_free = first.children[1].text == r"\in" and core(first.children[2]).text in conventions.REALS
         limits += [first] * (not is_free)
     is_read = all(limit.kind == "chain" and limit.children[1].text in COMPARISONS | {r"\in"} for limit in limits)
-    if lone_name(variable) is None or not is_read:
-        raise UnsupportedError(f"{word} is known over one name, with relations as its constraints", below.span)
+    if not all(map(parameter_name, (variable, *others))) or not is_read:
+        raise UnsupportedError(f"{word} is known over names, with relations as its constraints", below.span)
+    names = [drafter.draft(node) for node in (variable, *others)]
     constraints = [condition(drafter, limit) for limit in limits]
-    return Draft("optimum", (drafter.draft(body), drafter.draft(variable), *constraints), word)
+    return Draft("optimum", (drafter.draft(body), logic("and", *names) if others else names[0], *constraints), word)
 
 
 def _integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int]:
@@ -202,8 +207,11 @@ def _integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft,
     variable = rest[end + 1] if end is not None else below
     inner = rest if end is None else rest[: end - (end > 0 and rest[end - 1].kind == "operator")]
     body, following = joined("product", inner) if inner else ONE, len(row) if end is None else place + end + 3
-    if above is EMPTY and lone_name(variable) and speaks_of_densities(drafter):
-        return _total(drafter, [variable], body), following
+    is_whole = above is EMPTY or (above == INFINITY and below == Node("signed", "-", (INFINITY,)))
+    variables = items(variable)
+    if is_whole and variables and all(map(lone_name, variables)) and speaks_of_densities(drafter):
+        if above is EMPTY or speaks_of_densities(drafter, written=True):
+            return _total(drafter, variables, body), following
     if below.text == r"\mathbb{R}" and above is EMPTY:
         below, above = Node("signed", "-", (INFINITY,)), INFINITY
     if EMPTY in (below, above) or end is None or variable.kind != "name" or below.kind == "chain":

@@ -9,12 +9,23 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting import conditions
 from derive.meaning.drafting.draft import Callee, Derivative, Draft, Function
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.drafting.scripts import decorate, function, pick, raise_to
+from derive.meaning.drafting.scripts import decorate, function, pick, raise_to, times
 from derive.meaning.knowledge.heads import brackets_of, with_parameters
 from derive.meaning.knowledge.records import Defined
-from derive.meaning.names import Name, Parts, is_bold, is_index, is_word, letter, lone_name, parts_of, without_square
+from derive.meaning.names import (
+    Name,
+    Parts,
+    as_inverse,
+    is_bold,
+    is_index,
+    is_word,
+    letter,
+    lone_name,
+    parts_of,
+    without_square,
+)
 from derive.meaning.survey import key_of
-from derive.meaning.trees import SEPARATORS, core, is_dots, items, terms_of, unscripted, unsigned
+from derive.meaning.trees import SEPARATORS, core, is_data, items, terms_of, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
 # What these stand for before a bracket, until the document says otherwise.
@@ -108,7 +119,7 @@ def _stem(node: Node) -> str:
 
 def _arguments(parts: Parts, inside: Node) -> list[Node]:
     own = parts.subscripts[len(parts.subscripts) - parts.parameters :]
-    return [*own, *(node for node in items(inside, SEPARATORS) if not is_dots(node))]
+    return [*own, *(node for node in items(inside, SEPARATORS) if not is_data(node))]
 
 
 def is_function_like(drafter: Drafter, node: Node) -> bool:
@@ -196,9 +207,11 @@ def _has_vector_value(drafter: Drafter, parts: Parts) -> bool:
 
 def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     """A function that the document defined, or one that is unknown, at what stands in its brackets."""
+    if as_inverse(parts) is not parts:
+        parts = as_inverse(parts)
+        if not definition_of(drafter, parts, inside):
+            drafter.reading.traits.add(Trait.FOREIGN_WORD)
     order, exponent = parts.primes, parts.exponent
-    if exponent.kind == "signed" and exponent.children[0].text == "1":
-        raise UnsupportedError("the inverse of a function is not known to derive")
     if parts.upper.text == "()" and not drafter.definition(function_name(drafter, parts)):
         bare, count = replace(parts, upper=EMPTY), parts.upper.children[0]
         if drafter.definition(function_name(drafter, bare)) or count.text in ("n", "k"):
@@ -223,10 +236,13 @@ def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     defined = drafter.definition(name)
     if not nodes:
         raise UnsupportedError("this function has no argument")
+    if letter(parts.stem) == "B" and parts.is_plain and len(nodes) == 2 and not (defined or drafter.declaration(name)):
+        if r"\Gamma" in drafter.survey.texts or parts.stem != "B":
+            return _beta(drafter, *map(drafter.draft, nodes))
     if len(nodes) == 1 and not (defined or drafter.declaration(name)):
         if parts.stem in SPECTRA and (spectrum := _spectrum(drafter, parts, nodes[0])):
             return spectrum
-        if parts.stem in KNOWN_FUNCTIONS and not parts.parameters:
+        if parts.stem in KNOWN_FUNCTIONS and not parts.parameters and not parts.mark:
             drafter.reading.traits.update([Trait.CONVENTION] * (parts.stem == r"\sigma"))
             with drafter.by_entry():
                 return function(KNOWN_FUNCTIONS[parts.stem], drafter.draft(nodes[0]))
@@ -234,6 +250,12 @@ def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     arguments = [_argument(drafter, node, parameter) for node, parameter in zip(nodes, parameters, strict=True)]
     callee = Callee(drafter.mention(parts, is_whole=True), brackets_of(inside), tuple(map(_stem, nodes)))
     return Draft("call", tuple(arguments), callee)
+
+
+def _beta(drafter: Drafter, first: Draft, second: Draft) -> Draft:
+    drafter.reading.traits.add(Trait.CONVENTION)
+    both = times(function("gamma", first), function("gamma", second))
+    return Draft("divide", (both, function("gamma", Draft("add", (first, second)))))
 
 
 def _argument(drafter: Drafter, node: Node, parameter: Node) -> Draft:

@@ -1,7 +1,8 @@
 r"""Densities and laws: `p_\theta(y \mid x)`, `\mathcal{N}(x; \mu, \Sigma)`, `\mathbb{E}_{z \sim q}`, KL."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from derive.core.laws import LAW_SPELLINGS
 from derive.core.term import Density
@@ -11,29 +12,37 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting import calls
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.drafting.scripts import decorate
+from derive.meaning.drafting.scripts import decorate, function, times
 from derive.meaning.knowledge.heads import brackets_of, phrase
 from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of
 from derive.meaning.survey import key_of
 from derive.meaning.trees import SEPARATORS, bracketed, core, factors, is_argument, is_dots, items, joined, spell, swap
 from derive.syntax.tree import EMPTY, Node
 
+POINT = "point"  # the law of what is certain
 DOT = Node("symbol", r"\cdot")
 ANY_VALUE = Node("name", r"\varsigma")  # what a law runs over, where the author names nothing
 
 
-def speaks_of_densities(drafter: Drafter) -> bool:
+def speaks_of_densities(drafter: Drafter, written: bool = False) -> bool:
     r"""Whether `\sum_x` and `\int dx` are over all the values of a random quantity."""
-    return (
-        any(
-            (parts := parts_of(first)) and is_argument(second) and is_density(drafter, parts, core(second).children[0])
-            for survey in {drafter.statement: None, drafter.survey: None}
-            for node in survey.everything
-            if node.kind == "product"
-            for first, second in zip(node.children, node.children[1:], strict=False)
-        )
-        or r"\sim" in drafter.statement.texts
-    )
+    return any(_densities(drafter)) or (not written and r"\sim" in drafter.statement.texts)
+
+
+def _densities(drafter: Drafter) -> Iterator[tuple[Node, Node]]:
+    """The name and the arguments of each."""
+    surveys = {drafter.survey: None, drafter.statement: None}
+    for row in (node.children for survey in surveys for node in survey.everything if node.kind == "product"):
+        for first, second in pairwise(row):
+            if is_argument(second) and (parts := parts_of(first)):
+                if is_density(drafter, parts, inside := core(second).children[0]):
+                    yield first, inside
+
+
+def family_of(drafter: Drafter, variables: Sequence[Node]) -> Node:
+    """The one name that the densities of these variables have."""
+    heads = {head for head, inside in _densities(drafter) if set(variables) & set(items(items(inside, ("|", ";"))[0]))}
+    return heads.pop() if len(heads) == 1 else EMPTY
 
 
 def is_density(drafter: Drafter, parts: Parts, inside: Node) -> bool:
@@ -100,7 +109,8 @@ def _slot(node: Node) -> tuple[str, Node]:
     """Which variable of the joint table an argument is, and its value."""
     variable, value = node.children[::2] if node.kind == "chain" else (node, node)
     parts = parts_of(variable)
-    assert parts is not None
+    if parts is None:
+        raise UnsupportedError("cannot tell which variables this density is over", node.span)
     # `x_i` in a sum over examples and `x` are one variable; `x_{t-1}` and `x_t` are two.
     places = (*parts.subscripts, *([parts.upper] if parts.upper is not EMPTY else []))
     is_example = all(set(spell(place)) <= set("ijn()") for place in places)
@@ -138,7 +148,7 @@ def _told_apart(*sides: list[tuple[str, Node]]) -> list[list[tuple[str, Node]]]:
     return [[(spell(node) if labels.count(label) > 1 else label, node) for label, node in side] for side in sides]
 
 
-def draft_law(drafter: Drafter, node: Node, variable: Node) -> Draft:
+def draft_law(drafter: Drafter, node: Node, variable: Node, given: Sequence[Node] = ()) -> Draft:
     r"""What stands after `\sim`, or beside the bars of a KL, as the law of a variable."""
     head, *rest = factors(node)
     parts, inside = parts_of(head), rest[0].children[0] if len(rest) == 1 and rest[0].kind == "group" else EMPTY
@@ -149,12 +159,14 @@ def draft_law(drafter: Drafter, node: Node, variable: Node) -> Draft:
         if LAW_SPELLINGS[name].name == "uniform" and any(map(is_dots, nodes)):
             return Draft("law", (drafter.index(nodes[0]), drafter.index(nodes[-1])), "integers")
         return _named_law(drafter, name, nodes[len(nodes) > LAW_SPELLINGS[name].arity :])
+    if parts.stem == r"\delta" and len(parts.subscripts) == 1:
+        return Draft("law", (drafter.draft(parts.subscripts[0]),), POINT)
     defined, declared = drafter.definition(drafter.name(parts)), drafter.declaration(drafter.name(parts))
     if not rest and defined and not defined.parameters and _is_law(drafter, defined.body):
         return draft_law(drafter, defined.body, variable)
     if not rest and ((defined and not defined.parameters) or (declared and declared.domain is None)):
         return Draft("law", (drafter.draft(head),), "categorical")
-    mass = joined("product", [head, bracketed(_at_value(drafter, parts, inside, variable), "()")])
+    mass = joined("product", [head, bracketed(_at_values(drafter, parts, inside, [variable], given), "()")])
     if not (is_density(drafter, parts, mass.children[1].children[0]) or calls.is_defined_function(drafter, head)):
         return Draft("masses", (_density(drafter, parts, mass.children[1].children[0]), drafter.draft(variable)))
     return Draft("masses", (drafter.draft(mass), drafter.draft(variable)))
@@ -165,29 +177,59 @@ def _is_law(drafter: Drafter, node: Node) -> bool:
     return len(row) == 2 and (parts := parts_of(row[0])) is not None and _law_name(drafter, parts) is not None
 
 
-def _at_value(drafter: Drafter, parts: Parts, inside: Node, variable: Node) -> Node:
-    r"""The arguments of `q` in `z \sim q`: as they are written elsewhere, or else z alone."""
-    if inside is not EMPTY:
-        nodes = items(inside, SEPARATORS)
-        is_placed = DOT in nodes or variable in nodes
-        return swap(inside, DOT, variable) if is_placed else joined("list", [variable, inside], "|")
-    elsewhere = (*drafter.survey.arguments(key_of(parts)), *drafter.statement.arguments(key_of(parts)))
-    return next((node for node in elsewhere if items(items(node, ("|", ";"))[0]) == (variable,)), variable)
+def draft_joint(drafter: Drafter, law: Node, variables: Sequence[Node], given: Sequence[Node]) -> Draft:
+    head, *rest = factors(law)
+    parts, inside = parts_of(head), rest[0].children[0] if len(rest) == 1 and rest[0].kind == "group" else EMPTY
+    if parts is None or (rest and (inside is EMPTY or _law_name(drafter, parts))):
+        raise UnsupportedError("cannot read this distribution", law.span)
+    inside = _at_values(drafter, parts, inside, variables, given)
+    if calls.definition_of(drafter, parts, inside):
+        return calls.apply_name(drafter, parts, inside)
+    return _density(drafter, parts, inside)
 
 
-def variable_of(drafter: Drafter, law: Node) -> Node | None:
+def _at_values(drafter: Drafter, parts: Parts, inside: Node, variables: Sequence[Node], given: Sequence[Node]) -> Node:
+    r"""The arguments of `q` in `z \sim q`: as they are written elsewhere, or else z and what is given."""
+    own = joined("list", variables, ",")
+    if inside is EMPTY:
+        elsewhere = (*drafter.survey.arguments(key_of(parts)), *drafter.statement.arguments(key_of(parts)))
+        inside = next((node for node in elsewhere if items(node, ("|", ";"))[0] == own and not given), own)
+    elif DOT in (nodes := items(inside, SEPARATORS)) or variables[0] in nodes:
+        inside = swap(inside, DOT, own)
+    else:
+        inside = joined("list", [own, inside], "|")
+    drawn, *known = items(inside, ("|",))
+    more = [node for node in given if node not in items(inside, SEPARATORS)]
+    return joined("list", [drawn, joined("list", [*known, *more], ",")], "|") if more else inside
+
+
+def variables_of(drafter: Drafter, law: Node) -> tuple[Node, ...]:
     r"""The `z` of `q(z \mid x)`; of a bare `q`, that of its other uses."""
     head, *rest = factors(law)
     parts = parts_of(head)
-    if parts is None:
-        return None
-    written = [rest[0].children[0]] if rest and rest[0].children else drafter.survey.arguments(key_of(parts))
+    if parts is None or (rest and rest[0].kind != "group"):
+        return ()
+    written = [rest[0].children[0]] if rest else drafter.survey.arguments(key_of(parts))
     if not rest and (defined := drafter.definition(calls.function_name(drafter, parts))) and defined.parameters:
         written = [*written, defined.parameters[defined.name.template.count("@")]]
     if rest and (name := _law_name(drafter, parts)) and len(items(written[0], SEPARATORS)) <= LAW_SPELLINGS[name].arity:
-        return None
+        return ()
     drawn = [items(items(node, ("|", ";"))[0]) for node in written if node.kind != "empty"]
-    return next((one[0] for one in drawn if len(one) == 1 and lone_name(one[0])), None)
+    return next((one for one in drawn if all(map(lone_name, one))), ())
+
+
+def draft_entropy(drafter: Drafter, laws: Sequence[Node]) -> Draft | None:
+    """`H(p)`, and the cross-entropy `H(p, q)`, of densities that the statement has."""
+    found = [variables_of(drafter, law) for law in laws]
+    if len(laws) not in (1, 2) or any(letter(core(factors(law)[0]).text) not in ("p", "q", r"\pi") for law in laws):
+        return None
+    if not any(found) or len(variables := next(filter(None, found))) != 1:
+        return None
+    drafter.reading.traits.update((Trait.CONVENTION, Trait.PROBABILITY))
+    first, last = (draft_law(drafter, law, variables[0]) for law in (laws[0], laws[-1]))
+    name = drafter.draft(variables[0])
+    mass = last.args[0] if last.op == "masses" else Draft("pdf", (name, last))
+    return Draft("neg", (Draft("average", (function("log", mass), name, first)),))
 
 
 def _divergence(drafter: Drafter, head: Node, bracket: Node) -> Draft:
@@ -197,13 +239,12 @@ def _divergence(drafter: Drafter, head: Node, bracket: Node) -> Draft:
         drafter.reading.traits.update([Trait.FOREIGN_WORD] * (not drafter.definition(name)))
         return drafter.named(Parts(name.template), is_whole=True)
     sides = bracket.children[0].children
-    if any(
-        len(items(items(arguments.children[0], ("|", ";"))[0])) > 1 and not _is_law(drafter, side)
-        for side in sides
-        for arguments in factors(side)[1:2]
-        if arguments.children
-    ):
-        raise UnsupportedError("a divergence over several variables at once is not known to derive", bracket.span)
-    variable = next(filter(None, (variable_of(drafter, side) for side in sides)), ANY_VALUE)
+    variables = next(filter(None, (variables_of(drafter, side) for side in sides)), (ANY_VALUE,))
     drafter.reading.traits.add(Trait.PROBABILITY)
-    return Draft("divergence", tuple(draft_law(drafter, side, variable) for side in sides))
+    if len(variables) == 1:
+        return Draft("divergence", tuple(draft_law(drafter, side, variables[0]) for side in sides))
+    first, second = (draft_joint(drafter, side, variables, ()) for side in sides)
+    draft = times(first, function("log", Draft("divide", (first, second))))
+    for variable in reversed(variables):
+        draft = Draft("total", (draft, drafter.draft(variable)))
+    return draft

@@ -142,6 +142,8 @@ def _nabla(drafter: Drafter, body: Node, below: Node, order: int, sign: str) -> 
     )
     if below is EMPTY and (parameter := _only_parameter(body)):
         below = parameter
+    if below is EMPTY and not is_call and not lone_name(body):
+        below = _only_parameter(joined("list", drafter.survey.nodes)) or _only_argument(body) or EMPTY
     if below is EMPTY:
         if not is_call and (parts := parts_of(body)) and (defined := drafter.definition(drafter.name(parts))):
             row, is_call = (body, bracketed(joined("list", defined.parameters, ","), "()")), bool(defined.parameters)
@@ -162,6 +164,15 @@ def _only_parameter(body: Node) -> Node | None:
     r"""`\nabla \log p_\theta(x)` is taken by θ."""
     subscripts = {below for _, below, _ in map(unscripted, body.walk()) if letter(below.text) in conventions.PARAMETER}
     return subscripts.pop() if len(subscripts) == 1 else None
+
+
+def _only_argument(body: Node) -> Node | None:
+    r"""`\nabla \log f(x)` is taken by x."""
+    rows = (node.children for node in body.walk() if node.kind == "product")
+    calls_ = (second for row in rows for first, second in pairwise(row) if parts_of(first) and is_argument(second))
+    written = {core(call).children[0] for call in calls_}
+    names = {node for node in written if lone_name(node)}
+    return names.pop() if len(names) == 1 else None
 
 
 def _is_iterate(argument: Node, variable: Node) -> bool:
@@ -243,6 +254,8 @@ def _operand(drafter: Drafter, body: Node) -> Draft:
     parts = parts_of(body)
     if parts and parts.exponent is EMPTY and not drafter.definition(drafter.name(parts)):
         written = drafter.survey.arguments(key_of(parts)) or drafter.statement.arguments(key_of(parts))
+        if not written and not drafter.survey.is_bare(key_of(parts)):
+            written = list(filter(None, [drafter.knowledge.use(key_of(parts)).arguments]))
         if written and all(map(lone_name, items(written[0], SEPARATORS))) and calls.is_function_like(drafter, body):
             return calls.apply_name(drafter, parts, written[0])
     return drafter.draft(body)

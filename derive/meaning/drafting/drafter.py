@@ -39,7 +39,6 @@ class Drafter:
         self.bound: frozenset[str] = frozenset()
         self.is_by_entry = False
         self.moving: tuple[Node, ...] = ()  # what the differentials are taken of
-        self.measures: set[str] = set()  # the subscripts of expectations that name no law
         self.mentions: list[Mention] = []
         self._generalised: dict[Defined, Defined] = {}
 

@@ -13,7 +13,7 @@ from derive.meaning.drafting import binders, calls, conditions, derivatives, ell
 from derive.meaning.drafting.draft import ALL, Bars, Draft, Function, Run, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
-from derive.meaning.drafting.scripts import decorate, function, raise_to
+from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.names import Name, Parts, is_bold, is_index, letter, parts_of, split_subscripts, squared
 from derive.meaning.ranges import is_subscript, ranges_of
 from derive.meaning.trees import core, factors, is_dots, items, mentions, scripted, spell, swap, unscripted
@@ -162,6 +162,8 @@ def _value(drafter: Drafter, parts: Parts) -> Draft:
         return moments.named_moment(drafter, parts)
     if _is_known(drafter, parts):
         return _path_or_name(drafter, parts)
+    if parts.is_plain and len(parts.stem) == 2 and drafter.survey.values.issuperset(parts.stem):  # `lr` beside l and r
+        return times(*(_value(drafter, Parts(text)) for text in parts.stem))
     return _constant(drafter, parts) or _at_example(drafter, parts) or drafter.named(parts)
 
 
@@ -230,6 +232,8 @@ def _is_counted(drafter: Drafter, parts: Parts) -> bool:
     if not parts.subscripts:
         return False
     which = parts.subscripts[0]
+    if len(split_subscripts(parts.subscripts)) > 1 and not _is_known(drafter, Parts(parts.stem)):
+        return True
     others = (unscripted(node) for node in drafter.survey.everything)
     is_shared = any(below == which and base.text not in FILLERS for base, below, _ in others)
     return which.text in drafter.bound | {"i", "j", "t"} or (is_shared and which.text in conventions.INDEX - {"n", "m"})

@@ -18,6 +18,7 @@ from derive.syntax.tree import EMPTY, Node
 
 # Beside these, `\exp(S)` of a square matrix is meant entry by entry, as in attention.
 ENTRYWISE_COMPANY = conventions.ONES | {"softmax", "diag", "sum", "rowsum", "sign", "sgn", r"\oslash"}
+PLAIN_FACTORS = ("name", "number", "root")
 POWER_MAY_BE_INSIDE = ("log", "sin", "cos", "exp", "det", "trace")
 
 
@@ -107,7 +108,7 @@ def _end_of_argument(drafter: Drafter, row: Sequence[Node], start: int) -> int:
     is_bracket = first.kind == "group" and first.text in ("()", "[]", "{}", "||", "‖‖")
     usual = short = start + 1 if is_bracket else drafter.end_of_factor(row, start)
     if short == start + 1 and first.kind in ("name", "number"):
-        while usual < len(row) and core(row[usual]).kind in ("name", "number") and not _starts_something(row[usual]):
+        while usual < len(row) and core(row[usual]).kind in PLAIN_FACTORS and not _starts_something(row[usual]):
             if drafter.end_of_factor(row, usual) > usual + 1 or row[usual].text == "d":
                 break
             usual += 1

@@ -7,12 +7,12 @@ from derive.core.term import ONE
 from derive.errors import UnsupportedError
 from derive.meaning import conventions, vocabulary
 from derive.meaning.choices import Trait
-from derive.meaning.drafting import calls, conditions, densities
+from derive.meaning.drafting import calls, conditions, densities, measures
 from derive.meaning.drafting.draft import Draft, Moment, constant
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.drafting.scripts import decorate, raise_to
+from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.knowledge.heads import is_phrase, phrase
-from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of, split_subscripts
+from derive.meaning.names import Parts, is_capital, letter, parts_of, split_subscripts
 from derive.meaning.trees import (
     SEPARATORS,
     core,
@@ -20,7 +20,6 @@ from derive.meaning.trees import (
     items,
     joined,
     scripted,
-    spell,
     stems,
     unbracketed,
     unscripted,
@@ -50,6 +49,8 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
         draft = raise_to(drafter, _moment(drafter, moment, parts, inside), parts.exponent)
     elif parts.is_plain and letter(parts.stem) in ("H", "I") and nodes and all(map(_has_random_capital, nodes)):
         draft = _information(drafter, letter(parts.stem), inside)
+    elif letter(parts.stem) == "H" and parts.is_plain and (found_ := densities.draft_entropy(drafter, nodes)):
+        draft = found_
     elif parts.is_plain and parts.stem == r"\rho" and len(nodes) == 2 and all(map(_has_random_capital, nodes)):
         draft = _moment(drafter, "correlation", Parts(""), inside)
     elif is_phrase(row[place], bracket) and drafter.definition(name := phrase(row[place], bracket)):
@@ -82,47 +83,49 @@ def _moment(drafter: Drafter, name: str, parts: Parts, inside: Node) -> Draft:
     if len(nodes) not in OPERANDS[name] or any(node.kind == "list" for node in nodes):
         raise UnsupportedError(f"cannot read what this {name} is taken of", inside.span)
     drafter.reading.traits.add(Trait.MOMENT)
-    laws = _laws(drafter, parts.subscripts) if not given else []
+    known = [node for part in given for node in items(part, (",", "and"))]
+    over = measures.measures(drafter, parts.subscripts, main, known) if name != "correlation" else []
     with drafter.by_entry(False):
         operands = [drafter.draft(node) for node in nodes]
-        if laws and name in ("mean", "variance"):
-            return _under_laws(name, operands[0], laws)
-        conditions_ = [_given(drafter, node) for part in given for node in items(part, (",", "and"))]
-    if parts.subscripts:
-        drafter.measures.add(spell(Node("list", ",", parts.subscripts)))
-        if len(drafter.measures) > 1:
-            raise UnsupportedError(r"cannot tell these distributions apart; write each as x \sim p", inside.span)
+        if over:
+            return _under(name, operands, over)
+        subscript = joined("list", parts.subscripts, ",")
+        if _has_other_measures(drafter, subscript):
+            if any(node.kind == "chain" for node in parts.subscripts) and not _is_nested(drafter):
+                raise UnsupportedError(r"cannot tell these distributions apart; write each as x \sim p", inside.span)
+            known += [node for node in measures.held_fixed(drafter, subscript) if node not in known]
+        conditions_ = [_given(drafter, node) for node in known]
     named = (node.children[0] if node.kind == "chain" else node for node in parts.subscripts)
-    return Draft(
-        "moment",
-        (*operands, *conditions_),
-        Moment(name, len(nodes), frozenset(stem for node in named for stem in stems(node))),
-    )
+    stems_ = frozenset(stem for node in named for stem in stems(node))
+    return Draft("moment", (*operands, *conditions_), Moment(name, len(nodes), stems_))
 
 
-def _laws(drafter: Drafter, subscripts: Sequence[Node]) -> list[tuple[Draft, Draft]]:
-    r"""Each variable of a subscript such as `z \sim q`, `q(z)` or `q`, with its law; or none, unless all have one."""
-    found = []
-    for node in subscripts:
-        is_drawn = node.kind == "chain" and node.children[1].text == r"\sim"
-        law = node.children[2] if is_drawn else node
-        variable = node.children[0] if is_drawn else densities.variable_of(drafter, law)
-        if variable is None or not lone_name(variable) or is_capital(core(variable).text):
-            return []
-        found.append((drafter.draft(variable), densities.draft_law(drafter, law, variable)))
-    return found
+def _signs(node: Node) -> list[Parts]:
+    """Those of its expectations and variances."""
+    rows = (inner.children[:-1] for inner in node.walk() if inner.kind == "product")
+    return [parts for row in rows for parts in map(parts_of, row) if parts and vocabulary.moment_of(parts.stem)]
 
 
-def _under_laws(name: str, body: Draft, laws: list[tuple[Draft, Draft]]) -> Draft:
+def _has_other_measures(drafter: Drafter, own: Node) -> bool:
+    signs = (parts for node in drafter.survey.nodes for parts in _signs(node))
+    return own is not EMPTY and any(joined("list", parts.subscripts, ",") != own for parts in signs)
+
+
+def _is_nested(drafter: Drafter) -> bool:
+    return any(_signs(node.children[0]) for node in drafter.survey.everything if node.kind == "group")
+
+
+def _under(name: str, operands: list[Draft], over: list[measures.Measure]) -> Draft:
     def mean(draft: Draft) -> Draft:
-        for variable, law in reversed(laws):
-            draft = Draft("average", (draft, variable, law))
+        for measure in reversed(over):
+            draft = measure.mean(draft)
         return draft
 
     if name == "mean":
-        return mean(body)
-    centred = Draft("add", (body, Draft("neg", (mean(body),))))
-    return mean(Draft("product", (centred, centred), ("", "")))
+        return mean(operands[0])
+    first, second = (Draft("add", (body, Draft("neg", (mean(body),)))) for body in (operands[0], operands[-1]))
+    spread = mean(times(first, Draft("transpose", (second,), True)))
+    return function("sqrt", spread) if name == "deviation" else spread
 
 
 def _given(drafter: Drafter, node: Node) -> Draft:
@@ -178,6 +181,8 @@ def _is_of_events(drafter: Drafter, parts: Parts, inside: Node) -> bool:
         return True
     is_event = [is_capital(core(node).text) and not _has_random_capital(node) for node in nodes]
     is_event = [found or unscripted(node)[2].text in COMPLEMENTS for found, node in zip(is_event, nodes, strict=True)]
+    if r"\int" in drafter.statement.texts or any(node.text in drafter.statement.summed for node in nodes):
+        return False
     return parts.stem not in ("p", "q") and bool(nodes) and (all(is_event) or r"\mathbb{E}" in drafter.statement.texts)
 
 

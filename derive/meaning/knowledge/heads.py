@@ -8,6 +8,7 @@ from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import (
     Name,
     Parts,
+    as_inverse,
     is_bold,
     is_index,
     letter,
@@ -20,7 +21,7 @@ from derive.meaning.names import (
     squared,
 )
 from derive.meaning.ranges import has_free
-from derive.meaning.trees import SEPARATORS, core, factors, is_argument, is_dots, items, spell, stems, unsigned
+from derive.meaning.trees import SEPARATORS, core, factors, is_argument, is_data, is_dots, items, spell, stems, unsigned
 from derive.syntax.tree import EMPTY, Node
 
 CONSTANTS = frozenset({"e", r"\pi", r"\mathbf{0}"})
@@ -32,6 +33,8 @@ def head_of(node: Node, body: Node = EMPTY) -> Head | None:
     parts = parts_of(row[0])
     if parts is not None and parts.exponent.text == "2" and len(row) == 1:
         parts = squared(parts)
+    if parts is not None and len(row) == 2 and letter(parts.stem) in conventions.ANY_FUNCTION:
+        parts = as_inverse(parts)
     if parts is None or parts.exponent is not EMPTY or parts.stem in conventions.ONES | conventions.ZEROS:
         return None
     if len(row) > 1 and vocabulary.moment_of(parts.stem) and not _is_an_error_function(row, body):
@@ -50,7 +53,7 @@ def head_of(node: Node, body: Node = EMPTY) -> Head | None:
         return None  # of a complement
     parts = with_parameters(parts, frozenset(stems(body)))
     own = parts.subscripts[len(parts.subscripts) - parts.parameters :]
-    parameters = (*own, *(item for item in items(inside, SEPARATORS) if not is_dots(item)))
+    parameters = (*own, *(item for item in items(inside, SEPARATORS) if not is_data(item)))
     if parts.primes or len(parameters) == len(own) or not all(map(parameter_name, parameters)):
         return None
     return Head(name_of(parts), parameters, brackets_of(inside)) if len(set(parameters)) == len(parameters) else None
@@ -76,7 +79,7 @@ def brackets_of(inside: Node) -> str:
     def places(node: Node) -> str:
         if node.kind != "list" or node.text not in SEPARATORS:
             return "@"
-        return SPELLED_SEPARATORS[node.text].join(places(child) for child in node.children if not is_dots(child))
+        return SPELLED_SEPARATORS[node.text].join(places(child) for child in node.children if not is_data(child))
 
     written = places(inside)
     return f"({written})" if set(written) - set("@, ") else ""

@@ -13,9 +13,10 @@ from derive.meaning.knowledge.heads import head_of
 from derive.meaning.knowledge.recorder import Recorder, is_property
 from derive.meaning.knowledge.records import Place, Reach
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.leibniz import has_derivative, split_fraction
+from derive.meaning.leibniz import has_derivative, split_fraction, variable_of_derivative
 from derive.meaning.names import Name, letter, names_in
-from derive.meaning.outline.roles import Chain, Roles
+from derive.meaning.outline.constraints import with_constraints
+from derive.meaning.outline.roles import ZEROS, Chain, Roles, set_to_zero
 from derive.meaning.outline.steps import Role, Side, Step
 from derive.meaning.scope import Scope
 from derive.meaning.trees import stems, steps
@@ -35,6 +36,9 @@ class Outliner:
         self._previous: Formula | None = None
         self._has_concluded = False  # the theorem has come to its "then"
         self._is_universal = False
+        self._slope: Chain | None = None
+        self._update: Chain | None = None
+        self._zeroed = -1  # the sentence that last set a derivative to zero
 
     @property
     def recorder(self) -> Recorder:
@@ -43,6 +47,7 @@ class Outliner:
     def copy(self) -> "Outliner":
         other = Outliner()
         other.scope, other._previous = self.scope.copy(), self._previous
+        other._slope, other._update = self._slope, self._update
         other._chain = self._chain and replace(self._chain, sides=list(self._chain.sides))
         return other
 
@@ -87,8 +92,8 @@ class Outliner:
         if "reset" in formula.directives:
             self.scope, self._chain = Scope(), None
         recorder, place = self.recorder, self.recorder.place
-        if formula.section != place.section:
-            self._chain = None
+        if formula.section != place.section or "reset" in formula.directives:
+            self._chain = self._slope = self._update = None
         is_new = previous is None or cues.ends_sentence(formula.before) or previous.latex.rstrip().endswith(".")
         is_new |= formula.paragraph != place.paragraph and not (formula.display or (previous and previous.display))
         if is_new:
@@ -117,6 +122,11 @@ class Outliner:
         for topic in cues.TOPICS if len(text) > 2 else ():
             if not known.has_said(topic) and cues.find(topic, text):
                 recorder.note_topic(topic)
+        if self._slope and cues.find("zeroing", f"{formula.before} {formula.latex[:12]}"):
+            saved, recorder.reach = recorder.reach, Reach.DOCUMENT
+            set_to_zero(recorder, self._slope)
+            recorder.advance()
+            recorder.reach, self._zeroed = saved, recorder.place.sentence
         self._previous = formula
 
     def _is_goal(self, formulas: Sequence[Formula], position: int) -> bool:
@@ -132,7 +142,7 @@ class Outliner:
 
     def _statements(self, formulas: Sequence[Formula], position: int, is_required: bool) -> list[Step]:
         formula, recorder = formulas[position], self.recorder
-        clauses = self.scope.parse(formula.latex)
+        clauses = with_constraints(self.scope.parse(formula.latex))
         take_words(recorder, formulas, position, clauses)
         with self._as_given():
             self._take_where_clause(formulas, position, clauses)
@@ -159,7 +169,9 @@ class Outliner:
     def _roles(self, formula: Formula, clause: Clause, is_required: bool = False) -> Roles:
         is_assumed = "assume" in formula.directives or formula.hidden
         follows = clause.link == "implies" or bool(cues.find("following", cues.lead_in(formula)))
-        return Roles(self.recorder, is_required, is_assumed, False, self._is_universal, follows, clause.remark)
+        is_implied = clause.link in ("implies", "or") or self._zeroed == self.recorder.place.sentence
+        roles = Roles(self.recorder, is_required, is_assumed, False, self._is_universal, follows or is_implied)
+        return replace(roles, remark=clause.remark, is_implied=is_implied, slope=self._slope, update=self._update)
 
     @contextmanager
     def _as_given(self) -> Iterator[None]:
@@ -271,6 +283,11 @@ class Outliner:
         ]
         if formula.display or first.kind == "empty" or self._chain is None or not self._chain.sides[-1].formula.display:
             self._chain = chain
+        is_slope = chain.overall == "=" and len(chain.sides) > 1 and variable_of_derivative(chain.sides[0].node)
+        if is_slope and chain.sides[-1].node.text not in ZEROS:
+            self._slope = chain
+        if chain.updated:
+            self._update = chain
         return found
 
 
@@ -286,6 +303,12 @@ def _with_unknowns(found: list[Step]) -> list[Step]:
             equation = {"knowledge": before.knowledge, "earlier": (before.left, before.right)}
             found[place] = replace(step, unknown=step.left, **equation)  # type: ignore[arg-type]
             found[place - 1] = replace(before, role="assumption")
+        elif (
+            step.equation
+            and before.role == "relation"
+            and not (before.is_later or before.is_required or before.follows)
+        ):
+            found[place - 1] = replace(before, role="assumption")  # it is there to be solved
     return found
 
 

@@ -7,11 +7,22 @@ from derive.meaning.drafting.moments import is_named_moment
 from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.recorder import Recorder
-from derive.meaning.knowledge.records import Head, Reach
-from derive.meaning.leibniz import unmarked
+from derive.meaning.knowledge.records import Head, Premise, Reach
+from derive.meaning.leibniz import unmarked, variable_of_derivative
 from derive.meaning.names import Name, bold, capital, is_capital, is_greek, letter, light, name_of, names_in, parts_of
 from derive.meaning.outline.steps import Role, Side, Step
-from derive.meaning.trees import COMPARISONS, core, factors, items, scripted, stems, terms_of, unscripted
+from derive.meaning.trees import (
+    COMPARISONS,
+    ZERO,
+    core,
+    factors,
+    items,
+    relation,
+    scripted,
+    stems,
+    terms_of,
+    unscripted,
+)
 from derive.meaning.words import cues
 from derive.syntax.tree import EMPTY, Node
 
@@ -19,6 +30,7 @@ DEFINING = (":=", r"\equiv")
 EQUATING = ("=", *DEFINING, r"\leftarrow")
 LOOSE = (r"\approx", r"\propto", r"\lesssim", r"\gtrsim", r"\ll", r"\gg", r"\succeq", r"\succ", r"\preceq", r"\prec")
 NO_UNKNOWNS = frozenset(map(Name, ("T", "e", "I", r"\mathbf{I}")))
+ZEROS = conventions.ZEROS | {"0"}
 EARLIER_SIDES = 3
 QUALIFIERS = ("d", "?", "!", "c", "+C", "+c")  # over an equals sign: in distribution, asked, set, up to a constant
 
@@ -46,6 +58,9 @@ class Roles:
     is_universal: bool = False
     follows: bool = False
     remark: str = ""
+    is_implied: bool = False  # by an arrow, or by setting a derivative to zero
+    slope: Chain | None = None  # the derivative that was last worked out
+    update: Chain | None = None  # the update rule just before
 
     def read(self, chain: Chain, relation: Node, right: Side) -> Step:
         earlier = tuple(dict.fromkeys((*chain.equal[:-EARLIER_SIDES:-1], *chain.equal[:1])))
@@ -111,6 +126,8 @@ class Roles:
             if step.relation == "=" and used - {Name("T")} == {head.name} and is_capital(head.name.stem):
                 return None  # `P = P^2` is a property of a matrix
         chain.updated, chain.is_worked, chain.overall = step.left, True, ""
+        if self.update and self.update.sides[0].node == step.left.node:  # it may be the same rule, regrouped
+            return replace(step, role="update", earlier=(self.update.sides[-1],))
         return replace(step, role="update")
 
     def _bare(self, chain: Chain, step: Step) -> Step | None:
@@ -179,8 +196,11 @@ class Roles:
                 step = replace(step, role="restatement", is_later=False, otherwise=role if defines else "assumption")
                 if is_circular:
                     recorder.assume(step.left.node, "=", body, step.latex, "equation")
-            elif len(chain.sides) == 1 and self._may_be_solved(head, body):
-                step = replace(step, role="solution", follows=True)
+            elif len(chain.sides) == 1 and (equation := self._solved_by(head, step)):
+                step = replace(step, role="solution", equation=equation)
+                if self.is_implied and equation.details == (step.left.node,):  # the name is still a variable
+                    recorder.assume(step.left.node, "=", body, step.latex, "case")
+                    defines = False
         chain.is_worked = step.role == "restatement" or not is_bare(body) or self._is_defined(body) or is_numeric(body)
         chain.overall = ""
         if defines:
@@ -189,18 +209,25 @@ class Roles:
             )
         return step
 
-    def _may_be_solved(self, head: Head, body: Node) -> bool:
-        """A name on the left may be the equation just before, rearranged."""
-        known, names = self.recorder.known, names_in(body) | {head.name}
-        return not (head.parameters or is_bare(body)) and any(
-            premise.kind == "equation"
-            and known.distance(premise) <= Reach.NEARBY
-            and premise.node.children[1].text == "="
-            and head.name in (own := names_in(premise.node))
-            and names - own <= NO_UNKNOWNS
-            and len(own - names - NO_UNKNOWNS) <= 1
-            for premise in known.premises_on([head.name.stem])
-        )
+    def _solved_by(self, head: Head, step: Step) -> Premise | None:
+        """A name on the left may be an equation just before, rearranged; or where a derivative was set to zero."""
+        known, body = self.recorder.known, step.right.node
+        if head.parameters or (is_bare(body) and not self.is_implied):
+            return None
+        names = names_in(body) | {head.name}
+        for premise in reversed(known.premises_on([head.name.stem])):
+            is_near = known.distance(premise) <= Reach.NEARBY or known.is_cited(premise)
+            if premise.kind != "equation" or premise.quality or not is_near or premise.node.children[1].text != "=":
+                continue
+            if premise.details and letter(core(premise.details[0]).text) == letter(head.name.stem):
+                is_same_member = unscripted(premise.details[0])[1] == unscripted(step.left.node)[1]
+                if is_same_member or not head.name.indices:
+                    return premise
+            own = names_in(premise.node)
+            is_alike = names - own <= NO_UNKNOWNS and len(own - names - NO_UNKNOWNS) <= 1
+            if head.name in own and (is_alike or (self.is_implied and known.distance(premise) is Reach.SENTENCE)):
+                return replace(premise, details=(step.left.node,))
+        return None
 
     def _has_meaning(self, head: Head, left: Node, body: Node) -> bool:
         """Whether a left side with no definition of its own is a known function, a moment, or an entry."""
@@ -211,6 +238,9 @@ class Roles:
         bare, order = unmarked(parts)
         if order and known.definition(name_of(bare)):
             return True
+        if parts.subscripts and not parts.parameters and head.parameters and not head.name.patterns:
+            if known.definition(name_of(replace(parts, parameters=1))):  # `T_4(m)`, after `T_p(m)`
+                return True
         if head.parameters or not parts.subscripts:
             is_information = parts.stem in ("H", "I", r"\rho") and bool(head.parameters)
             return (is_information and letter(head.parameters[0].text) in ("X", "Y", "Z")) or "(" in head.name.template
@@ -240,7 +270,13 @@ class Roles:
             return replace(step, role="assumption")
         if step.relation == "=" and not step.is_required and self._names_the_value(chain, step):
             return replace(step, otherwise="declaration")
-        self._state(chain, step)
+        slope = self.slope if self.slope and self.slope.sides[0].node == chain.sides[0].node else chain
+        if step.relation == "=" and right.text in ZEROS and slope is not chain:
+            set_to_zero(recorder, slope)
+        elif step.relation == "=" and right.text in ZEROS and variable_of_derivative(chain.sides[0].node):
+            set_to_zero(recorder, chain)
+        else:
+            self._state(chain, step)
         chain.is_worked |= not is_bare(right) or is_numeric(left)
         return step
 
@@ -282,6 +318,13 @@ class Roles:
             return False  # it is a parameter of a law
         self.recorder.define(head, body, step.latex)
         return True
+
+
+def set_to_zero(recorder: Recorder, slope: Chain) -> None:
+    """A first-order condition, in the form that the derivative was last given."""
+    variable, last = variable_of_derivative(slope.sides[0].node), slope.sides[-1]
+    condition = relation(last.node, "=", ZERO)
+    recorder.add(condition, f"{last.latex} = 0", "equation", details=(variable,) if variable else ())
 
 
 def _owners(stem: str) -> list[Name]:

@@ -6,6 +6,7 @@ from typing import Literal
 from derive.documents.model import Formula
 from derive.errors import DeriveError, Span
 from derive.meaning.knowledge.indexing import Indexing
+from derive.meaning.knowledge.records import Premise
 from derive.meaning.knowledge.store import Knowledge
 from derive.syntax.tree import Node
 
@@ -51,6 +52,7 @@ class Step:
     otherwise: Role = "assumption"  # what it is, if it turns out to be no claim
     updated: Side | None = None  # the left of the update rule that it goes on from
     unknown: Side | None = None  # of a hole that asks for an equation to be solved
+    equation: Premise | None = None  # that a solution may solve; its one detail is its unknown
     error: DeriveError | None = None
     indexing: Indexing = field(default=Indexing(), repr=False)  # to read an edit of it as it was read itself
     after_proof: Knowledge | None = field(default=None, repr=False)  # of what a theorem asserts

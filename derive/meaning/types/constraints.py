@@ -26,8 +26,8 @@ class Solver:
         self._changed = False
         self.numbers: set[str] = set()  # names that were seen to scale or divide a number
 
-    def solve(self, bodies: Sequence[Body], roots: Sequence[Draft], related: bool = False) -> None:
-        """With `related`, the roots are the sides of a relation."""
+    def solve(self, bodies: Sequence[Body], roots: Sequence[Draft], alike: Sequence[tuple[int, int]] = ()) -> None:
+        """`alike` pairs the roots that have one shape, as the sides of a relation do."""
         groups: list[tuple[Body | None, list[Constraint]]] = [
             *((body, self._collect([body.draft], body)) for body in bodies if body.draft),
             (None, self._collect(roots, None)),
@@ -42,8 +42,8 @@ class Solver:
                     rule(self, draft)
                 if body is not None:
                     self._fit_definition(body)
-            if related:
-                self.conform(roots[:2], None)
+            for pair in alike:
+                self.conform([roots[place] for place in pair], None)
 
     def freeze(self) -> None:
         """What is solved next cannot change the names that are known so far."""

@@ -63,6 +63,11 @@ CUES: dict[str, tuple[str, str]] = {
         r"|plugging|summing|unrolling|leaves|by\b.{0,30}\\(eq)?ref",
         "따라서|그러므로|정리하면|所以|因此|于是|可得|得到",
     ),
+    "zeroing": (
+        r"(set(ting|s)?|equat(e|ing)|put(ting)?) [^.]{0,60}\b(to|with) (zero|0(?![.,]?\d)|\\mathbf\{0)"
+        r"|first[- ]order (optimality )?condition|(derivative|gradient) (must )?vanish",
+        r"0\s*으로 (놓|두)|0\s*이 되|令[^。]{0,30}(为|等于)\s*(0|零)",
+    ),
     "universal": (r"for (all|any|every|each|arbitrary)|at every", "모든|임의의|任意|所有"),
     "whole division": (r"integer div|floor|round(ed|ing)? (down|up)|stride|padding|pooling|convol", "取整"),
     "other numbers": (

@@ -1,0 +1,55 @@
+"""A sample mean stands for the expectation that it estimates."""
+
+from dataclasses import replace
+
+from derive.meaning import conventions
+from derive.meaning.outline.steps import Step
+from derive.meaning.ranges import Range, ranges_of
+from derive.meaning.trees import bracketed, core, factors, items, joined, mentions, scripted, stems, swap, unscripted
+from derive.syntax.tree import EMPTY, Node
+
+
+def as_expectations(step: Step) -> tuple[Node, Node] | None:
+    """The sides, with the sum over samples as that many times the mean that the other side takes."""
+    for exact, estimate in ((step.left.node, step.right.node), (step.right.node, step.left.node)):
+        heads = [node for node in exact.walk() if core(node).text in conventions.EXPECTATION]
+        if heads and not set(stems(estimate)) & conventions.EXPECTATION:
+            capitals = {stem.lower(): stem for stem in stems(exact) if stem in conventions.RANDOM_CAPITAL}
+            expected = _expected(estimate, heads[0], capitals)
+            if expected != estimate:
+                return (exact, expected) if exact is step.left.node else (expected, exact)
+    return None
+
+
+def _expected(node: Node, head: Node, capitals: dict[str, str]) -> Node:
+    row = factors(node)
+    for place, sign in enumerate(row[:-1]):
+        ranges = ranges_of(sign) if core(sign).text == r"\sum" else None
+        if ranges and (count := _count(ranges[0])):
+            body = joined("product", row[place + 1 :])
+            body = body if ranges[0].among is not EMPTY and len(ranges) > 1 else _unindexed(body, ranges[0], capitals)
+            times = Node("operator", r"\cdot")
+            return replace(joined("product", [*row[:place], count, times, head, bracketed(body)]), end=node.end)
+    if node.kind not in ("sum", "signed", "fraction", "group", "product"):
+        return node
+    return replace(node, children=tuple(_expected(child, head, capitals) for child in node.children))
+
+
+def _count(samples: Range) -> Node | None:
+    if samples.among is not EMPTY:
+        return bracketed(samples.among, "||")
+    return samples.high if samples.low.text == "1" and samples.high.kind == "name" else None
+
+
+def _unindexed(body: Node, samples: Range, capitals: dict[str, str]) -> Node:
+    """`x^{(i)}`, `x^i` and `x_i` as `x`."""
+    if samples.index not in conventions.INDEX:
+        return body
+    for node in [node for node in body.walk() if node.kind == "script" and mentions(node, samples.index)]:
+        base, below, above = unscripted(node)
+        if base.kind == "name":
+            kept = joined("list", [one for one in items(below) if one.text != samples.index], ",")
+            is_raised = (above.children[0] if above.kind == "group" else above).text == samples.index
+            own = replace(base, text=capitals.get(base.text, base.text))
+            body = swap(body, node, scripted(own, kept, EMPTY if is_raised else above))
+    return body

@@ -1,0 +1,119 @@
+r"""What an expectation is taken over: the `z \sim q`, `q(z)`, `x, y` or `t` under its sign."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from derive.meaning import conventions, vocabulary
+from derive.meaning.drafting import densities
+from derive.meaning.drafting.draft import Draft
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.scripts import times
+from derive.meaning.names import is_capital, letter, lone_name, parts_of
+from derive.meaning.trees import core, factors, items, joined, unscripted
+from derive.syntax.tree import EMPTY, Node
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    variables: tuple[Draft, ...]
+    law: Draft  # of several variables, their joint density
+
+    def mean(self, body: Draft) -> Draft:
+        if self.law.data == densities.POINT:
+            return Draft("at", (body, self.variables[0], self.law.args[0]))
+        if self.law.op in ("law", "masses"):
+            return Draft("average", (body, self.variables[0], self.law))
+        body = times(self.law, body)
+        for variable in reversed(self.variables):
+            body = Draft("total", (body, variable))
+        return body
+
+
+def measures(drafter: Drafter, subscripts: Sequence[Node], body: Node, given: Sequence[Node]) -> list[Measure]:
+    """Outermost first. None, unless a law or a density is known for each variable."""
+    drawn = list(_drawn(drafter, subscripts)) if subscripts else [(_summed_elsewhere(drafter, body, given), EMPTY)]
+    has_densities = densities.speaks_of_densities(drafter, written=True)
+    found = []
+    for variables, law in drawn:
+        if len(variables) == 1 and variables[0].text == "|":  # `y \mid x`
+            variables, given = items(variables[0].children[0]), [*given, *items(variables[0].children[1])]
+        is_random = any(is_capital(core(node).text) for node in variables) and not has_densities
+        if not variables or not all(map(lone_name, variables)) or is_random:
+            return []
+        if law is EMPTY and (not has_densities or (law := densities.family_of(drafter, variables)) is EMPTY):
+            return []
+        found.append(_measure(drafter, variables, law, given))
+    return found
+
+
+def _drawn(drafter: Drafter, subscripts: Sequence[Node]) -> Iterator[tuple[Sequence[Node], Node]]:
+    waiting: list[Node] = []
+    for node in subscripts:
+        if node.kind == "chain" and node.children[1].text == r"\sim":
+            first = node.children[0]
+            yield [*waiting, *items(first.children[0] if first.kind == "group" else first)], node.children[2]
+            waiting = []
+        elif variables := densities.variables_of(drafter, node):
+            yield variables, node
+        else:
+            waiting.append(node)
+    if waiting:
+        yield waiting, EMPTY
+
+
+def _summed_elsewhere(drafter: Drafter, body: Node, given: Sequence[Node]) -> list[Node]:
+    r"""Beside `\sum_x p(x) f(x)`, a plain `E[f(x)]` is over x."""
+    rows = (node.children for node in drafter.survey.everything if node.kind == "product")
+    written = [
+        name
+        for row in rows
+        for sign, following in zip(row, (*row[1:], EMPTY), strict=True)
+        for name in (items(unscripted(sign)[1]) if core(sign).text in (r"\sum", r"\int") else ())
+        or [following] * (sign.text == "d")
+    ]
+    inside = set(body.walk())
+    return [name for name in dict.fromkeys(written) if name in inside and name not in given and lone_name(name)]
+
+
+def _measure(drafter: Drafter, variables: Sequence[Node], law: Node, given: Sequence[Node]) -> Measure:
+    names = tuple(map(drafter.draft, variables))
+    if len(variables) == 1:
+        return Measure(names, densities.draft_law(drafter, law, variables[0], given))
+    return Measure(names, densities.draft_joint(drafter, law, variables, given))
+
+
+def held_fixed(drafter: Drafter, own: Node) -> list[Node]:
+    r"""Inside another expectation, `E_t` and `E_y` leave as they are the names that stand outside all of their kind."""
+    found: dict[Node, None] = {}
+    pending = list(drafter.survey.nodes)
+    while pending:
+        row = factors(pending.pop())
+        skipped = next((place for place, node in enumerate(row) if _is_over(node, own)), None)
+        if skipped is not None:
+            is_closed = skipped + 1 < len(row) and core(row[skipped + 1]).kind == "group"
+            pending += [*row[:skipped], joined("product", row[skipped + 2 :] if is_closed else ())]
+            continue
+        for node, following in zip(row, (*row[1:], EMPTY), strict=True):
+            parts = parts_of(node)
+            if parts is None:
+                pending += node.children
+            elif vocabulary.moment_of(parts.stem):
+                found.update(dict.fromkeys(_named(parts.subscripts)))
+            elif core(node).kind == "name" and core(following).text != "()" and _may_vary(parts.stem):
+                found[Node("script", "", (*unscripted(node)[:2], EMPTY)) if parts.subscripts else core(node)] = None
+    mine = set(_named(items(own)))
+    return [node for node in found if node not in mine]
+
+
+def _is_over(node: Node, own: Node) -> bool:
+    base, below, _ = unscripted(node)
+    return below == own and vocabulary.moment_of(base.text) is not None
+
+
+def _named(subscripts: Sequence[Node]) -> list[Node]:
+    written = (node.children[0] if node.kind == "chain" else node for node in subscripts)
+    return [node for node in written if lone_name(node) and node.text not in conventions.INDEX]
+
+
+def _may_vary(stem: str) -> bool:
+    return letter(stem) not in conventions.POSITIVE | conventions.RATE | conventions.INDEX | {"L", r"\mu"}
