@@ -144,7 +144,8 @@ def _take_out(s: Normaliser, common: Common, group: list[Term]) -> Term | None:
     if sum(map(size, rests)) > sum(map(size, group)):
         return None
     join = matmul if side in ("left", "right") else mul
-    return s(join(*before, factor(s, s(add(*rests))), *after))
+    inner = factor(s, s(add(*rests)))
+    return s(join(*before, hoist(s, inner, always=False) if join is matmul else inner, *after))
 
 
 def factor(s: Normaliser, term: Term) -> Term:

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from fractions import Fraction
 
 from derive.core import build
-from derive.core.term import BINDERS, ONE, ZERO, Term
+from derive.core.term import BINDERS, ONE, TWO, ZERO, Term
 
 Bounds = Mapping[Term, tuple[Term, Term]]  # the least and the greatest value of each index
 
@@ -82,8 +82,15 @@ def within(value: Term, low: Term, high: Term, bounds: Bounds | None = None, run
             return ZERO
         least = _least(build.sub(larger, smaller), bounds or {})
         if not (is_presumed or (least.op == "num" and least.value >= 0)):
-            conditions.append(build.rel(smaller, r"\le", larger))
+            conditions.append(_at_most(smaller, larger, value if name.op == "sym" else None))
     return build.indicator(build.logic("and", *conditions)) if conditions else ONE
+
+
+def _at_most(smaller: Term, larger: Term, index: Term | None) -> Term:
+    """`i ≤ n - 1` is written `i < n`, and `2 ≤ i` is `1 < i`."""
+    if smaller == index and linear(larger).get(ONE) == -1:
+        return build.rel(smaller, "<", collected(build.add(larger, ONE)))
+    return build.rel(ONE, "<", larger) if larger == index and smaller == TWO else build.rel(smaller, r"\le", larger)
 
 
 def names_beside(*terms: Term) -> set[str]:

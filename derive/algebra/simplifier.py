@@ -277,6 +277,8 @@ class Simplifier:
 def _is_summed(node: Term) -> bool:
     if node.op == "add":
         return any(factors(part)[-1].op == "sum" for part in node.args)
+    if node.op == "entry":
+        return _is_summed(node.args[0])
     return node.op == "sum" or (node.op == "matmul" and "ones" in (node.args[0].op, node.args[-1].op))
 
 
@@ -301,9 +303,9 @@ def _scale_and_core(body: Term) -> tuple[list[Term], Term]:
     """The scalars in front of an array, of a difference, or of a norm, as in a standard deviation."""
     if not body.is_scalar:
         return peel(body)
-    if len(cores := [factor for factor in factors(body) if factor.op == "add"]) == 1:
-        scale = [factor for factor in factors(body) if factor is not cores[0]]
-        return scale if all(is_negative(as_power(factor)[1]) for factor in scale) else [], cores[0]
+    above = [factor for factor in factors(body) if not is_negative(as_power(factor)[1])]
+    if len(above) == 1 and above[0].op in ("add", "entry"):
+        return [factor for factor in factors(body) if factor is not above[0]], above[0]
     inside, order = as_power(body)
     for base, inner in map(as_power, factors(inside)) if order.op == "num" else ():
         if base.op == "norm" and build.mul(inner, order) == ONE:

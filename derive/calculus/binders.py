@@ -129,7 +129,8 @@ class Binders:
             return [(Site(body, inside), build.div(mul(g, mask), build.over("sum", mask, index, low, high)))]
         op: Op = "argmaxover" if node.op == "maxover" else "argminover"
         place = build.over(op, *node.args)
-        place = (self.glossary and self.glossary.name(place, FOR_PLACES, site)) or place
+        if self.glossary and not site.ranges:
+            place = self.glossary.name(place, FOR_PLACES, site) or place
         return [(Site(build.substitute(body, {index: place}), site.ranges), g)]
 
     def _log_of_sum(self, site: Site, g: Term) -> Passage | None:

@@ -15,7 +15,8 @@ from derive.core.term import HALF, ONE, TWO, ZERO, Term
 
 MAX_DEGREE = 8  # of a polynomial whose mean under a normal law is worked out
 LINEAR = frozenset({"transpose", "entry", "row", "column", "sum", "stack", "trace", "diag"})
-JUMPS = frozenset({"indicator", "cases", "sign", "floor", "ceil", "argmaxover", "argminover", "call"})
+JUMPS = frozenset({"indicator", "cases", "sign", "floor", "ceil", "argmaxover", "argminover"})
+UNKNOWN = frozenset({"call", "entrywise"})  # a reward, say, which need not be continuous
 Derivative = Callable[[Term, Term], Term]
 
 
@@ -178,15 +179,14 @@ class Moments:
 
 def reparameterised(body: Term, name: Term, law: Term, names: Names) -> Term | None:
     """Over noise with no parameters, if the sample has a formula in that and the body is known to be continuous."""
-    if any(node.op in JUMPS and name in node.free for node in body.walk()) and law.data != "uniform":
+    ops = {node.op for node in body.walk() if name in node.free}
+    if ops & JUMPS or (ops & UNKNOWN and law.data != "uniform"):
         return None
     noise = build.sym(names.spare(FOR_NOISE), shape=name.shape)
     match law.data, law.args:
         case "normal", (mean, variance) if (scaled := _times_root(variance, noise)) is not None:
             sample, parameters = add(mean, scaled), [build.zeros(name.shape), build.identity(name.rows)]
-        case "uniform", (low, high) if not any(
-            node.op in JUMPS - {"call"} and name in node.free for node in body.walk()
-        ):
+        case "uniform", (low, high):
             sample, parameters = add(low, mul(sub(high, low), noise)), [ZERO, ONE]
         case "laplace", (mean, scale):
             sample, parameters = add(mean, mul(scale, noise)), [ZERO, ONE]

@@ -30,6 +30,7 @@ FEW_NAMES = 2  # with no more than these, the result is also tried without any
 FEW_INDEXED_NAMES = 5
 NAME_COST = 4
 ONE_LINE = 32
+SHORT_COST = 12  # one that is written out under each derivative, and gets no name
 MATRIX_FORM_GAIN = 0.75  # index form must be shorter than this share of matrix form
 
 
@@ -103,7 +104,8 @@ def _explained(body: Term, variables: Sequence[Term], context: Context) -> list[
     best = problem.shortest()
     if problem.is_indexed and best.length > ONE_LINE:
         by_index = _Problem(body, variables, context, explain=True, lifts=False).shortest()
-        best = by_index if by_index.length < MATRIX_FORM_GAIN * best.length else best
+        share = 1 if any(node.op == "stack" for node in best.results[0].walk()) else MATRIX_FORM_GAIN
+        best = by_index if by_index.length <= share * best.length else best
     return presented(best.problem.told(best), best.reverse.names, best.problem.simplifier)
 
 
@@ -258,15 +260,16 @@ class _Problem:
         self, inner: Iterable[Term], names: Names, left: Term, result: Term
     ) -> tuple[list[Definition], list[Step]]:
         """The chain rule through new names for those parts of the cost."""
-        parts = {part: build.sym(names.take(FOR_PARTS[part.is_matrix]), shape=part.shape) for part in inner}
+        parts = {part: build.sym(names.take(FOR_PARTS[not part.is_vector]), shape=part.shape) for part in inner}
         named = [Definition(name, part) for part, name in parts.items()]
         outer = build.substitute(self.formula, parts)
         dependence = Dependence(self.variables, self.context.extended(named), self.prepare)
         reverse = Reverse(dependence, self.simplifier, names, self.ties).run(Site(outer), ONE)
-        adjoints = Adjoints(reverse, outer)
         steps = [Step(own.target, own.body, "name the inner part", defines=True) for own in named]
-        steps += adjoints.shared()
-        (chain,) = adjoints.derivative(Site(self.variables[0]), reverse.ends, None)
+        label, cost, naming = (outer, [], []) if size(outer) <= SHORT_COST else self._label(outer, names)
+        adjoints = Adjoints(reverse, label)
+        named, steps = named + cost, [*steps, *naming, *adjoints.shared()]
+        (chain,) = adjoints.derivative(Site(self.variables[0]), reverse.ends, None, by_entry=False)
         return named, [*steps, Step(left, chain.right, chain.rule), Step(left, result, "substitute and simplify")]
 
     def by_probe(self) -> Worked:

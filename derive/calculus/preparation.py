@@ -1,9 +1,11 @@
 """A formula made ready for reverse mode: functions called, inner derivatives taken, sums in matrix form."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 
+from derive.algebra.factoring import TooManyTermsError, expand
 from derive.algebra.indices import names_beside, renamed
 from derive.algebra.simplifier import Simplifier
 from derive.algebra.state import is_integer
@@ -121,20 +123,25 @@ class Preparation:
             return body
         if (finite := as_sum(body, name, law, self.opened)) is not None:
             self.rules["the mean as a sum"] = None
-            return finite
+            return self._plain.normal(finite)
         if law.op != "law":
             return build.average(body, name, law)
         inner = replace(self._moving, random=self._moving.random - {name.name})
         known, rest = split_by_moments(self.opened(body), name, law, partial(self._derivative, inner))
         if rest == build.zeros(rest.shape):
             self.rules["moments"] = None
-            return self._plain.shorten(known)
+            return self._multiplied_out(known) if name.is_scalar else self._plain.shorten(known)
         if self._moved & self.context.reach(law):
             names = Names(self.context.taken | self.context.reach(body, law) | names_beside(name))
             if (noisy := reparameterised(self.opened(body), name, law, names)) is not None:
                 self.rules["reparameterisation"] = None
                 return noisy
         return build.average(body, name, law)
+
+    def _multiplied_out(self, term: Term) -> Term:
+        with suppress(TooManyTermsError):
+            return expand(self._plain.normal, self._plain.normal(term))
+        return self._plain.shorten(term)
 
     def _divergence(self, first: Term, second: Term, keeps: bool) -> Term:
         if first.data == second.data == "normal":

@@ -42,7 +42,13 @@ RULE_NAMES = {
     "indicator": "",
     **{name: operator.title for name, operator in OPERATORS.items() if operator.title},
 }
-LOG_RULE_NAMES = {"det": "log-determinant", "pdf": "log-density", "mul": "logarithm of a product"}
+LOG_RULE_NAMES = {
+    "det": "log-determinant",
+    "pdf": "log-density",
+    "gamma": "log-gamma",
+    "sigmoid": "log-sigmoid",
+    "mul": "logarithm of a product",
+}
 OWN_TERM = "only one term depends on it"
 POWER_NAMES = {MINUS_ONE: "reciprocal", HALF: "square root"}
 UNREMARKABLE = frozenset(
@@ -58,6 +64,12 @@ def _is_squared_norm(node: Term) -> bool:
     return node.op == "pow" and node.args[0].op == "norm" and node.args[1] == TWO == node.args[0].args[1]
 
 
+def _beside_one(node: Term) -> Term | None:
+    """The exponential in 1 + exp(z)."""
+    others = [part for part in node.args if part != ONE and not _is_ones(part)] if node.op == "add" else []
+    return others[0] if len(others) == 1 == len(node.args) - 1 and others[0].op == "exp" else None
+
+
 def _is_ones(node: Term) -> bool:
     return (node.args[0] if node.op == "transpose" else node).op == "ones"
 
@@ -67,6 +79,8 @@ def rule_name(node: Term, live: Live) -> str:
         return "squared norm"
     if node.op == "log":
         inner = node.args[0]
+        if _beside_one(inner):
+            return "softplus"
         is_quotient = inner.op == "mul" and any(is_negative(as_power(factor)[1]) for factor in inner.args)
         return "logarithm of a quotient" if is_quotient else LOG_RULE_NAMES.get(inner.op, "logarithm")
     if node.op == "norm":
@@ -122,6 +136,12 @@ def _log(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
     (x,) = node.args
     if x.op == "det":
         yield x.args[0], mul(g, transpose(inverse(x.args[0])))
+    elif x.op == "gamma":
+        yield x.args[0], mul(g, apply("digamma", x.args[0]))
+    elif x.op == "sigmoid":
+        yield x.args[0], mul(g, apply("sigmoid", build.neg(x.args[0])))
+    elif (exponential := _beside_one(x)) is not None:
+        yield exponential.args[0], build.div(mul(g, exponential), x)
     elif x.op == "pdf":
         value, law = x.args
         if law.op != "law":
@@ -163,8 +183,10 @@ def _mul(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
 
 
 def _is_a_ratio(product: Term, factor: Term) -> bool:
-    """Whether it is a function over itself with other parameters, as a policy is over the old one."""
+    """Whether it is a function over itself with other parameters, as a policy is over the old one, or a softmax's."""
     below = (as_power(part)[0] for part in product.args if is_negative(as_power(part)[1]))
+    if factor.op == "entry":
+        return factor.args[0].op == "softmax"
     return factor.op == "call" and any(own.op == "call" and own.name == factor.name for own in below)
 
 
@@ -256,6 +278,16 @@ def _entrywise(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
     yield node.args[-1], mul(g, build.entrywise(name, order + 1, *node.args))
 
 
+def _expm(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
+    """The exponential of t A commutes with A."""
+    moving = [factor for factor in factors(node.args[0]) if live(factor)]
+    if len(moving) != 1 or not moving[0].is_scalar or factors(node.args[0]).count(moving[0]) > 1:
+        yield from _from_the_table(node, g, y, live)
+        return
+    rate = mul(*(factor for factor in factors(node.args[0]) if factor is not moving[0]))
+    yield moving[0], apply("trace", matmul(transpose(g), rate, y))
+
+
 def _flat(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
     return iter(())
 
@@ -263,6 +295,7 @@ def _flat(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
 PULLBACKS: dict[str, Pullback] = {
     "log": _log,
     "pdf": _pdf,
+    "expm": _expm,
     "add": _add,
     "mul": _mul,
     "pow": _pow,

@@ -167,13 +167,36 @@ class Reverse:
                 own = at_place(g, site.ranges, site.node.args, variable.args)
                 yield variable, own if own.shape == variable.shape else _resized(own, site.node, variable)
 
+    def _gathered(self, site: Site) -> tuple[Site, list[Term], list[Part]]:
+        """What waits at a site. A family that is reached at all its members takes in what reached only some."""
+        alike = [site]
+        if site.node.op == "sym" and site.ranges and self.dependence.kind(site.node) is Kind.DEFINED:
+            members = [own for own in self._waiting if own.node.op == "sym" and own.node.name == site.node.name]
+            whole = next((own for own in members if self._is_every_member(own)), None) if members[1:] else None
+            site, alike = (whole, members) if whole else (site, alike)
+        taken = sorted((part for own in alike for part in self._waiting.pop(own)), key=lambda part: part.path)
+        return site, [part.adjoint if part.site == site else self.at_member(part, site) for part in taken], taken
+
+    def _is_every_member(self, site: Site) -> bool:
+        """Whether each index runs along a whole axis of an array in the definition, so no member lies outside."""
+        cells = [node for node in self.dependence.body(site.node).walk() if node.op == "entry"]
+        along = {
+            (index, ONE, size) for own in cells for index, size in zip(own.args[1:], own.args[0].shape, strict=True)
+        }
+        return site.indices == list(site.node.args) and all(each.args in along for each in site.ranges)
+
+    def at_member(self, part: Part, whole: Site) -> Term:
+        spare = self.names.indices(len(whole.indices), part.adjoint, *part.site.indices, *whole.indices)
+        sizes = [each.args[2] for each in reversed(whole.ranges)]
+        g = at_place(part.adjoint, part.site.ranges, part.site.node.args, spare, sizes)
+        return build.substitute(g, dict(zip(spare, whole.indices, strict=True)))
+
     def _move(self, site: Site) -> None:
-        node = site.node
-        taken = sorted(self._waiting.pop(site), key=lambda part: part.path)
-        move = Move(site, taken)
+        site, terms, taken = self._gathered(site)
+        node, move = site.node, Move(site, taken)
         self.moves.append(move)
         known = len(self.glossary.definitions) if self.glossary else 0
-        g = add(build.zeros(node.shape), *(part.adjoint for part in taken))
+        g = add(build.zeros(node.shape), *terms)
         if not self._is_name(node):
             flow = self._through_node(move, self.simplifier.shorten(g))
         elif self.dependence.kind(node) is Kind.RECURRENT:
@@ -232,6 +255,8 @@ class Reverse:
             self._values |= values
             return flow
         move.rule = rule_name(node, self.live)
+        if value is not node and node.op == "mul" and node.args[-1].op == "stack" and move.rule == "constant factor":
+            self._values[node.args[-1]] = build.div(value, build.mul(*node.args[:-1]))
         if node.op in ("entry", "row", "column") and (ranges or node.args[0].is_tensor):
             spare = self.names.indices(len(node.args), g, node, *site.indices)
             if whole := scattered(site, g, spare):
@@ -252,24 +277,26 @@ class Reverse:
         """The adjoint, or a name for it."""
         if not self.holds or self.glossary is None or node.op == "sym" or not self._is_worth_a_name(node, g, at_layer):
             return g
-        letters = FOR_MATRICES if g.is_matrix or g.is_tensor else FOR_VECTORS
+        letters = (
+            FOR_MATRICES if len(build.real_axes(g)) + len(g.free.intersection(move.site.indices)) > 1 else FOR_VECTORS
+        )
         known = len(self.glossary.definitions)
         name = self.glossary.name(self.simplifier.finish(g), letters, move.site, self._owner and self._owner.node)
         move.is_named = len(self.glossary.definitions) > known
         return name or g
 
     def _is_worth_a_name(self, node: Term, g: Term, at_layer: bool) -> bool:
-        if size(g) > ALWAYS:
-            return True
         forks = sum(map(self.live, node.args)) > 1
+        deeper = any(self.dependence.kind(name) is Kind.DEFINED and self.live(name) for name in node.free)
+        if size(g) > ALWAYS:
+            return forks or deeper or not g.is_scalar
         if g.is_scalar:
             return forks and size(g) > SHARED_ENTRY and any(part.op == "entry" for part in g.walk())
         own = size(peel(g)[1])
         if node.op == "softmax":  # it writes its adjoint twice, unless that cancels against it
             return own > SHARED and not any(part.op == "pow" for part in g.walk())
-        if forks:
+        if forks or (node.op == "mode_product" and self.live(node.args[1])):
             return own > SHARED
-        deeper = any(self.dependence.kind(name) is Kind.DEFINED and self.live(name) for name in node.free)
         return at_layer and deeper and own > LAYER
 
     def result(self, variable: Term, is_penalised: bool) -> Term:

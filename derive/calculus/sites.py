@@ -123,8 +123,12 @@ def scattered(site: Site, g: Term, spare: Sequence[Term]) -> tuple[Site, Term] |
     own, sizes = zip(*places, strict=True)
     wanted = spare[: len(own)]
     cell = at_place(g, passed, own, wanted, sizes)
-    # The author's letters come back, where the index was theirs alone.
-    letters = {new: old for new, old in zip(wanted, own, strict=True) if old in running and own.count(old) == 1}
+    # The author's letters come back, where their sums are gone.
+    gone = running.keys() - set(cell.walk())
+    letters: dict[Term, Term] = {}
+    for new, old in zip(wanted, own, strict=True):
+        if own_letters := [part for part in linear(old) if part in gone and part not in letters.values()]:
+            letters[new] = own_letters[0]
     cell = substitute(cell, letters)
     axes = [(letters.get(index, index), size) for index, size in zip(wanted, sizes, strict=True)]
     if site.node.op == "column":

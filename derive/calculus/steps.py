@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from derive.algebra.factoring import factor
+from derive.algebra.indices import plainly_indexed
+from derive.algebra.size import size
 from derive.algebra.state import is_listed, peel
 from derive.calculus.dependence import Kind
 from derive.calculus.derivation import Step
@@ -18,6 +21,7 @@ from derive.core.term import Term
 
 MAX_LINES = 10
 MAX_TERMS = 8
+SHORT = 16  # a formula so short that taking out its constant factor is worth a line
 NAMING_RULES = {
     "logarithm of a sum": "name each term's share",
     "maximum": "name the place",
@@ -50,7 +54,9 @@ class Chain:
             is_first = False
             if len(self.parts) <= MAX_TERMS and all(map(self._is_writable, self.parts)):
                 right = self._line(result)
-                if normal(right) != before and (not lines or describe(self.rules) not in UNREMARKABLE):
+                is_slight = all(rule in UNREMARKABLE or not rule for rule in self.rules)
+                is_split = not lines and (len(self.parts) > 1 or size(formula) <= SHORT)
+                if normal(right) != before and (is_split or not is_slight):
                     lines.append(Step(left, right, describe(self.rules)))
                     before, self.rules = normal(right), []
         if lines and before == normal(result):
@@ -93,7 +99,9 @@ class Chain:
         """Entrywise functions of an array are passed together, and so is all that has no rule worth a name."""
         move, node = self.next[part], part.site.node
         is_function = not node.is_scalar and node.op in BY_ENTRY and _is_remarkable(move)
-        is_wrapped = not node.is_scalar and node.op in ("add", "mul") and not _is_affine(node)
+        is_wrapped = (
+            move.rule == "constant factor" if node.is_scalar else node.op in ("add", "mul") and not _is_affine(node)
+        )
         return (
             self._teaches[move]
             and self._is_writable(part)
@@ -103,24 +111,20 @@ class Chain:
     def _line(self, result: Term) -> Term:
         simplifier = self.reverse.simplifier
         terms: list[Term] = []
-        for move, parts in _grouped(self.parts, self.next):
+        groups: dict[Site | Part, list[Part]] = {}
+        for part in self.parts:
+            groups.setdefault(part.site if part in self.next else part, []).append(part)
+        for site, parts in groups.items():
             g = simplifier.shorten(add(*(part.adjoint for part in parts)))
-            if move is not None:
-                (index,) = self.reverse.names.indices(1, move.site.node, g, self.variable)
-                g = all_round(with_derivative(move.site.node, g, self.variable, index), move.site.ranges)
+            if isinstance(site, Site):
+                (index,) = self.reverse.names.indices(1, site.node, g, self.variable)
+                g = all_round(with_derivative(site.node, g, self.variable, index), site.ranges)
             terms.append(simplifier.normal(g))
         counts = Counter(terms)  # the two halves of a product rule are often one term twice
         terms = [
             term if count == 1 else simplifier.normal(mul(build.num(count), term)) for term, count in counts.items()
         ]
         return add(build.zeros(result.shape), *map(simplifier.polish, terms))
-
-
-def _grouped(parts: list[Part], moves: dict[Part, Move]) -> list[tuple[Move | None, list[Part]]]:
-    groups: dict[Move | Part, list[Part]] = {}
-    for part in parts:
-        groups.setdefault(moves.get(part, part), []).append(part)
-    return [(key if isinstance(key, Move) else None, own) for key, own in groups.items()]
 
 
 def _is_kept(move: Move) -> bool:
@@ -150,7 +154,7 @@ class Adjoints:
         self.reverse = reverse
         self.label = label
         self.simplifier = reverse.simplifier
-        self._outlines: dict[Site, list[Term]] = {}
+        self._outlines: dict[Site, list[Part]] = {}
         self._told: set[Move] = set()  # those whose derivative has had its step
         sites = [move.site for move in reverse.moves if self._is_definition(move)]
         self._sites = Counter(site.node.name for site in sites)
@@ -169,7 +173,7 @@ class Adjoints:
                 self._told.add(move)
                 seed = build.diff(self.label, move.site.node)
                 for part in self.reverse.through(move.site, seed, self.reverse.glossary).ends:
-                    self._outlines.setdefault(part.site, []).append(part.adjoint)
+                    self._outlines.setdefault(part.site, []).append(part)
             if move.named:
                 way = describe_chain(self._way(move.taken)[0])
                 yield from _definitions(move, "name the adjoint" if is_definition else way)
@@ -209,27 +213,29 @@ class Adjoints:
         looped = [rule for move in origins for recurrence in move.recurrences for rule in recurrence.leaving]
         return [*(move.rule for move in passed if move.rule), *looped], list(origins)
 
-    def derivative(self, site: Site, parts: list[Part], adjoint: Term | None) -> list[Step]:
+    def derivative(self, site: Site, parts: list[Part], adjoint: Term | None, by_entry: bool = True) -> list[Step]:
         """In terms of the derivatives before it, and then with those put in, unless `adjoint` is None."""
         rules, origins = self._way(parts)
-        own = [part.adjoint for part in parts if self._told.isdisjoint(self._way([part])[1])]
-        outline = self.simplifier.normal(add(build.zeros(site.node.shape), *own, *self._outlines.pop(site, ())))
+        ends = [part for part in parts if self._told.isdisjoint(self._way([part])[1])]
+        ends += (part for own in dict.fromkeys(part.site for part in parts) for part in self._outlines.pop(own, ()))
+        own = [part.adjoint if part.site == site else self.reverse.at_member(part, site) for part in ends]
+        outline = self.simplifier.normal(add(build.zeros(site.node.shape), *own))
         outline = factor(self.simplifier.normal, outline) if len({part.path[0] for part in parts}) == 1 else outline
         rule = describe_chain(rules) if origins else describe(rules)
-        if adjoint is not None and (self._told.isdisjoint(origins) or outline == adjoint):
-            return [self._step(site, adjoint, rule, is_last=True)]
-        first = self._step(
-            site, outline if origins and not is_listed(outline) else self.simplifier.finish(outline), rule
-        )
-        return (
-            [first] if adjoint is None else [first, self._step(site, adjoint, "substitute and simplify", is_last=True)]
-        )
+        # The result is given whole.
+        last = adjoint and self._step(site, adjoint, rule, by_entry=site.node not in self.reverse.dependence.variables)
+        if last and (self._told.isdisjoint(origins) or outline == adjoint):
+            return [last] * (last.left != last.right or site.node in self.reverse.dependence.variables)
+        if not origins or is_listed(outline) or site.ranges:
+            outline = self.simplifier.finish(outline)
+        first = self._step(site, outline, rule, by_entry)
+        return [first, replace(last, rule="substitute and simplify")] if last else [first]
 
-    def _step(self, site: Site, right: Term, rule: str, is_last: bool = False) -> Step:
-        """An array with no matrix formula is given by one entry, unless it is the result."""
+    def _step(self, site: Site, right: Term, rule: str, by_entry: bool) -> Step:
+        """With `by_entry`, an array that has no matrix formula is given by one entry."""
         name, (scalars, array) = site.node, peel(right)
-        body, axes = tabulated(array)
-        if axes and body.is_scalar and not (is_last and name in self.reverse.dependence.variables):
+        body, axes = tabulated(plainly_indexed(array, (name, *self.simplifier.reserved), self.simplifier.context.taken))
+        if axes and body.is_scalar and by_entry:
             name = build.entry(name, *(index for index, _ in axes))
             right = self.simplifier.normal(mul(*scalars, body))
         return Step(build.diff(self.label, name), self.simplifier.polish(right, name), rule)

@@ -81,7 +81,7 @@ def plain(term):
                 r"p_{ik} = \frac{\exp(w_k^\top x_i)}{\sum_{j=1}^c \exp(w_j^\top x_i)}",
                 r"J = -\sum_{i=1}^m \sum_{k=1}^c y_{ik} \log p_{ik}",
             ],
-            r"\sum_{i=1}^{m} (p_{i,k} \sum_{j=1}^{c} y_{i,j} - y_{i,k}) x_i",
+            r"\sum_{i=1}^{m} (p_{ik} \sum_{j=1}^{c} y_{ij} - y_{ik}) x_i",
         ),
         (
             r"\nabla_W J",

@@ -205,8 +205,17 @@ def _inverse_of_run(s: Normaliser, parts: list[Term]) -> Rewritten:
     return None
 
 
+def _as_column(vector: Term) -> tuple[Term, Term] | None:
+    """The matrix of which a vector is a column, and its place there."""
+    if vector.op == "transpose" and vector.args[0].op == "row":
+        return transpose(vector.args[0].args[0]), vector.args[0].args[1]
+    return (vector.args[0], vector.args[1]) if vector.op == "column" and not is_basis(vector) else None
+
+
 def _inner_product(s: Normaliser, left: Term, right: Term) -> Term:
     """Both sides are multiplied entry by entry first, so that factors cancel and their places don't matter."""
+    if left != right and (these := _as_column(left)) and (those := _as_column(right)):
+        return s(entry(matmul(transpose(these[0]), those[0]), these[1], those[1]))
     scalars, array = peel(product(s, (left, right), right.shape))
     first, *rest = sorted(factors(array), key=size)
     base, exponent = as_power(first)
@@ -390,6 +399,10 @@ def _norm(s: Normaliser, node: Term) -> Term:
         return s(apply("abs", x))
     if x.op == "zeros":
         return ZERO
+    if order == ONE and s.never_negative(x):
+        return s(total(x))
+    if x.op == "kron" and order != ZERO:
+        return s(mul(*(apply("norm", part, order) for part in x.args)))
     if (matrix := _unstacked(x)) is not None:
         return s(apply("norm", matrix, order))
     if order != ZERO and (coefficient != 1 or x.op == "transpose"):
@@ -455,8 +468,10 @@ def _entry(s: Normaliser, node: Term) -> Term:
                 return s(matmul(row(first, i), *middle, column(last, j)))
             if x.rows == ONE:
                 return s(entry(transpose(x), j))
-            if last.op == "column":
-                return s(entry(matmul(first, *middle, last.args[0]), i, last.args[1]))
+            if line := _as_column(last):
+                return s(entry(matmul(first, *middle, line[0]), i, line[1]))
+            if x.is_matrix and size(turned := s(transpose(x))) < size(x):
+                return s(entry(turned, j, i))
         case "sym" if x.is_matrix and s.properties.has(x, "symmetric"):
             return s.first.setdefault(("entry", x, frozenset((i, j))), node)
         case op if op in BY_ENTRY:

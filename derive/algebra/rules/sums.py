@@ -18,10 +18,20 @@ WHOLE = frozenset({"sym", "num", "argmaxover", "argminover"})
 def _picks(term: Term, index: Term) -> bool:
     """Whether the term is a delta or has a basis vector in the index."""
     if term.op == "indicator":
-        return term.is_scalar and term.args[0].op == "rel" and term.args[0].data == "=" and index in term.free
+        return (
+            term.is_scalar
+            and term.args[0].op == "rel"
+            and term.args[0].data == "="
+            and _is_plain_in(index, *term.args[0].args)
+        )
     if term.op in ("add", "mul", "matmul", "transpose"):
         return any(_picks(arg, index) for arg in term.args)
-    return is_basis(term) and index in term.free
+    return is_basis(term) and _is_plain_in(index, term.args[1])
+
+
+def _is_plain_in(index: Term, *sides: Term) -> bool:
+    """The t of a label `y_t` cannot be solved for."""
+    return any(index in linear(side) for side in sides)
 
 
 def _sum(s: Normaliser, node: Term) -> Term:
@@ -219,4 +229,12 @@ def listed(body: Term, axes: list[build.Axis]) -> Term:
     return build.tabulate(body, *axes) if body.is_scalar else build.stack(body, *axes[0])
 
 
-RULES: dict[str, Rule] = {"sum": _sum, "stack": _stack}
+def _average(s: Normaliser, node: Term) -> Term:
+    body, name, _ = node.args
+    fixed = [factor for factor in factors(body) if factor.is_scalar and name.name not in s.context.reach(factor)]
+    if not fixed or body == ONE:
+        return ONE if body == ONE else node
+    return s(mul(*fixed, build.average(mul(*(own for own in factors(body) if own not in fixed)), *node.args[1:])))
+
+
+RULES: dict[str, Rule] = {"sum": _sum, "average": _average, "stack": _stack}

@@ -134,13 +134,15 @@ def fill_name(template: str, indices: Sequence[str], arguments: Sequence[str] = 
 
     def filled(run: re.Match[str]) -> str:
         if run[0][0] == "#":
-            return join_indices([next(remaining) for _ in run[0]])
+            own = [next(remaining) for _ in range(run[0].count("#"))]
+            is_subscript = template[: run.start()].endswith("_{") and template[run.end() :].startswith("}")
+            return join_indices(own) if is_subscript or "," not in run[0] else ",".join(own)
         argument = next(later, r"\cdot")
         if run[0] == "@":
             return argument
         return f"_{argument}" if LETTER.fullmatch(argument) else f"_{{{argument}}}"
 
-    text = re.sub(r"#+|_\{@\}(?![A-Za-z])|@", filled, template)
+    text = re.sub(r"#(?:,?#)*|_\{@\}(?![A-Za-z])|@", filled, template)
     text = re.sub(r"_\{([A-Za-z0-9])\}", r"_\1", text)
     if text.endswith(")") and "@" in template:
         return Piece(text)

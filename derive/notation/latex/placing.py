@@ -13,10 +13,30 @@ def floats(term: Term) -> bool:
     """Whether nothing in the term but a size written out would tell its shape."""
     if term.is_scalar or not term.args:
         return term.op in CONSTANT_ARRAYS
+    if term.op == "column":
+        return is_class_vector(term)
     if term.op == "matmul":
         first, last = term.args[0], term.args[-1]
         return (term.rows != ONE and floats(first)) or (term.cols != ONE and floats(last))
     return term.op in ("add", "mul", "transpose") and all(floats(arg) for arg in term.args if not arg.is_scalar)
+
+
+def is_class_vector(term: Term) -> bool:
+    """`e_y` is the basis vector of a class or an action. With another index, an e is as often an error."""
+    index = term.args[1].args[0] if term.args[1].op == "entry" else term.args[1]
+    return term.args[0].op == "identity" and index.op == "sym" and index.name.partition("_")[0] in ("y", "a")
+
+
+def whole_axes(term: Term) -> list[Term]:
+    """The indices of nested sums whose limits go without saying: each runs along an axis of a many-axis array."""
+    axes = []
+    while term.op == "sum" and term.args[2] == ONE:
+        axes.append((term.args[1], term.args[3]))
+        term = term.args[0]
+    cells = [node for node in term.walk() if node.op == "entry" and node.args[0].op == "sym"] if axes[1:] else []
+    along = {pair for cell in cells for pair in zip(cell.args[1:], cell.args[0].shape, strict=True)}
+    is_plain = all({size for own, size in along if own == index} == {count} for index, count in axes)
+    return [index for index, _ in axes] if is_plain and any(cell.args[0].is_tensor for cell in cells) else []
 
 
 def divisor_of(factor: Term) -> Term | None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
 
 from derive.core import build
 from derive.core.context import Definition
@@ -33,7 +34,15 @@ from derive.notation.latex.pieces import (
     raised,
     script,
 )
-from derive.notation.latex.placing import divisor_of, floats, is_plain, stands_after, weight
+from derive.notation.latex.placing import (
+    divisor_of,
+    floats,
+    is_class_vector,
+    is_plain,
+    stands_after,
+    weight,
+    whole_axes,
+)
 
 CONSTANTS = {"pi": r"\pi", "e": "e", "i": "i", "inf": r"\infty"}
 BIG_OPERATORS = {"sum": r"\sum", "prod": r"\prod", "maxover": r"\max", "minover": r"\min"}
@@ -288,8 +297,17 @@ def _subscripted(array: Term, indices: str) -> Piece:
 
 def _entry(term: Term, known: bool) -> Piece:
     array, *indices = term.args
+    if array.op == "diff" and array.args[0].is_scalar and array.args[1].op == "sym":
+        return _print(build.diff(array.args[0], build.entry(array.args[1], *indices)))
     shown = [index for index, size in zip(indices, array.shape, strict=True) if size != ONE or array.is_tensor]
     return _subscripted(array, join_indices(list(map(_small, shown))))
+
+
+def _column(term: Term, known: bool) -> Piece:
+    matrix, index = term.args
+    if is_class_vector(term):
+        return Piece("e" + script("_", _small(index)), name=True)
+    return _subscripted(matrix, f":,{_small(index)}")
 
 
 def _stack(term: Term, known: bool) -> Piece:
@@ -317,6 +335,9 @@ def _prefixed(head: str, body: Term, level: Level = Level.ENTRYWISE) -> Piece:
 
 
 def _big_operator(term: Term, known: bool) -> Piece:
+    if len(indices := whole_axes(term)) > 1:
+        body = reduce(lambda node, _: node.args[0], indices, term)
+        return _prefixed(rf"\sum_{{{','.join(map(_small, indices))}}}", body)
     if term.op in ("sum", "prod"):
         return _prefixed(BIG_OPERATORS[term.op] + _range(term), term.args[0])
     index, low, high = map(_small, term.args[1:])
@@ -461,15 +482,20 @@ def _pdf(term: Term, known: bool) -> Piece:
     return _law(law, True, _text(value))
 
 
+def _by_name(law: Term) -> Term:
+    """A vector of probabilities stands for its own law."""
+    return law.args[0] if law.op == "law" and law.name == "categorical" and law.args[0].op in ("sym", "call") else law
+
+
 def _average(term: Term, known: bool) -> Piece:
     body, name, law = term.args
-    if law.op == "masses":
+    if law.op == "masses" and law.args[1] != name:
         law = build.masses(build.substitute(law.args[0], {law.args[1]: name}), name)
-    return Piece(rf"\mathbb{{E}}_{{{_text(name)} \sim {_text(law)}}}" + fence(_text(body), "[", "]"))
+    return Piece(rf"\mathbb{{E}}_{{{_text(name)} \sim {_text(_by_name(law))}}}" + fence(_text(body), "[", "]"))
 
 
 def _divergence(term: Term, known: bool) -> Piece:
-    first, second = term.args
+    first, second = map(_by_name, term.args)
     return Piece(r"D_{\mathrm{KL}}" + fence(rf"{_text(first)} \,\|\, {_print(second, True).text}"))
 
 
@@ -534,7 +560,7 @@ _PRINTERS: dict[str, Callable[[Term, bool], Piece]] = {
     "identity": lambda term, known: Piece("I" + ("" if known else script("_", _small(term.rows)))),
     "entry": _entry,
     "row": lambda term, known: _subscripted(term.args[0], f"{_small(term.args[1])},:"),
-    "column": lambda term, known: _subscripted(term.args[0], f":,{_small(term.args[1])}"),
+    "column": _column,
     "blocks": _blocks,
     "stack": _stack,
     **dict.fromkeys(BIG_OPERATORS, _big_operator),
