@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -101,15 +102,14 @@ class Output:
         return annotation(result, self.settings.strict, os.environ.get("GITHUB_WORKSPACE"))
 
     def _warnings(self) -> list[str]:
-        """A file that was not found is named once, however many pages ask for it."""
-        warnings: dict[str, str] = {}
-        for warning in (warning for checked in self.run for warning in checked.document.warnings):
-            what = warning.partition(": ")[2]
-            warnings.setdefault(
-                what if what.endswith(", so is not read") and "never closed" not in what else warning, warning
-            )
+        """A file or a macro that is missing is named once, however many pages ask for it."""
         of_files = [result for result in self._results if not result.path.startswith(CLAIM_PATH[:-1])]
-        return [*warnings.values(), *unknown_macros(of_files)]
+        of_documents = [warning for checked in self.run for warning in checked.document.warnings]
+        warnings: dict[str, str] = {}
+        for warning in (*of_documents, *unknown_macros(of_files)):
+            missing = re.search(r": (\S+) (?:was not found|is not known|is outside)", warning)
+            warnings.setdefault(missing[1] if missing else warning, warning)
+        return list(warnings.values())
 
     def _shortfall(self, tally: Tally) -> list[str]:
         floor = self.settings.fail_under

@@ -1,6 +1,7 @@
 """From a file of any type to its formulas."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from derive.documents.assembly import Page
 from derive.documents.macros.configuration import from_text
 from derive.documents.marks import Traced
-from derive.documents.model import Document, Kind
+from derive.documents.model import DEFINE_IT, Document, Kind
 from derive.documents.projects import chapters
 from derive.documents.projects.folders import MAX_TEXT_BYTES, kind_of, read_text
 from derive.documents.projects.includes import Includes
@@ -80,14 +81,26 @@ class Loader:
         return self._documents[path]
 
     def load_text(self, text: str, path: str) -> Document:
-        return self.from_text(text, path)
+        """With a guess at the macros that have no definition, where one can be made."""
+        document = self.from_text(text, path)
+        if not any("\\" in formula.latex for formula in document.formulas):
+            return document
+        from derive.documents.macros.guessing import guesses
 
-    def from_text(self, text: str, path: str, kind: Kind | None = None, main: str | None = None) -> Document:
+        if not (bodies := guesses(formula.latex for formula in document.formulas)):
+            return document
+        given = [Traced.whole(rf"\newcommand{name}[{body.count('#')}]{{{body}}}") for name, body in bodies.items()]
+        again = self.from_text(text, path, guessed=given)
+        return _with_guesses(again, document, bodies) if len(again.formulas) == len(document.formulas) else document
+
+    def from_text(
+        self, text: str, path: str, kind: Kind | None = None, main: str | None = None, guessed: Sequence[Traced] = ()
+    ) -> Document:
         """With `main`, it has that file's preamble."""
         kind = kind or kind_of(path)
         site = self.site(text, path, kind)
         includes = Includes(main or path, kind, site.root, self.read, self.whole)
-        for definition in (*site.definitions, *self.macros):
+        for definition in (*guessed, *site.definitions, *self.macros):
             includes.assembly.macros.define(definition)
         try:
             if main:
@@ -161,6 +174,20 @@ def _within(document: Document, real: str) -> set[str]:
         if parent in paths:
             paths.add(child)
     return paths
+
+
+def _with_guesses(document: Document, unguessed: Document, bodies: dict[str, str]) -> Document:
+    formulas, warnings = [], {}
+    for formula, plain in zip(document.formulas, unguessed.formulas, strict=True):
+        names = tuple(dict.fromkeys(name for name in re.findall(r"\\[A-Za-z]+", plain.latex) if name in bodies))
+        formulas.append(replace(formula, guessed=names) if names else formula)
+        for name in (name for name in names if name not in warnings):
+            cell = "" if formula.cell is None else f":cell {formula.cell}"
+            place = "{}{}:{}:{}".format(formula.path, cell, *formula.position(0))
+            warnings[name] = (
+                f"{place}: {name} is not known, so it is read as {bodies[name]} and raises no alarm; {DEFINE_IT}"
+            )
+    return replace(document, formulas=tuple(formulas), warnings=(*document.warnings, *warnings.values()))
 
 
 def _warned(document: Document, warning: str) -> Document:

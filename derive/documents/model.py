@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 from derive.errors import Span
 
+DEFINE_IT = 'define it with \\newcommand, or name its file under "macros" in [tool.derive]'
+
 Kind = Literal["markdown", "latex", "notebook", "rst", "python"]
 BlockKind = Literal["theorem", "proof", "definition", "assumption", "example"]
 Directive = Literal["claim", "assume", "skip", "wrong", "reset"]
@@ -79,6 +81,7 @@ class Formula:
     labels: tuple[tuple[int, str], ...] = ()  # each `\label` or `\tag`, with its offset into `latex`
     in_table: bool = False
     waivers: tuple[Waiver, ...] = ()  # only one that covers the whole formula is among `directives` too
+    guessed: tuple[str, ...] = ()  # macros that have no definition, and were read by how the document uses them
     calls: tuple[Call, ...] = ()  # in the order in which they start
 
     def position(self, offset: int) -> tuple[int, int]:

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from derive.checking.result import Result
+from derive.documents.model import DEFINE_IT
 from derive.render.findings import PASSING, place
 
 REASONS_SHOWN = 3
 
 _UNKNOWN_MACRO = re.compile(r"(\\[A-Za-z]+) is not known; ")
-_DEFINE_IT = 'define it with \\newcommand, or name its file under "macros" in [tool.derive]'
 # Reasons that differ only in their particulars, with what they have in common and what to do.
 _KINDS = {
-    _UNKNOWN_MACRO.pattern: ("a macro is unknown", _DEFINE_IT),
+    _UNKNOWN_MACRO.pattern: ("a macro is unknown", DEFINE_IT),
     r"^internal error": ("an internal error", "please report it"),
     r"is not read yet|cannot (?:be )?read|is not known|nothing follows|nothing to stand on": (
         "the notation is not known",
@@ -87,7 +87,7 @@ def unknown_macros(results: Sequence[Result]) -> list[str]:
 
     return [
         f"{place(steps[0])}: {macro} is not known, so {len(steps)} step{' is' if len(steps) == 1 else 's are'} "
-        f"not checked; {_DEFINE_IT}"
+        f"not checked; {DEFINE_IT}"
         for macro, steps in found.items()
         if any(box.kind == "fault" for box in lay_out(f"{macro}{{a}}{{b}}").walk())
     ]

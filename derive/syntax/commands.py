@@ -15,7 +15,7 @@ from derive.syntax.environments import read_environment
 from derive.syntax.lexer import Token
 from derive.syntax.reader import IN_SCRIPT, Handler, Reader
 from derive.syntax.spelling import ATOMS, accented, append_joined, read_prose, script_tokens, split_at
-from derive.syntax.tex import typed
+from derive.syntax.tex import SIGNATURES, typed
 from derive.syntax.words import LINK_COMMANDS
 
 _LABELS = frozenset("new old train test max min true pred init".split())  # a script, even with no braces
@@ -43,6 +43,11 @@ def read_commands(latex: str, names: Container[str]) -> tuple[list[Token], list[
         for fault in faults
     ]
     return tokens, faults, reader.named
+
+
+def is_known(command: str) -> bool:
+    tables = (ATOMS, _HANDLERS, SIGNATURES, symbols.CHARACTER_OF, symbols.FONT_SWITCHES, symbols.TEXT_COMMANDS)
+    return any(command in table for table in tables) or command in (r"\end", r"\over", r"\choose")
 
 
 def _brace(reader: Reader, token: Token, out: list[Token], font: str) -> None:

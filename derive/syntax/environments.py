@@ -32,6 +32,7 @@ def read_environment(reader: Reader, token: Token, out: list[Token], font: str) 
     ):
         name, start = "cases", out.pop().start
     is_system = (not out or out[-1].kind in SPACING | {"link"}) and _holds_statements(body)
+    is_system = is_system and (name in symbols.ALIGNMENTS or not _is_table(body))
     if name in symbols.ALIGNMENTS or (is_system and name in {"array", "matrix"} | symbols.CASES):
         out += [*body, Token("row", "", reader.end, reader.end)] if is_system else body
     elif name in symbols.CASES or name in symbols.MATRICES:
@@ -53,6 +54,13 @@ def _holds_statements(body: list[Token]) -> bool:
             marks = [token.kind for token in lead if token.kind in ("relation", "link")]
             heads.append(marks[:1] == ["relation"] or lead[0].kind == "link")
     return bool(heads) and all(heads)
+
+
+def _is_table(body: list[Token]) -> bool:
+    """Whether several rows have values in two cells or more, and no relation."""
+    rows = (row for row in split_at(body, "row") if all(token.kind != "relation" for token in row))
+    values = ([cell for cell in split_at(row, "column") if cell and cell[0].kind in ("name", "number")] for row in rows)
+    return sum(len(cells) > 1 for cells in values) > 1
 
 
 def _nest_cells(reader: Reader, body: list[Token]) -> list[Token]:

@@ -67,6 +67,12 @@ def append_joined(out: list[Token], token: Token, latex: str) -> None:
     joined = None
     if last is None:
         pass
+    elif (
+        (last.kind, last.text) == ("symbol", r"\#")
+        and token.kind in ("word", "text")
+        and token.text.replace(" ", "").isalpha()
+    ):
+        joined = "name", _count_of(token.text.removeprefix("of "))
     elif token.text in _SECOND_HALVES:
         joined = _JOINED.get(((last.kind, last.text), (token.kind, token.text)))
     elif last.kind == "name" and last.text[0] != "\\":
@@ -78,6 +84,11 @@ def append_joined(out: list[Token], token: Token, latex: str) -> None:
         out[-1] = Token(*joined, last.start, token.end)
     else:
         out.append(token)
+
+
+def _count_of(words: str) -> str:
+    """`# heads` is a name of several words."""
+    return r"\:".join(["number", "of", *words.split()])
 
 
 def _is_numbered(name: Token, number: Token, latex: str) -> bool:
@@ -111,6 +122,8 @@ def read_prose(token: Token, in_script: bool) -> list[Token]:
         kind = "number"
     elif words in ATOMS and words not in "()[]":
         kind, words = ATOMS[words]
+    elif count := re.fullmatch(r"\\?# ?(?:of )?([A-Za-z][A-Za-z ]*)", words):
+        kind, words = "name", _count_of(count[1])
     elif words == "mod" and not in_script:
         kind, words = "operator", r"\bmod"
     elif re.fullmatch("arg ?(min|max)", words):

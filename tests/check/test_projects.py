@@ -2,6 +2,8 @@ r"""Each kind of project, with a false formula that can be read only with the pr
 
 import pytest
 
+from derive.documents.discovery import load_documents
+
 FALSE = r"\sq{(a + b)} = a^2 + b^2"
 PAGE, RST = f"$${FALSE}$$\n", f".. math:: {FALSE}\n"
 DEFINITION = r"\newcommand{\sq}[1]{#1^2}"
@@ -130,3 +132,20 @@ def test_a_star_in_a_pattern_stops_at_a_slash(folder, verdicts):
         "d/keep.md",
         "d/e/b.md",
     ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        (r"\vect{x} + \vect{\theta}", r"\boldsymbol{x} + \boldsymbol{\theta}"),
+        (r"\bfx + \calD", r"\mathbf{x} + \mathcal{D}"),
+        (r"\tp(x)", r"\mathit{tp}(x)"),
+        (r"\underE{x \sim p}{f}", r"\mathbb{E}_{x \sim p}\left[f\right]"),
+        *((same, same) for same in (r"\sq{x}", r"\vect{x + y}", r"\tp(x) + \tp", r"\underE{x}{f}", r"\mp \mu(x)")),
+    ],
+)
+def test_a_macro_with_no_definition_is_guessed_only_where_its_use_leaves_no_doubt(folder, typed, read):
+    folder({"a.md": f"${typed}$"})
+    [document] = load_documents(["a.md"])
+    [formula] = document.formulas
+    assert formula.latex == read and len(document.warnings) == len(formula.guessed) >= (typed != read)

@@ -1,0 +1,47 @@
+"""Macros that a site defines out of our sight, where the way that a document uses them leaves no doubt."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from derive.documents.macros.definitions import GROUP
+from derive.syntax.commands import is_known
+
+_COMMAND = re.compile(r"\\(?:[A-Za-z]+|.)")
+_BOLD = re.compile(r"\\(?:v|m|b|bf|vec|vect|vector|mat|matr|mtx|bold|bvec|tens|tensor)")
+_BOLD_LETTER = re.compile(r"\\(?:bf|b|v|m)([A-Za-z])")
+_SCRIPT_LETTER = re.compile(r"\\(?:cal|c)([A-Z])")
+_HATTED_LETTER = re.compile(r"\\hat([A-Za-z])")
+_EXPECTATION = re.compile(r"\\[a-z]*(?:E|Exp|[eE]xpect\w*)(?:[A-Z][a-z]*)?")
+_ONE_LETTER = re.compile(r"\s*\{\s*(?:[A-Za-z]|\\[A-Za-z]+)\s*\}")
+_TWO_GROUPS = re.compile(rf"\s*({GROUP})\s*{GROUP}")
+_CALL = re.compile(r"\(|\\left\(")
+
+
+def guesses(formulas: Iterable[str]) -> dict[str, str]:
+    """For each such macro, the body of its definition."""
+    uses: dict[str, list[tuple[str, int]]] = defaultdict(list)
+    for latex in formulas:
+        for found in _COMMAND.finditer(latex):
+            uses[found[0]].append((latex, found.end()))
+    found_bodies = (
+        (name, _guess(name, places)) for name, places in uses.items() if name[1:].isalpha() and not is_known(name)
+    )
+    return {name: body for name, body in found_bodies if body}
+
+
+def _guess(name: str, uses: list[tuple[str, int]]) -> str | None:
+    def always(pattern: re.Pattern[str]) -> bool:
+        return all(pattern.match(*use) for use in uses)
+
+    if _BOLD.fullmatch(name) and always(_ONE_LETTER):
+        return r"\boldsymbol{#1}"
+    if _EXPECTATION.fullmatch(name) and always(_TWO_GROUPS):
+        draws = any(r"\sim" in found[1] for use in uses if (found := _TWO_GROUPS.match(*use)))
+        return r"\mathbb{E}_{#1}\left[#2\right]" if draws else None
+    if any(latex[end : end + 20].lstrip().startswith("{") for latex, end in uses):
+        return None
+    for pattern, font in ((_BOLD_LETTER, r"\mathbf"), (_SCRIPT_LETTER, r"\mathcal"), (_HATTED_LETTER, r"\hat")):
+        if letter := pattern.fullmatch(name):
+            return f"{font}{{{letter[1]}}}"
+    return rf"\mathit{{{name[1:]}}}" if always(_CALL) and len(name) > 2 else None
