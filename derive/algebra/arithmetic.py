@@ -355,6 +355,8 @@ def _function(s: Normaliser, node: Term) -> Term:
     match node.op, x.op:
         case ("log", "exp") | ("exp", "log"):
             return x.args[0]
+        case ("log", "pow") if x.args[0].op == "sym" and x.args[1].op == "num" and s.is_positive(x.args[0]):
+            return s(mul(x.args[1], apply("log", x.args[0])))
         case ("abs" | "relu", _) if s.never_negative(x):
             return x
         case ("sign", _) if s.has(x, "positive") or x.op == "exp":

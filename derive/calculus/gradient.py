@@ -13,7 +13,7 @@ from derive.calculus.kinks import Ties
 from derive.calculus.naming import FOR_COSTS, FOR_PARTS, Glossary, Names
 from derive.calculus.preparation import Preparation
 from derive.calculus.presentation import Worked, notes, presented
-from derive.calculus.pullbacks import describe, describe_chain
+from derive.calculus.pullbacks import describe, describe_chain, rule_name
 from derive.calculus.reverse import Reverse
 from derive.calculus.sites import Site
 from derive.calculus.steps import Adjoints, Chain
@@ -167,7 +167,13 @@ class _Problem:
         reverse = Reverse(
             self.dependence, self.simplifier, names, self.ties, glossary, holds, tidy=tidy or (lambda g: g)
         )
-        reverse.run(Site(formula), seed)
+        # A quotient that has a name, as Rayleigh's does, comes back in its own derivative.
+        is_quotient = self.explain and self.body.op == "sym" and formula.op == "mul" and self.written is not self.body
+        reverse.run(
+            Site(formula),
+            seed,
+            self.body if is_quotient and rule_name(formula, self.dependence.live) == "product rule" else None,
+        )
         first = summands(formula)[0].free
         results = [reverse.result(variable, variable not in first) for variable in self.dependence.variables]
         if max(map(size, results)) > MAX_RESULT_SIZE:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from derive.algebra.indices import plainly_indexed
 from derive.algebra.simplifier import Simplifier
 from derive.calculus.derivation import Step
 from derive.calculus.kinks import ROUND_NORMS, STEPPED, has_kink
@@ -54,7 +55,33 @@ def presented(found: list[Worked], names: Names, simplifier: Simplifier) -> list
         found = [_with_factors(own, change, definitions, None if place else stated) for place, own in enumerate(found)]
     if any(node.op == "sg" for node in nodes):
         found = [_released(own, simplifier) for own in found]
-    return found
+    return [_at_own_index(found[0])] if len(found) == 1 else found
+
+
+def _at_own_index(worked: Worked) -> Worked:
+    """A family of which the result needs only the variable's own member is stated at that index."""
+    own = {index for variable in worked.reverse.dependence.variables for index in variable.args if index.op == "sym"}
+    restated = {}
+    for definition in worked.where if own and not worked.depths else ():
+        members = [node for node in worked.result.walk() if node.op == "sym" and node.name == definition.name]
+        change = {
+            old: new
+            for member in members
+            for old, new in zip(definition.indices, member.args, strict=True)
+            if new in own and old in definition.patterns
+        }
+        if len(members) == 1 and len(change) == 1 and own.isdisjoint(definition.body.free):
+            target, body = (build.substitute(term, change) for term in (definition.target, definition.body))
+            restated[definition] = Definition(
+                target, plainly_indexed(body, (target,), frozenset()), frozenset(target.args)
+            )
+    steps = {Step(old.target, old.body, "", True): new for old, new in restated.items()}
+    told = ((step, steps.get(replace(step, rule=""))) for step in worked.steps)
+    return replace(
+        worked,
+        named=tuple(restated.get(definition, definition) for definition in worked.named),
+        steps=tuple(replace(step, left=new.target, right=new.body) if new else step for step, new in told),
+    )
 
 
 def _with_factors(
@@ -101,6 +128,6 @@ def notes(worked: Worked, subject: Term, context: Context) -> tuple[str, ...]:
     moving = (node for term in context.formulas(subject) for node in term.walk() if node.op in STEPPED)
     if any(worked.reverse.dependence.moved & context.reach(node) for node in moving):
         found.append("A step function has derivative zero, except at its jumps, where it has none.")
-    if any(rule == "unknown function" for _, rule in passed):
+    if any(rule == "unknown function" and node.op not in ("log", "density") for node, rule in passed):
         found.append("The derivative of a function that has no formula is kept as a term.")
     return (*found, *(own.remark() for own in recurrences))

@@ -27,6 +27,7 @@ class Answer:
     derivation: Derivation
     value: Any = None
     gradient_value: Any = None
+    remarks: tuple[str, ...] = ()  # the meaning that was taken, where two are common
 
     @property
     def cost(self) -> Term:
@@ -69,7 +70,8 @@ def answers(
         derivations = gradients(posed.terms[0], [variables[place] for place in places], context)
         point = None if at is None else _point(scope, posed, at, ranks)
         for place, derivation in zip(places, derivations, strict=True):
-            found[place] = Answer(derivation) if point is None else Answer(derivation, *_values(derivation, point))
+            value, slope = (None, None) if point is None else _values(derivation, point)
+            found[place] = Answer(derivation, value, slope, tuple(readings[place].remarks))
             taken |= derivation.context.taken
     return [found[place] for place in range(len(wrts))]
 

@@ -98,7 +98,9 @@ class Reverse:
         self._serial = count()
         self._owner: Site | None = None  # the definition that the pass is in
 
-    def run(self, site: Site, seed: Term) -> "Reverse":
+    def run(self, site: Site, seed: Term, name: Term | None = None) -> "Reverse":
+        """The rules may write `name` for the value of the node that the pass starts from."""
+        self._values[site.node] = name or site.node
         self.seeds = list(self._deposit([(site, seed)], None, (0,)))
         while self._queue:
             *_, site = heappop(self._queue)
@@ -114,9 +116,7 @@ class Reverse:
         """
         inner = Reverse(self.dependence, self.simplifier, self.names, self.ties, glossary, opens=False)
         inner._alike, inner._arrives = self._alike if arrives else {}, arrives
-        body = self.dependence.body(site.node)
-        inner._values[body] = site.node
-        return inner.run(Site(body, site.ranges), seed)
+        return inner.run(Site(self.dependence.body(site.node), site.ranges), seed, site.node)
 
     def _is_name(self, node: Term) -> bool:
         return node.op == "sym" and self.dependence.kind(node) is not Kind.OPAQUE

@@ -21,6 +21,7 @@ from derive.core.term import Term
 
 MAX_LINES = 10
 MAX_TERMS = 8
+CLUTTER = 1.6  # a last line that is so many times the result's size is left out
 SHORT = 16  # a formula so short that taking out its constant factor is worth a line
 NAMING_RULES = {
     "logarithm of a sum": "name each term's share",
@@ -56,7 +57,8 @@ class Chain:
                 right = self._line(result)
                 is_slight = all(rule in UNREMARKABLE or not rule for rule in self.rules)
                 is_split = not lines and (len(self.parts) > 1 or size(formula) <= SHORT)
-                if normal(right) != before and (is_split or not is_slight):
+                is_clutter = self.next.keys().isdisjoint(self.parts) and size(right) > CLUTTER * size(result)
+                if normal(right) != before and (is_split or not is_slight) and not is_clutter:
                     lines.append(Step(left, right, describe(self.rules)))
                     before, self.rules = normal(right), []
         if lines and before == normal(result):
@@ -175,7 +177,7 @@ class Adjoints:
                 for part in self.reverse.through(move.site, seed, self.reverse.glossary).ends:
                     self._outlines.setdefault(part.site, []).append(part)
             if move.named:
-                way = describe_chain(self._way(move.taken)[0])
+                way = describe_chain(self._way(move.taken, since_a_name=True)[0])
                 yield from _definitions(move, "name the adjoint" if is_definition else way)
 
     def _is_whole(self, site: Site, adjoint: Term) -> bool:
@@ -194,7 +196,7 @@ class Adjoints:
             name not in self._symbolic or (self._sites[name] == 1 and is_plain and not is_partial)
         )
 
-    def _way(self, parts: list[Part]) -> tuple[list[str], list[Move]]:
+    def _way(self, parts: list[Part], since_a_name: bool = False) -> tuple[list[str], list[Move]]:
         """The rules by which those parts came, and the definitions that they came from."""
         passed: dict[Move, None] = {}
         origins: dict[Move, None] = {}
@@ -204,7 +206,7 @@ class Adjoints:
             if move is not None and self._is_definition(move):
                 origins[move] = None
             elif move is not None and move not in passed:
-                for own in move.taken:
+                for own in () if since_a_name and move.is_named else move.taken:
                     back(own)
                 passed[move] = None
 
@@ -221,7 +223,8 @@ class Adjoints:
         own = [part.adjoint if part.site == site else self.reverse.at_member(part, site) for part in ends]
         outline = self.simplifier.normal(add(build.zeros(site.node.shape), *own))
         outline = factor(self.simplifier.normal, outline) if len({part.path[0] for part in parts}) == 1 else outline
-        rule = describe_chain(rules) if origins else describe(rules)
+        recent = self._way(parts, since_a_name=True)[0]
+        rule = describe_chain(rules) if origins else describe(rules) if recent == rules else describe_chain(recent)
         # The result is given whole.
         last = adjoint and self._step(site, adjoint, rule, by_entry=site.node not in self.reverse.dependence.variables)
         if last and (self._told.isdisjoint(origins) or outline == adjoint):

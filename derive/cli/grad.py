@@ -73,4 +73,4 @@ def _code(found: list[Answer], library: str) -> str:
         return sympy_script(found[0])
     from derive.render.code.function import gradient_code
 
-    return "\n\n".join(gradient_code(answer.derivation, library) for answer in found)
+    return gradient_code([answer.derivation for answer in found], library)

@@ -21,13 +21,14 @@ def by_entry(node: Term, args: Iterable[Term]) -> Term:
 
 
 def entry_inside(array: Term, indices: Sequence[Term]) -> Term | None:
-    """An entry of an array with three axes or more, from the entries of its arguments, if that can be."""
+    """An entry of an array, from the entries of its arguments, if that can be."""
     if array.op in ("ones", "zeros"):
         return ONE if array.op == "ones" else ZERO
     if array.op in BY_ENTRY:
         return by_entry(array, (build.entry(arg, *indices) for arg in array.args))
     if array.op == "stack":
-        return build.entry(build.substitute(array.args[0], {array.args[1]: indices[0]}), *indices[1:])
+        rest = indices[1:] if array.is_tensor else (ONE, indices[1])
+        return build.entry(build.substitute(array.args[0], {array.args[1]: indices[0]}), *rest)
     if array.op == "sum":
         body, index, low, high = array.args
         taken = frozenset().union(*(each.free for each in indices))

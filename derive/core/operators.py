@@ -347,6 +347,8 @@ _SIGMOID = "def sigmoid(z):\n    return np.exp(-np.logaddexp(0, -z))"
 _SOFTMAX = """def softmax(z):
     e = np.exp(z - z.max(axis=-1, keepdims=True))
     return e / e.sum(axis=-1, keepdims=True)"""
+_GAMMA = """def gamma_function(x):
+    return x.lgamma().exp() * torch.where(x > 0, 1, (math.pi * x).sin().sign())"""
 _LOGM = """def logm(a):
     values, vectors = torch.linalg.eig(a)
     return torch.linalg.solve(vectors, vectors * values.log(), left=False).real"""
@@ -407,12 +409,12 @@ _ENTRIES = (
     ),
     _function(
         "gelu", lambda x, y: add(apply("normal_cdf", x), mul(x, _bell(x))),
-        "{0:5} * scipy.special.ndtr({0})", "torch.nn.functional.gelu({0})", latex=_word("GELU"), title="GELU",
+        "{0:4} * scipy.special.ndtr({0})", "torch.nn.functional.gelu({0})", latex=_word("GELU"), title="GELU",
         evaluate=lambda b, x: x * _normal_cdf(b, x), formula=lambda x: mul(x, apply("normal_cdf", x)),
     ),
     _function(
-        "gamma", lambda x, y: mul(y, apply("digamma", x)), "scipy.special.gamma({0})", "gamma({0})",
-        helpers=("", "def gamma(x):\n    return x.lgamma().exp() * torch.where(x > 0, 1, (math.pi * x).sin().sign())"),
+        "gamma", lambda x, y: mul(y, apply("digamma", x)), "scipy.special.gamma({0})", "gamma_function({0})",
+        helpers=("", _GAMMA),
         spellings=("Gamma",), latex=r"\Gamma({0})", title="gamma function", sympy="gamma", exact=_factorial,
     ),
     _function(

@@ -82,6 +82,7 @@ Op = Literal[
     "ceil", "sigmoid", "softplus", "relu", "erf", "gamma", "max", "min", "transpose", "inverse", "trace", "det", "rank",
     "diag", "norm", "spectral", "softmax", "logsumexp", "kron", "expm", "logm", "sg", "clip", "vec", "nuclear", "pinv",
     "tril", "triu", "mode_product", "eigenvalues", "eigenvectors", "singular_values", "left_vectors", "right_vectors",
+    "normal_cdf",
 ]  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from derive.calculus.request import answer
+from derive.calculus.request import answer, answers
 from derive.errors import UnsupportedError
 from derive.matching.assertion import _pose
 from derive.matching.calling import Manner
@@ -16,6 +16,8 @@ from derive.matching.trials import trials
 from derive.render.code.function import gradient_code
 
 VECTOR = r"w \in \mathbb{R}^n"
+X = r"x \in \mathbb{R}^n"
+ELU = r"\begin{cases} Z & Z > 0 \\ e^{Z} - 1 & \text{otherwise} \end{cases}"
 DATA = [r"X \in \mathbb{R}^{m \times n}", VECTOR, r"y \in \mathbb{R}^m"]
 SEQUENCE = [r"W \in \mathbb{R}^{d \times d}", r"x_t \in \mathbb{R}^d", r"h_t = \tanh(W h_{t-1} + x_t)"]
 OBJECTIVES = tomllib.loads((Path(__file__).parents[1] / "calculus" / "objectives.toml").read_text(encoding="utf-8"))
@@ -94,7 +96,7 @@ def test_the_code_reads_as_if_written_by_hand():
     assert "def cost_and_gradient(w, X, y, lambda_):" in code
     assert "y_hat = X @ w" in code
     assert code.count("y_hat - y") == 1
-    assert " for " not in source(r"\sum_{i=1}^m (w^\top x_i - y_i)^2", "w", [r"w, x_i \in \mathbb{R}^n"])
+    assert "range(" not in source(r"\sum_{i=1}^m (w^\top x_i - y_i)^2", "w", [r"w, x_i \in \mathbb{R}^n"])
 
 
 @pytest.mark.parametrize(
@@ -147,3 +149,55 @@ def test_names_never_become_code():
 def test_a_function_with_no_formula_is_refused():
     with pytest.raises(UnsupportedError, match="L, which has no formula"):
         source(r"L(w) + \|w\|^2", "w", [VECTOR])
+
+
+@pytest.mark.parametrize(
+    ("cost", "let", "arguments", "value", "gradient"),
+    [
+        (ELU.replace("Z", "x"), [], {"x": 1000.0}, 1000, 1),
+        (r"\sum_{i=1}^n " + ELU.replace("Z", "x_i"), [X], {"x": [1000.0, 0]}, 1000, [1, 1]),
+        (r"\|x\|_2", [X], {"x": [0.0, 0.0]}, 0, [0, 0]),
+        (r"\sqrt{\sum_{i=1}^n x_i^2}", [X], {"x": [0.0, 0.0]}, 0, [0, 0]),
+        (r"\|x\|^2", [X], {"x": np.array([200, 100], dtype=np.uint8)}, 50000, [400, 200]),
+        (r"\sum_{k=0}^n a_k x^k", [], {"x": 0.0, "a": [5.0, 3.0, 2.0], "n": 2}, 5, 3),
+        (r"\sum_{k=1}^n a_k x^{k-1}", [], {"x": 0.0, "a": [5.0, 3.0, 2.0]}, 5, 3),
+        (r"\prod_{i=1}^n x_i", [X], {"x": [0.0, 2.0, 3.0]}, 0, [6, 0, 0]),
+        (r"\max_i x_i", [X], {"x": [1.0, 1.0, 1.0]}, 1, [1, 0, 0]),
+        (r"\log \det x", [r"x \in \mathbb{R}^{n \times n}"], {"x": [[-1.0]]}, np.nan, [[-1]]),
+        (r"\log |\det x|", [r"x \in \mathbb{R}^{n \times n}"], {"x": [[-1.0]]}, 0, [[-1]]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:invalid value encountered in log")
+def test_where_the_formula_as_written_would_fail(cost, let, arguments, value, gradient):
+    got = loaded(source(cost, "x", let))(**arguments)
+    np.testing.assert_allclose(got[0], value)
+    np.testing.assert_allclose(got[1], gradient)
+
+
+@pytest.mark.parametrize(
+    "cost",
+    [
+        r"-\log \frac{e^{q^\top k / \tau}}{e^{q^\top k / \tau} + \sum_{j=1}^N e^{q^\top x_j / \tau}}",
+        r"-\sum_{i=1}^N \log \frac{e^{q^\top x_i / \tau}}{\sum_{j \ne i} e^{q^\top x_j / \tau}}",
+        r"\log \sum_{j=1}^N (1 + k^\top k) e^{q^\top x_j / \tau}",
+        r"\frac{\sum_{j=1}^N (k^\top x_j) e^{q^\top x_j / \tau}}{\sum_{j=1}^N e^{q^\top x_j / \tau}} + q^\top k",
+        r"-\sum_{j=1}^N \log \Phi(q^\top x_j / \tau)",
+    ],
+)
+def test_float32_at_a_low_temperature(cost, torch):
+    function = loaded(source(cost, "q", [r"q, k, x_j \in \mathbb{R}^d"], "torch"))
+    arrays = {"q": [1.0, 0.0], "k": [0.96, 0.28], "x": [[1.0, 0.0], [-0.6, 0.8], [-1.0, 0.0]]}
+    arrays = {name: value for name, value in arrays.items() if name in inspect.signature(function).parameters}
+    exact = {name: torch.tensor(value, dtype=torch.float64, requires_grad=True) for name, value in arrays.items()}
+    value = function(**exact, tau=0.01)[0]
+    got = function(**{name: torch.tensor(value) for name, value in arrays.items()}, tau=0.01)
+    expected = (value.detach().float(), torch.autograd.grad(value, exact["q"])[0].float())
+    torch.testing.assert_close(got, expected, rtol=2e-3, atol=1e-3)
+
+
+def test_several_gradients_share_their_work():
+    let = [r"x \in \mathbb{R}^n", "z = W x + b", r"h = \tanh(z)"]
+    code = gradient_code([own.derivation for own in answers(r"\|h - y\|^2", ["W", "b"], let)], "numpy")
+    assert code.count("1 - h**2") == 1
+    _, by_weights, by_bias = loaded(code)(W=np.zeros((1, 2)), b=np.zeros(1), x=np.array([1.0, 2.0]), y=np.ones(1))
+    assert (by_weights.tolist(), by_bias.tolist()) == ([[-2, -4]], [-2])

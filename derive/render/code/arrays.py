@@ -4,14 +4,18 @@ from collections import defaultdict
 from dataclasses import replace
 
 from derive.algebra.lifting import Lift, NoMatrixFormError
+from derive.algebra.state import is_basis
 from derive.calculus.gradient import differentiate
 from derive.calculus.preparation import Preparation
 from derive.core import build
 from derive.core.context import Context, Definition
-from derive.core.term import ONE, Term
+from derive.core.laws import LAWS
+from derive.core.operators import OPERATORS, apply
+from derive.core.term import BINDERS, ONE, Term
 from derive.errors import UnsupportedError
 from derive.numeric.program import Program, name_of
 from derive.numeric.roles import family_counts
+from derive.render.code.cells import Stabiliser
 
 
 def as_arrays(terms: list[Term], context: Context) -> tuple[Program, dict[str, str]]:
@@ -20,15 +24,48 @@ def as_arrays(terms: list[Term], context: Context) -> tuple[Program, dict[str, s
     def derivative(inner: Context, body: Term, variable: Term) -> Term:
         return differentiate(build.diff(body, variable), inner)
 
-    opened = Preparation(context, (), derivative).opened
+    preparation = Preparation(context, (), derivative)
+
+    def opened(term: Term) -> Term:
+        return _with_formulas(preparation.opened(term))
+
     definitions = [own for own in Program(context, terms).definitions if not own.parameters or own.opaque]
     for definition in definitions:
         if definition.opaque:
             raise no_formula(definition.target)
     program = _program(list(map(opened, terms)), [replace(own, body=opened(own.body)) for own in definitions])
+    stable = Stabiliser(program.context)
+    program = _program(
+        list(map(stable, program.terms)),
+        [replace(own, body=stable(own.body, bool(own.patterns))) for own in program.definitions],
+    )
     arrays = _Arrays(program)
     result = _program(list(map(arrays.rewrite, program.terms)), list(map(arrays.define, program.definitions)))
     return result, {name: array.data for name, array in arrays.arrays.items()}
+
+
+def _with_formulas(term: Term) -> Term:
+    """Without what the libraries have no call for."""
+    done: dict[Term, Term] = {}
+
+    def visit(node: Term) -> Term:
+        if node not in done:
+            done[node] = new = node.with_args(tuple(map(visit, node.args)))
+            if new.op == "pdf" and (law := new.args[1]).op == "law":
+                done[node] = _density(new.args[0], law)
+            elif new.op == "mode_product" and (formula := OPERATORS[new.op].formula):
+                done[node] = formula(*new.args)
+        return done[node]
+
+    return visit(term)
+
+
+def _density(x: Term, law: Term) -> Term:
+    height = apply("exp", LAWS[law.name].log_density(x, *law.args))
+    low, high = LAWS[law.name].support(*law.args)
+    if law.name not in ("uniform", "exponential"):  # the others' formulas have no value outside their range
+        return height
+    return build.mul(height, build.indicator(build.logic("and", build.rel(low, r"\le", x), build.rel(x, r"\le", high))))
 
 
 def no_formula(name: Term) -> UnsupportedError:
@@ -55,7 +92,7 @@ class _Arrays:
                 members[node.data].append(node)
         from_one = all(node.args[2] != build.num(0) for node in program.nodes if node.op in ("sum", "prod"))
         self.arrays = {name: self._array(own[0]) for name, own in members.items() if from_one and self._fits(own)}
-        self._done: dict[Term, Term] = {}
+        self._done: dict[tuple[Term, bool | None], Term] = {}
 
     def _fits(self, members: list[Term]) -> bool:
         first = members[0]
@@ -63,57 +100,65 @@ class _Arrays:
         if definitions and (len(definitions) > 1 or len(definitions[0].patterns) < len(first.args)):
             return False
         return (
-            len(first.args) + 2 - first.shape.count(ONE) <= 2
+            (len(first.args) + len(build.real_axes(first)) <= 2 or not definitions)
             and all((first.data, place) in self.counts for place in range(len(first.args)))
             and all(member.shape == first.shape for member in members)
-            and all(index.op == "sym" for member in members for index in member.args)
+            and all(index.op == "sym" and not index.args for member in members for index in member.args)
             and not any(size.args for size in first.shape)
             and first.data not in self.context.below(first.data)
         )
 
     def _array(self, member: Term) -> Term:
-        width = (
-            self.counts[member.data, 1] if len(member.args) == 2 else member.cols if member.rows == ONE else member.rows
-        )
-        return build.sym(member.data.replace("#", ""), shape=(self.counts[member.data, 0], width))
+        sizes = [*(self.counts[member.name, place] for place in range(len(member.args))), *build.real_axes(member)]
+        return build.sym(member.name.replace("#", ""), shape=(*sizes, ONE)[: max(2, len(sizes))])
 
     def define(self, definition: Definition) -> Definition:
-        body, array = self.rewrite(definition.body), self.arrays.get(definition.name)
+        array = self.arrays.get(definition.name)
         if array is None:
-            return replace(definition, body=body)
+            return replace(definition, body=self.rewrite(definition.body))
+        body = definition.body
         for index, count in reversed(list(zip(definition.indices, array.shape, strict=False))):
-            body = _stacked(build.transpose(body) if body.is_vector else body, index, count)
-        return Definition(array, body)
+            body = build.stack(build.transpose(body) if body.is_vector else body, index, count)
+        return Definition(array, self.rewrite(body))
 
-    def rewrite(self, term: Term) -> Term:
-        if term not in self._done:
-            self._done[term] = self._rewrite(term.with_args(tuple(map(self.rewrite, term.args))))
-        return self._done[term]
+    def rewrite(self, term: Term, lifts: bool | None = None) -> Term:
+        """Sums within sums become matrix products all together, or else stay for `axes`."""
+        if (term, lifts) not in self._done:
+            if lifts is None and term.op in BINDERS:
+                lifted = self.rewrite(term, True)
+                result = self.rewrite(term, False) if any(node.op in BINDERS for node in lifted.walk()) else lifted
+            else:
+                result = self._with_arrays(term.with_args(tuple(self.rewrite(arg, lifts) for arg in term.args)))
+                result = self._lifted(result) if lifts else result
+            self._done[term, lifts] = result
+        return self._done[term, lifts]
 
-    def _rewrite(self, term: Term) -> Term:
-        if term.op == "sym" and term.data in self.arrays:
-            array = self.arrays[term.data]
+    def _with_arrays(self, term: Term) -> Term:
+        if term.op == "sym" and term.name in self.arrays:
+            array = self.arrays[term.name]
             if term.is_scalar:
                 return build.entry(array, *term.args)
+            if array.is_tensor:
+                axes = build.fresh_axes(tuple(build.real_axes(term)), term)
+                whole = build.tabulate(build.entry(array, *term.args, *(index for index, _ in axes)), *axes)
+                return whole if whole.shape == term.shape else build.transpose(whole)
             return build.transpose(build.row(array, *term.args)) if term.is_vector else build.row(array, *term.args)
         if term.op == "entry" and term.args[0].op == "transpose" and (row := term.args[0].args[0]).op == "row":
             return build.entry(row.args[0], row.args[1], term.args[1])
-        if term.op == "stack":
-            return _stacked(term.args[0], term.args[1], term.args[3])
-        if term.op == "sum" and term.args[2] == ONE and term.args[3].op != "const" and not self._hides(term):
-            try:
-                return Lift(term.args[1], term.args[3]).total(term.args[0])
-            except NoMatrixFormError:
-                return term
+        if is_basis(term) and term.args[1].op != "num":
+            ((index, count),) = build.fresh_axes((term.rows,), term)
+            return build.stack(build.delta(index, term.args[1]), index, count)
         return term
+
+    def _lifted(self, term: Term) -> Term:
+        if term.op not in ("sum", "stack") or term.args[2] != ONE or term.args[3].op == "const" or self._hides(term):
+            return term
+        lift = Lift(term.args[1], term.args[3])
+        try:
+            return lift.total(term.args[0]) if term.op == "sum" else lift(term.args[0])
+        except NoMatrixFormError:
+            return term
 
     def _hides(self, binder: Term) -> bool:
         """Whether its index stands in a definition, out of sight."""
         return binder.args[1].data in self.context.below(*(name.data for name in binder.args[0].free))
-
-
-def _stacked(body: Term, index: Term, count: Term) -> Term:
-    try:
-        return Lift(index, count)(body)
-    except NoMatrixFormError:
-        return build.stack(body, index, count)

@@ -1,11 +1,10 @@
 """Arithmetic on nodes of code, in the forms that do not overflow where the formula as written would."""
 
 import re
-from collections.abc import Callable
 from fractions import Fraction
 
 from derive.core.operators import OPERATORS
-from derive.render.code.graph import ATOM, POWER, PRODUCT, SIGN, SUM, Graph, Node
+from derive.render.code.graph import ATOM, POWER, PRODUCT, SIGN, SUM, Graph, Node, in_order
 
 IN_MATH = {name: name for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sqrt", "floor", "ceil")}
 
@@ -13,10 +12,12 @@ IN_MATH = {name: name for name in ("exp", "log", "sin", "cos", "tan", "sinh", "c
 FORMS = {
     "sqrt": ("np.sqrt({0})", "torch.sqrt({0})"),
     "log_softmax": ("log_softmax({0})", "torch.log_softmax({0}, dim=-1)"),
-    "row_logsumexp": ("np.logaddexp.reduce({0}, axis=1)", "torch.logsumexp({0}, dim=1)"),
-    "column_logsumexp": ("np.logaddexp.reduce({0}, axis=0)", "torch.logsumexp({0}, dim=0)"),
-    "logaddexp": ("np.logaddexp({0}, {1})", "torch.logaddexp({0}, {1})"),
-    "logdet": ("np.linalg.slogdet({0})[1]", "torch.linalg.slogdet({0})[1]"),
+    "log_gamma": ("scipy.special.gammaln({0})", "torch.lgamma({0})"),
+    "log_normal_cdf": ("scipy.special.log_ndtr({0})", "torch.special.log_ndtr({0})"),
+    "log_det": ("log_det({0})", "log_det({0})"),
+    "log_abs_det": ("np.linalg.slogdet({0})[1]", "torch.linalg.slogdet({0})[1]"),
+    "arange": ("np.arange({0}, {1})", "torch.arange({0}, {1}, device=like['device'])"),
+    "float": ("{0:7}.astype(float)", "{0:7}.to(like['dtype'])"),
     "length": ("np.linalg.norm({0})", "torch.linalg.vector_norm({0})"),
     "solve": ("np.linalg.solve({0}, {1})", "torch.linalg.solve({0}, {1})"),
     "matpow": ("np.linalg.matrix_power({0}, {1})", "torch.linalg.matrix_power({0}, {1})"),
@@ -33,20 +34,19 @@ FORMS = {
     "at_most": ("np.minimum({0}, {1})", "torch.clamp({0}, max={1})"),
 }
 # How many of the arguments PyTorch wants as tensors, where it is not all of them.
-TENSORS = dict.fromkeys(("mask", "ones", "zeros", "identity", "stack", "beside", "below"), 0)
+TENSORS = dict.fromkeys(("mask", "arange", "ones", "zeros", "identity", "stack", "beside", "below"), 0)
 TENSORS |= dict.fromkeys(("matpow", "norm", "at_least", "at_most"), 1)
 
-HELPERS = {
-    **{name: own.helpers[0] for name, own in OPERATORS.items() if own.helpers[0]},
-    "log_softmax": "def log_softmax(z):\n    return z - np.logaddexp.reduce(z, axis=-1, keepdims=True)",
-}
+MAY_OVERFLOW = frozenset({"exp", "log", "sqrt", "/", "**", "sinh", "cosh", "gamma", "log_gamma", "digamma"})
 
 
 class Forms(Graph):
     def __init__(self, library: str) -> None:
         super().__init__()
         self.is_torch = library == "torch"
+        self.numbers: set[Node] = set()  # the nodes that are known to be scalars
         self.vectors: set[Node] = set()  # the nodes that are known to be one-dimensional
+        self.discards = False  # whether a branch that is not taken may overflow
         self.one = self.number(Fraction(1))
         self.two = self.number(Fraction(2))
 
@@ -90,8 +90,6 @@ class Forms(Graph):
             return self.transpose(self.times(left.args[0], right.args[0]))
         if sign == "*" and right.op == "/" and right.args[0] is self.one:
             return self.times(left, right.args[1], "/")
-        if sign == "/" and (stable := self._quotient(left, right)):
-            return stable
         return self.infix(left, sign, right, PRODUCT)
 
     def power(self, base: Node, exponent: Node) -> Node:
@@ -127,6 +125,52 @@ class Forms(Graph):
         along = "" if axis is None else f"{'dim' if self.is_torch else 'axis'}={axis}"
         return self.node(f"{{0:{ATOM}}}.sum({along})", x, op="total", detail=axis)
 
+    def summed(self, x: Node, axes: tuple[int, ...] | None) -> Node:
+        along = "" if axes is None else f"{'dim' if self.is_torch else 'axis'}={axes[0] if len(axes) == 1 else axes}"
+        return self.node(f"{{0:{ATOM}}}.sum({along})", x, plain=False)
+
+    def einsum(self, subscripts: str, arrays: list[Node]) -> Node:
+        operands = ", ".join(f"{{{place}}}" for place in range(len(arrays)))
+        template = (
+            'torch.einsum("{}", {})'
+            if self.is_torch
+            else 'np.einsum("{}", {}' + ", optimize=True" * (len(arrays) > 1) + ")"
+        )
+        return self.node(template.format(subscripts, operands), *arrays, plain=False)
+
+    def position(self, x: Node) -> Node:
+        """Indices that were worked out, or given, as numbers of any type."""
+        if x.plain:
+            return x
+        return self.node(f"{{0:{ATOM}}}.{'long()' if self.is_torch else 'astype(int)'}", x, plain=False)
+
+    def part(self, array: Node, positions: list[Node], before: str = "") -> Node:
+        places = before + ", ".join(f"{{{place + 1}}}" for place in range(len(positions)))
+        return self.node(f"{{0:{ATOM}}}[{places}]", array, *positions, op="part", plain=False)
+
+    def may_overflow(self, x: Node) -> bool:
+        """Whether it may be infinite or undefined, though the inputs are finite."""
+        return (
+            any(node.op in MAY_OVERFLOW and not node.args[-1].plain for node in in_order([x])) or x.op in MAY_OVERFLOW
+        )
+
+    def where(self, condition: Node, value: Node, otherwise: Node) -> Node:
+        self.discards |= any(node.op in MAY_OVERFLOW - {"/", "**"} for node in in_order([value, otherwise]))
+        if self.is_torch and condition.plain:
+            condition = self.node("torch.as_tensor({0})", condition, op="condition", plain=False)
+        return self.call("where", condition, value, otherwise)
+
+    def masked(self, condition: Node, value: Node) -> Node:
+        """Not a product, since zero times infinity is no zero."""
+        if value is self.one:
+            return self.call("mask", condition)
+        if value.op == "negative" and not value.name:
+            return self.negative(self.masked(condition, value.args[0]))
+        return self.where(condition, value, self.number(Fraction(0)))
+
+    def shape(self, sizes: list[Node]) -> Node:
+        return sizes[0] if len(sizes) == 1 else self.listed(*sizes, brackets="()")
+
     def listed(self, *items: Node, brackets: str = "[]") -> Node:
         return self.node(brackets[0] + ", ".join(f"{{{place}}}" for place in range(len(items))) + brackets[1], *items)
 
@@ -134,10 +178,8 @@ class Forms(Graph):
         return self.node("torch.as_tensor({0}, DTYPE)", x, plain=False) if self.is_torch and x.plain else x
 
     def call(self, name: str, *args: Node) -> Node:
-        if name == "log":
-            for rule in LOG_RULES:
-                if stable := rule(self, args[0]):
-                    return stable
+        if name == "log" and (stable := self._logarithm(args[0])):
+            return stable
         if name in ("max", "min") and any(arg.plain for arg in args):
             name, args = "at_least" if name == "max" else "at_most", tuple(sorted(args, key=lambda arg: arg.plain))
         if name in IN_MATH and self.is_torch and _is_counted(args[0]):
@@ -145,82 +187,32 @@ class Forms(Graph):
         template = FORMS[name][self.is_torch] if name in FORMS else self._from_table(name)
         count = TENSORS.get(name, len(args))
         args = (*(arg if arg.op == "condition" else self.tensor(arg) for arg in args[:count]), *args[count:])
-        return self.node(template, *args, op=name, plain=False)
+        return self.node(template, *args, op=name, precedence=PRODUCT if " * " in template else ATOM, plain=False)
 
     def _from_table(self, name: str) -> str:
         template = OPERATORS[name].torch if self.is_torch else OPERATORS[name].numpy
         return re.sub(r"\{(\d)\}(?=\.)", rf"{{\1:{ATOM}}}", template)
 
-    def exponent_beside_one(self, x: Node) -> Node | None:
-        """The z of 1 + exp(z)."""
-        if x.op != "+" or self.one not in x.args:
-            return None
-        other = x.args[x.args[0] is self.one]
-        return _argument(other) if other.op == "exp" else None
-
-    def _quotient(self, top: Node, bottom: Node) -> Node | None:
-        if z := self.exponent_beside_one(bottom):
-            if top in bottom.args and top.op == "exp":
-                return self.call("sigmoid", z)
-            return self.times(top, self.call("sigmoid", self.negative(z)))
-        sums = bottom.args[0] if bottom.op == "column" else bottom
-        if top.op == "exp" and sums.op == "total" and sums.args[0] is top:
-            if sums is not bottom and sums.detail == 1:
-                return self.call("softmax", top.args[0])
-            return (
-                self.call("exp", self.infix(top.args[0], "-", self.call("log", sums), SUM)) if sums is bottom else None
-            )
+    def _logarithm(self, x: Node) -> Node | None:
+        """A form of it that does not first work out what it is the logarithm of."""
+        inner = x.args[0] if x.args else x
+        if x.op == "exp":
+            return inner
+        if f"log_{x.op}" in FORMS or (x.op == "abs" and inner.op == "det"):
+            return self.call("log_abs_det", *inner.args) if x.op == "abs" else self.call(f"log_{x.op}", inner)
+        if x.op == "sigmoid":
+            return self.negative(self.call("softplus", self.negative(inner)))
+        if x.op == "-" and inner is self.one and x.args[1].op == "sigmoid":
+            return self.negative(self.call("softplus", x.args[1].args[0]))
+        if x.op == "+" and self.one in x.args and (other := x.args[inner is self.one]).op == "exp":
+            return self.call("softplus", other.args[0])
+        if x.op == "part" and inner.op in ("softmax", "sigmoid", "exp"):
+            return self.node(x.template, self.call("log", inner), *x.args[1:], op="part")
+        if x.op == "/" and inner.op in ("softmax", "sigmoid", "exp", "part") and (above := self._logarithm(inner)):
+            return self.infix(above, "-", self.call("log", x.args[1]), SUM)
         return None
 
 
 def _is_counted(x: Node) -> bool:
     """Made of numerals and sizes alone, so surely no tensor."""
     return x.op in ("number", "size") or (x.plain and bool(x.args) and all(map(_is_counted, x.args)))
-
-
-def _argument(call: Node) -> Node:
-    return call.args[0]
-
-
-def _log_of_sigmoid(forms: Forms, x: Node) -> Node | None:
-    if x.op == "sigmoid":
-        return forms.negative(forms.call("softplus", forms.negative(x.args[0])))
-    if x.op == "-" and x.args[0] is forms.one and x.args[1].op == "sigmoid":
-        return forms.negative(forms.call("softplus", x.args[1].args[0]))
-    return None
-
-
-def _log_of_exponentials(forms: Forms, x: Node) -> Node | None:
-    if x.op == "exp":
-        return x.args[0]
-    if z := forms.exponent_beside_one(x):
-        return forms.call("softplus", z)
-    if x.op == "+" and all(part.op == "exp" for part in x.args):
-        return forms.call("logaddexp", *map(_argument, x.args))
-    if x.op == "total" and x.args[0].op == "exp":
-        name = {None: "logsumexp", 0: "column_logsumexp", 1: "row_logsumexp"}[x.detail]  # type: ignore[index]
-        return forms.call(name, x.args[0].args[0])
-    return None
-
-
-def _log_of_share(forms: Forms, x: Node) -> Node | None:
-    if x.op == "softmax":
-        return forms.call("log_softmax", x.args[0])
-    if x.op == "/" and x.args[0].op == "exp":
-        return forms.infix(x.args[0].args[0], "-", forms.call("log", x.args[1]), SUM)
-    if x.op == "part" and x.args[0].op in ("softmax", "sigmoid", "exp"):
-        return forms.node(x.template, forms.call("log", x.args[0]), *x.args[1:], op="part")
-    return None
-
-
-def _log_of_determinant(forms: Forms, x: Node) -> Node | None:
-    inner = x.args[0] if x.op == "abs" else x
-    return forms.call("logdet", inner.args[0]) if inner.op == "det" else None
-
-
-LOG_RULES: tuple[Callable[[Forms, Node], Node | None], ...] = (
-    _log_of_sigmoid,
-    _log_of_exponentials,
-    _log_of_share,
-    _log_of_determinant,
-)

@@ -1,10 +1,12 @@
 """A derivation as a function in NumPy or PyTorch."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 
 from derive.calculus.derivation import Derivation
+from derive.calculus.kinks import for_evaluation
 from derive.core import build
 from derive.core.term import BINDERS, MINUS_ONE, ONE, ZERO, Term
 from derive.errors import DeriveError, UnsupportedError
@@ -12,11 +14,12 @@ from derive.numeric.names import Rule, split_offset
 from derive.numeric.program import Program
 from derive.numeric.roles import family_counts
 from derive.render.code.arrays import as_arrays
+from derive.render.code.axes import Bound
 from derive.render.code.forms import Forms
 from derive.render.code.graph import BOTH, Function, Node, Statements, in_order
 from derive.render.code.module import LIBRARIES, Input, module_source
 from derive.render.code.names import Identifiers, plain_name
-from derive.render.code.terms import Bound, Writer, rank
+from derive.render.code.terms import Writer, rank
 
 
 @dataclass(frozen=True)
@@ -30,24 +33,23 @@ COST = _Kind("cost_and_gradient", "cost", "The cost and its gradient by {}.")
 VALUE = _Kind("value_and_derivative", "value", "The value and its derivative by {}.")
 
 
-def gradient_code(derivation: Derivation, library: str) -> str:
-    """The source of a module with one function, which gives what was differentiated and its derivative."""
+def gradient_code(derived: Derivation | Sequence[Derivation], library: str) -> str:
+    """The source of a module with one function, which gives what was differentiated, and then each derivative."""
+    derivations = [derived] if isinstance(derived, Derivation) else derived
     if library not in LIBRARIES:
         raise DeriveError(f"code can be written for {' or '.join(LIBRARIES)}, not for {library}")
-    if derivation.subject.op != "diff":
+    if any(own.subject.op != "diff" for own in derivations):
         raise UnsupportedError("code is written for a derivative, and this is none")
-    cost, variable = derivation.subject.args
-    program, arrays = as_arrays([cost, derivation.result], derivation.context)
-    return _Module(program, library).source(variable, arrays)
+    program, arrays = as_arrays(*for_evaluation(derivations))
+    return _Module(program, library).source([own.subject.args[1] for own in derivations], arrays)
 
 
 class _Module:
     def __init__(self, program: Program, library: str) -> None:
         self.program = program
-        self.library = library
         self.forms = Forms(library)
         self.identifiers = Identifiers()
-        self.writer = Writer(self.forms, self._name, self._index)
+        self.writer = Writer(self.forms, program.context, self._name, self._index)
         self.inputs: dict[Term | str, Input] = {}
         self.counts = family_counts(program)
         self.lows = self._lowest_indices()
@@ -151,7 +153,11 @@ class _Module:
         function = Function(self.identifiers.new(plain_name(member.data)), [index.template for index in indices])
         self._functions[member.data] = function
         bound = {name.data: index for name, index in zip(names, indices, strict=True)}
-        if len(rules) == 1 == len(names) and rules[0].direction > 0:
+        earlier = (node.args[0] for node in self.program.nodes if node.op == "sym" and node.name == member.name)
+        has_start = (
+            any(index == ZERO or split_offset(index)[1] < 0 for index in earlier) or split_offset(general.indices[0])[1]
+        )
+        if len(rules) == 1 == len(names) and rules[0].direction > 0 and has_start:
             start = build.substitute(
                 general.target, {names[0]: build.neg(build.num(split_offset(general.indices[0])[1]))}
             )
@@ -202,21 +208,23 @@ class _Module:
             if self.lows.keys().isdisjoint(bodies[name].free):
                 self._name(name, {})
 
-    def source(self, variable: Term, arrays: dict[str, str]) -> str:
+    def source(self, variables: list[Term], arrays: dict[str, str]) -> str:
         self._write_definitions()
         results = [self.writer.full(term, {}) for term in self.program.terms]
         kind = COST if self.program.terms[0].is_scalar else VALUE
-        for node, name in zip(results, (kind.result, f"grad_{plain_name(variable)}"), strict=True):
+        names = list(map(plain_name, variables))
+        for node, name in zip(results, (kind.result, *(f"grad_{name}" for name in names)), strict=True):
             if node.args:
                 node.name = node.name or name
         statements = Statements(results, self.identifiers)
         body = [*statements.lines, f"return {', '.join(map(statements.text, results))}"]
         used = set(in_order(results))
-        moved = (variable if variable.op == "sym" else variable.args[0]).data
+        wholes = [(own if own.op == "sym" else own.args[0]).name for own in variables]
+        moved = {own: place for place, name in enumerate(wholes) for own in (name, arrays.get(name))}
 
-        def place(own: Input) -> tuple[bool, int]:
-            return own.term.data not in (moved, arrays.get(moved)), -rank(own.term) - own.axes
+        def place(own: Input) -> tuple[int, int]:
+            return moved.get(own.term.name, len(wholes)), -rank(own.term) - own.axes
 
         inputs = sorted((own for own in self.inputs.values() if own.node in used), key=place)
-        summary = kind.summary.format(plain_name(variable))
-        return module_source(self.library, kind.function, summary, inputs, body, self.program)
+        summary = kind.summary.format(", ".join(names))
+        return module_source(self.forms, kind.function, summary, inputs, body, self.program)

@@ -6,6 +6,7 @@ import unicodedata
 
 from derive.core.build import spell
 from derive.core.term import Term
+from derive.render.code.helpers import HELPERS
 
 # Marks that are read after the letter, as in "y hat".
 ACCENTS = {"hat": "hat", "widehat": "hat", "bar": "bar", "overline": "bar", "tilde": "tilde", "widetilde": "tilde"}
@@ -16,7 +17,7 @@ _PIECE = re.compile(r"\\([a-zA-Z]+)|([^\W_]+|['*+-])")
 # What the generated code itself calls.
 RESERVED = frozenset(
     {*keyword.kwlist, "np", "torch", "math", "cache", "sum", "range", "len", "min", "max", "abs", "int", "float"}
-    | {"like", "sigmoid", "softmax", "log_softmax", "cost_and_gradient", "value_and_derivative"}
+    | {"scipy", "like", "cost_and_gradient", "value_and_derivative", *HELPERS}
 )
 
 

@@ -1,25 +1,30 @@
 """From terms to nodes of code. Vectors and rows are both one-dimensional arrays."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from functools import reduce
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from derive.algebra.indices import collected
 from derive.core import build
+from derive.core.context import Context
+from derive.core.entries import BY_ENTRY
 from derive.core.operators import OPERATORS, apply, total
 from derive.core.term import ONE, TRUE, TWO, Term
 from derive.errors import UnsupportedError
-from derive.numeric.names import split_offset
 from derive.render.code.arrays import no_formula
+from derive.render.code.axes import Axes, Bound, NeedsALoopError
 from derive.render.code.forms import Forms
 from derive.render.code.graph import ATOM, BOTH, COMPARISON, EITHER, PRODUCT, Node
 
-Bound = dict[str, Node]
 COMPARISONS = {"=": "==", r"\ne": "!=", "<": "<", r"\le": "<="}
 MIRRORED = {"<": ">", r"\le": ">=", "=": "==", r"\ne": "!="}
 FOLDS = {"sum": "sum", "prod": "math.prod", "maxover": "max", "minover": "min"}
 UNWRITTEN = {"diff": "a derivative with no formula", "expect": "an expectation", "mass": "a probability"}
+UNWRITTEN |= {"average": "an expectation with no closed form", "divergence": "a divergence with no closed form"}
+LISTS = frozenset({"vec", "eigenvalues", "singular_values"})  # which the libraries give one axis
 
 
 class Piece(NamedTuple):
@@ -38,14 +43,17 @@ class Factor(NamedTuple):
 
 
 def rank(term: Term) -> int:
-    return 2 - term.shape.count(ONE)
+    return len(build.real_axes(term))
 
 
 class Writer:
     """`name` gives the node of a name that is not bound, and `index` a new loop index."""
 
-    def __init__(self, forms: Forms, name: Callable[[Term, Bound], Node], index: Callable[[Term], Node]) -> None:
+    def __init__(
+        self, forms: Forms, context: Context, name: Callable[[Term, Bound], Node], index: Callable[[Term], Node]
+    ) -> None:
         self.forms = forms
+        self._context = context
         self._name = name
         self._index = index
         self._done: dict[tuple[Term, tuple[Node, ...]], Piece] = {}
@@ -56,6 +64,8 @@ class Writer:
             rule = RULES.get(term.op, Writer._operator if term.op in OPERATORS else Writer._refuse)
             result = rule(self, term, bound)
             self._done[key] = result if isinstance(result, Piece) else Piece(result)
+            if term.is_scalar:
+                self.forms.numbers.add(self._done[key].node)
             if self._done[key].full and rank(term) == 1:
                 self.forms.vectors.add(self._done[key].node)
         return self._done[key]
@@ -69,67 +79,87 @@ class Writer:
         return self.forms.times(node, self.forms.call("ones", self.shape(term, bound)))
 
     def shape(self, term: Term, bound: Bound) -> Node:
-        sizes = [self.full(size, bound) for size in term.shape if size != ONE]
-        return sizes[0] if len(sizes) == 1 else self.forms.listed(*sizes, brackets="()")
+        return self.forms.shape([self.full(size, bound) for size in build.real_axes(term)])
 
     def position(self, index: Term, bound: Bound, first: int = 1) -> Node:
         """Counted from 0, as Python does."""
-        base, shift = split_offset(index)
-        return self.full(build.add(base, build.num(shift - first)), bound)
+        return self.forms.position(self.full(collected(build.sub(index, build.num(first))), bound))
 
-    def _by_entry(self, terms: tuple[Term, ...], bound: Bound, combine: Callable[..., Node]) -> Piece:
-        pieces = [self.piece(term, bound) for term in terms]
-        is_full = any(piece.full and not term.is_scalar for piece, term in zip(pieces, terms, strict=True))
-        return Piece(combine(*(piece.node for piece in pieces)), is_full)
+    def _by_entry(self, term: Term, bound: Bound) -> Piece:
+        pieces = [self.piece(arg, bound) for arg in term.args]
+        is_full = any(piece.full and not arg.is_scalar for piece, arg in zip(pieces, term.args, strict=True))
+        return Piece(self._combined(term, [piece.node for piece in pieces]), is_full)
+
+    def _combined(self, term: Term, nodes: list[Node]) -> Node:
+        """An entrywise term, from the nodes of its arguments."""
+        forms = self.forms
+        match term.op:
+            case "add":
+                return reduce(forms.plus, nodes)
+            case "mul":
+                return self._product_by_entry(nodes)
+            case "pow" if nodes[1].op == "negative" and nodes[1].args[0].op == "number":
+                return forms.times(forms.one, forms.power(nodes[0], nodes[1].args[0]), "/")
+            case "pow":
+                return forms.power(nodes[0], nodes[1])
+            case "indicator":
+                return forms.call("mask", *nodes)
+            case "rel":
+                return self._relation(term, nodes[0], nodes[1])
+            case "not":
+                return forms.node(f"{{0:{PRODUCT}}} == 0", *nodes, op="condition", precedence=COMPARISON)
+            case "and" | "or":
+                sign, precedence = (" & ", BOTH) if term.op == "and" else (" | ", EITHER)
+                template = sign.join(f"{{{place}:{BOTH}}}" for place in range(len(nodes))) or str(term.op == "and")
+                return forms.node(template, *nodes, op="condition", precedence=precedence)
+            case "cases":
+                result = nodes[-2] if term.args[-1] == TRUE else forms.node("math.nan")
+                for place in reversed(range(0, len(nodes) - 2 * (term.args[-1] == TRUE), 2)):
+                    result = forms.where(nodes[place + 1], nodes[place], result)
+                return result
+        return forms.call(term.op, *nodes)
+
+    def _product_by_entry(self, nodes: list[Node]) -> Node:
+        """Numbers are multiplied together before they meet an array, a reciprocal divides, and a mask selects."""
+        forms = self.forms
+        groups = {(is_array, is_below): forms.one for is_array in (False, True) for is_below in (False, True)}
+        masks = [node for node in nodes if node.op == "mask"]
+        for node in (node for node in nodes if node.op != "mask"):
+            size = node.args[0] if node.op == "negative" and node.args[0].op == "number" else node
+            if isinstance(value := size.detail, Fraction) and size.op == "number" and value.denominator < 100:
+                parts = [
+                    forms.number(Fraction(value.numerator * (1 if size is node else -1))),
+                    forms.number(Fraction(value.denominator)),
+                ]
+            else:
+                parts = list(node.args) if node.op == "/" and node.args[0] is forms.one and not node.name else [node]
+            for is_below, part in zip((False, True), parts, strict=False):
+                key = not (part.plain or part in forms.numbers), is_below
+                groups[key] = forms.times(groups[key], part)
+        scalar, divisor, array, divisors = groups.values()
+        quotient = forms.times(array, divisors, "/")
+        if scalar in (forms.one, forms.negative(forms.one)) or quotient is forms.one:
+            node = forms.times(forms.times(scalar, quotient), divisor, "/")
+        else:
+            node = forms.times(forms.times(scalar, divisor, "/"), quotient)
+        return reduce(lambda value, mask: forms.masked(mask.args[0], value), masks, node)
 
     def _refuse(self, term: Term, bound: Bound) -> Node:
-        if term.op in ("call", "entrywise"):
+        if term.op in ("call", "entrywise", "density"):
             raise no_formula(term)
         raise UnsupportedError(f"no code can be written for {UNWRITTEN.get(term.op, f'this {term.op}')}")
 
     def _symbol(self, term: Term, bound: Bound) -> Node:
-        return bound.get(term.data) or self._name(term, bound)
-
-    def _add(self, term: Term, bound: Bound) -> Piece:
-        return self._by_entry(term.args, bound, lambda *nodes: reduce(self.forms.plus, nodes))
-
-    def _mul(self, term: Term, bound: Bound) -> Piece:
-        """Scalars are multiplied together before they meet an array, and a negative power divides."""
-        forms = self.forms
-        groups: dict[tuple[bool, bool], list[Term]] = {(a, b): [] for a in (False, True) for b in (False, True)}
-        for factor in term.args if term.op == "mul" else (term,):
-            if factor.op == "num" and factor.data.denominator < 100:
-                groups[False, False].append(build.num(factor.data.numerator))
-                groups[False, True].append(build.num(factor.data.denominator))
-            elif factor.op == "pow" and factor.args[1].op == "num" and factor.args[1].data < 0:
-                groups[not factor.is_scalar, True].append(build.power(factor.args[0], build.neg(factor.args[1])))
-            else:
-                groups[not factor.is_scalar, False].append(factor)
-
-        def product(*nodes: Node) -> Node:
-            return reduce(forms.times, nodes, forms.one)
-
-        scalar, divisor, array, divisors = (self._by_entry(tuple(group), bound, product) for group in groups.values())
-        quotient = forms.times(array.node, divisors.node, "/")
-        if scalar.node in (forms.one, forms.negative(forms.one)) or quotient is forms.one:
-            node = forms.times(forms.times(scalar.node, quotient), divisor.node, "/")
-        else:
-            node = forms.times(forms.times(scalar.node, divisor.node, "/"), quotient)
-        return Piece(node, array.full or divisors.full)
-
-    def _power(self, term: Term, bound: Bound) -> Piece:
-        if term.args[1].op == "num" and term.args[1].data < 0:
-            return self._mul(term, bound)
-        return self._by_entry(term.args, bound, self.forms.power)
+        return bound.get(term.name) or self._name(term, bound)
 
     def _operator(self, term: Term, bound: Bound) -> Piece | Node:
-        if OPERATORS[term.op].entrywise:
-            return self._by_entry(term.args, bound, lambda *nodes: self.forms.call(term.op, *nodes))
-        if term.args[0].is_scalar and term.op in ("trace", "det", "diag"):
-            return self.full(term.args[0], bound)
-        write = self._as_matrix if term.op in ("kron", "spectral", "rank") else self.full
-        node = self.forms.call(term.op, *(write(argument, bound) for argument in term.args))
-        return self._from_matrix(node, term) if term.op == "kron" else node
+        x = term.args[0]
+        if (x.is_scalar and term.op in ("trace", "det", "diag")) or (term.op == "vec" and not x.is_matrix):
+            return self.full(x, bound)
+        if term.op in ("softmax", "logsumexp", "diag"):
+            return self.forms.call(term.op, self.full(x, bound))
+        node = self.forms.call(term.op, *(self._as_matrix(argument, bound) for argument in term.args))
+        return node if term.is_scalar or term.op in LISTS else self._from_matrix(node, term)
 
     def _transpose(self, term: Term, bound: Bound) -> Piece | Node:
         (inner,) = term.args
@@ -217,11 +247,10 @@ class Writer:
 
     def _part(self, term: Term, bound: Bound) -> Node:
         array, *indices = term.args
-        if term.op == "entry" and not array.is_matrix:
+        if term.op == "entry" and rank(array) == 1:
             indices = [indices[array.rows == ONE]]
-        places = ", ".join([":"] * (term.op == "column") + [f"{{{place + 1}}}" for place in range(len(indices))])
         positions = [self.position(index, bound) for index in indices]
-        return self.forms.node(f"{{0:{ATOM}}}[{places}]", self.full(array, bound), *positions, op="part")
+        return self.forms.part(self.full(array, bound), positions, ":, " * (term.op == "column"))
 
     def _as_matrix(self, term: Term, bound: Bound) -> Node:
         node = self.full(term, bound)
@@ -247,15 +276,16 @@ class Writer:
         return self._from_matrix(forms.call("below", forms.listed(*strips)), term)
 
     def members(self, low: Term, high: Term, bound: Bound) -> Node:
-        base, shift = split_offset(high)
-        ends = self.full(low, bound), self.full(build.add(base, build.num(shift + 1)), bound)
+        ends = self.full(low, bound), self.full(collected(build.add(high, ONE)), bound)
         return self.forms.node("range({0}, {1})", *ends, op="range")
 
     def _loop(self, term: Term, bound: Bound) -> Node:
         body, name, low, high = term.args
         if any(node.op == "const" for end in (low, high) for node in end.walk()):
             raise UnsupportedError("no code can be written for an infinite sum")
-        if term.op in ("maxover", "minover") and not term.is_scalar:
+        with suppress(NeedsALoopError):
+            return Axes(self.forms, self._context, self, self._combined, bound).whole(term)
+        if term.op.startswith("arg") or (term.op in ("maxover", "minover") and not term.is_scalar):
             return self._refuse(term, bound)
         index = self._index(name)
         value = self.full(body, {**bound, name.data: index})
@@ -267,41 +297,14 @@ class Writer:
             return self.forms.call("stack", listed)
         return self.forms.node(f"{FOLDS[term.op]}({loop})", value, self.members(low, high, bound), binds=index.template)
 
-    def _relation(self, term: Term, bound: Bound) -> Piece:
-        def compare(left: Node, right: Node) -> Node:
-            sign = COMPARISONS[term.data]
-            if left.op == "number":
-                left, sign, right = right, MIRRORED[term.data], left
-            if not (left.loose or right.loose) and left.plain and right.plain:
-                left = self.forms.tensor(left)
-            template = f"{{0:{EITHER}}} {sign} {{1:{EITHER}}}"
-            return self.forms.node(template, left, right, op="condition", precedence=COMPARISON)
-
-        return self._by_entry(term.args, bound, compare)
-
-    def _connective(self, term: Term, bound: Bound) -> Piece:
-        def join(*nodes: Node) -> Node:
-            if term.op == "not":
-                return self.forms.node(f"{{0:{PRODUCT}}} == 0", *nodes, op="condition", precedence=COMPARISON)
-            sign, precedence = (" & ", BOTH) if term.op == "and" else (" | ", EITHER)
-            template = sign.join(f"{{{place}:{BOTH}}}" for place in range(len(nodes))) or "True"
-            return self.forms.node(template, *nodes, op="condition", precedence=precedence)
-
-        return self._by_entry(term.args, bound, join)
-
-    def _indicator(self, term: Term, bound: Bound) -> Piece:
-        return self._by_entry(term.args, bound, lambda node: self.forms.call("mask", node))
-
-    def _cases(self, term: Term, bound: Bound) -> Piece:
-        def choose(value: Node, *rest: Node) -> Node:
-            if not rest:
-                return value
-            condition, otherwise = rest[0], choose(*rest[1:]) if rest[1:] else self.forms.node("math.nan")
-            if self.forms.is_torch and condition.plain:
-                condition = self.forms.node("torch.as_tensor({0})", condition, op="condition", plain=False)
-            return self.forms.call("where", condition, value, otherwise)
-
-        return self._by_entry(term.args[:-1] if term.args[-1] == TRUE else term.args, bound, choose)
+    def _relation(self, term: Term, left: Node, right: Node) -> Node:
+        sign = COMPARISONS[term.data]
+        if left.op == "number":
+            left, sign, right = right, MIRRORED[term.data], left
+        if not (left.loose or right.loose) and left.plain and right.plain:
+            left = self.forms.tensor(left)
+        template = f"{{0:{EITHER}}} {sign} {{1:{EITHER}}}"
+        return self.forms.node(template, left, right, op="condition", precedence=COMPARISON)
 
 
 def _split_ones(factor: Term) -> tuple[Term, ...]:
@@ -319,19 +322,13 @@ RULES: dict[str, Callable[[Writer, Term, Bound], Piece | Node]] = {
     "zeros": lambda writer, term, bound: Piece(writer.forms.number(Fraction(0)), False),
     "identity": lambda writer, term, bound: writer.forms.call("identity", writer.full(term.rows, bound)),
     "sym": Writer._symbol,
-    "add": Writer._add,
-    "mul": Writer._mul,
-    "pow": Writer._power,
+    **dict.fromkeys(BY_ENTRY - {"entrywise"}, Writer._by_entry),
     "matmul": Writer._matmul,
     "matpow": Writer._matpow,
     "transpose": Writer._transpose,
     "norm": Writer._norm,
     "blocks": Writer._blocks,
-    "rel": Writer._relation,
-    "indicator": Writer._indicator,
-    "cases": Writer._cases,
     **dict.fromkeys(("trace", "diag"), Writer._diagonal),
     **dict.fromkeys(("entry", "row", "column"), Writer._part),
-    **dict.fromkeys((*FOLDS, "stack"), Writer._loop),
-    **dict.fromkeys(("and", "or", "not"), Writer._connective),
+    **dict.fromkeys((*FOLDS, "stack", "argmaxover", "argminover"), Writer._loop),
 }
