@@ -107,7 +107,7 @@ def _owners(
         if not is_slice and drafter.choose(choices.MEMBERS):
             return found
         runs = all(node.is_index or node.text in drafter.bound | conventions.ENTRY_INDEX | {":"} for node in taken)
-        is_sample = any(one.quality == "random" for one in drafter.knowledge.premises_on([stem]))
+        is_sample = any(one.quality in ("random", "integer") for one in drafter.knowledge.premises_on([stem]))
         is_shown = (runs or is_sure) and not kept and stem not in conventions.LAST_INDEX and not is_sample
         may_be_row = taken[0].kind != "number" and is_index(taken[0], drafter.indices) and not is_bold(parts.stem)
         indices = tuple(ALL if node.text == ":" else drafter.index(node) for node in taken)

@@ -13,7 +13,7 @@ from derive.meaning.drafting.conditions import condition, logic
 from derive.meaning.drafting.densities import speaks_of_densities
 from derive.meaning.drafting.draft import ALL, Draft, Over, constant
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.names import lone_name, name_of, parameter_name, parts_of
+from derive.meaning.names import Name, lone_name, name_of, parameter_name, parts_of
 from derive.meaning.ranges import OVER, Range, has_free, is_optimum, is_subscript, ranges_of
 from derive.meaning.trees import (
     COMPARISONS,
@@ -96,7 +96,9 @@ def _paired(drafter: Drafter, found: list[Range] | None, body: Node) -> list[Ran
     if not found or len(found) > 1 or found[0].condition.kind != "chain":
         return found
     first, other = found[0], found[0].condition.children[2]
-    is_index = other.kind == "name" and other.text not in drafter.bound and is_subscript(body, other.text)
+    is_index = other.text in conventions.INDEX - drafter.bound and is_subscript(body, other.text)
+    is_index &= not (drafter.definition(Name(other.text)) or drafter.declaration(Name(other.text)))
+    is_index &= not (drafter.within and other.text in drafter.within.name.patterns)
     if not is_index or _stands_outside(drafter, other.text):
         return found
     return [Range(first.index, high=first.high), replace(first, index=other.text)]

@@ -25,7 +25,7 @@ from derive.meaning.names import (
     without_square,
 )
 from derive.meaning.survey import key_of
-from derive.meaning.trees import SEPARATORS, core, is_data, items, terms_of, unscripted, unsigned
+from derive.meaning.trees import SEPARATORS, core, is_data, items, stems, terms_of, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
 # What these stand for before a bracket, until the document says otherwise.
@@ -102,14 +102,14 @@ def definition_of(drafter: Drafter, parts: Parts, inside: Node) -> Defined | Non
     return defined if defined and defined is not drafter.within and takes(defined, tuple(map(_stem, nodes))) else None
 
 
-def takes(defined: Defined, stems: Sequence[str]) -> bool:
+def takes(defined: Defined, written: Sequence[str]) -> bool:
     r"""`p(x \mid y)` and `p(y \mid x)` are different densities, though `f(x, y)` and `f(y, x)` are one function."""
-    if len(stems) != len(defined.parameters):
+    if len(written) != len(defined.parameters):
         return False
     own = defined.name.template.count("@")
-    if defined.name.stem not in conventions.DENSITY or len(stems) == own + 1:
+    if defined.name.stem not in conventions.DENSITY or len(written) == own + 1:
         return True
-    pairs = zip(stems[own:], defined.parameters[own:], strict=True)
+    pairs = zip(written[own:], defined.parameters[own:], strict=True)
     return all(not given or given == _stem(parameter) for given, parameter in pairs)
 
 
@@ -163,6 +163,15 @@ def _is_applied(drafter: Drafter, parts: Parts, bracket: Node, is_word_node: boo
         return bracket.text == "()" or inside.kind == "list"
     if parts.subscripts and _has_vector_value(drafter, replace(parts, subscripts=())):
         return True
+    if not (defined or declared) and _is_of_a_spectrum(drafter, parts, inside):
+        return True
+    if (
+        parts.subscripts
+        and not (defined or declared)
+        and "@" not in name.template
+        and _is_an_array(drafter, parts.stem)
+    ):
+        return False
     if parts.exponent.text in conventions.TRANSPOSE or parts.stem in conventions.ONES | conventions.ZEROS:
         return False
     if inside.kind == "list":
@@ -198,6 +207,22 @@ def _is_applied_by_use(drafter: Drafter, parts: Parts, inside: Node, is_usual: b
         may_be_factor = is_once and (parts.subscripts or own not in conventions.ACTIVATION)
         return not drafter.choose(choices.AS_FACTOR if may_be_factor else choices.AS_PRODUCT)
     return usual or (not survey.is_bare(key) and drafter.choose(choices.AS_CALL))
+
+
+def _is_an_array(drafter: Drafter, stem: str) -> bool:
+    declared, defined = drafter.declaration(Name(stem)), drafter.definition(Name(stem))
+    if declared and not drafter.knowledge.is_old(declared):
+        return declared.domain is None and bool(declared.dimensions)
+    return bool(defined and not defined.parameters and not defined.is_example and not drafter.knowledge.is_old(defined))
+
+
+def _is_of_a_spectrum(drafter: Drafter, parts: Parts, inside: Node) -> bool:
+    r"""`\lambda_{\max}(X^\top X)`; but `\lambda_1 (A + B)` may be a weight."""
+    if parts.stem not in SPECTRA or len(parts.subscripts) != 1 or inside.kind == "list":
+        return False
+    is_of_matrix = any(letter(node.text)[:1].isupper() for node in inside.walk())
+    is_gram = inside.kind == "product" and len(set(stems(inside)) - {"T"}) == 1
+    return is_of_matrix and (parts.subscripts[0].text in EXTREMES or is_gram)
 
 
 def _has_vector_value(drafter: Drafter, parts: Parts) -> bool:

@@ -161,15 +161,24 @@ def draft_law(drafter: Drafter, node: Node, variable: Node, given: Sequence[Node
         return _named_law(drafter, name, nodes[len(nodes) > LAW_SPELLINGS[name].arity :])
     if parts.stem == r"\delta" and len(parts.subscripts) == 1:
         return Draft("law", (drafter.draft(parts.subscripts[0]),), POINT)
-    defined, declared = drafter.definition(drafter.name(parts)), drafter.declaration(drafter.name(parts))
+    defined = drafter.definition(drafter.name(parts))
     if not rest and defined and not defined.parameters and _is_law(drafter, defined.body):
         return draft_law(drafter, defined.body, variable)
-    if not rest and ((defined and not defined.parameters) or (declared and declared.domain is None)):
+    if _is_a_table(drafter, node):
         return Draft("law", (drafter.draft(head),), "categorical")
     mass = joined("product", [head, bracketed(_at_values(drafter, parts, inside, [variable], given), "()")])
     if not (is_density(drafter, parts, mass.children[1].children[0]) or calls.is_defined_function(drafter, head)):
         return Draft("masses", (_density(drafter, parts, mass.children[1].children[0]), drafter.draft(variable)))
     return Draft("masses", (drafter.draft(mass), drafter.draft(variable)))
+
+
+def _is_a_table(drafter: Drafter, node: Node) -> bool:
+    """A vector of probabilities."""
+    parts = parts_of(node)
+    if parts is None:
+        return False
+    defined, declared = drafter.definition(drafter.name(parts)), drafter.declaration(drafter.name(parts))
+    return bool((defined and not defined.parameters) or (declared and declared.domain is None))
 
 
 def _is_law(drafter: Drafter, node: Node) -> bool:
@@ -223,6 +232,10 @@ def draft_entropy(drafter: Drafter, laws: Sequence[Node]) -> Draft | None:
     found = [variables_of(drafter, law) for law in laws]
     if len(laws) not in (1, 2) or any(letter(core(factors(law)[0]).text) not in ("p", "q", r"\pi") for law in laws):
         return None
+    if not any(found) and all(_is_a_table(drafter, law) for law in laws):
+        drafter.reading.traits.add(Trait.CONVENTION)
+        surprise = function("log", drafter.draft(laws[-1]))
+        return Draft("neg", (Draft("inner", (drafter.draft(laws[0]), surprise)),))
     if not any(found) or len(variables := next(filter(None, found))) != 1:
         return None
     drafter.reading.traits.update((Trait.CONVENTION, Trait.PROBABILITY))

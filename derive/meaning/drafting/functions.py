@@ -62,13 +62,23 @@ def _applied(drafter: Drafter, name: str, argument: Node) -> Draft:
             f"{name} takes {('one argument', 'two arguments', 'three arguments')[arity - 1]}", argument.span
         )
     first = arguments[0]
-    if name in vocabulary.OF_SQUARE_MATRICES and first.op == "function":
-        first.data = replace(first.data, by_entry=False, is_under_trace=True)
+    if name in vocabulary.OF_SQUARE_MATRICES:
+        _put_under_trace(first)
     if name in vocabulary.CIRCULAR and first.op == "term" and first.data.op == "num" and first.data.data >= 10:
         if drafter.choose(choices.DEGREES):
             arguments[0] = times(first, constant(build.div(PI, build.num(180))))
     has_company = name == "log" or not drafter.survey.texts.isdisjoint(ENTRYWISE_COMPANY)
     return Draft("function", tuple(arguments), Function(name, drafter.is_by_entry or has_company))
+
+
+def _put_under_trace(draft: Draft) -> None:
+    if draft.op == "function":
+        draft.data = replace(draft.data, by_entry=False, is_under_trace=True)
+    elif draft.op in ("add", "neg") or (draft.op == "product" and r"\odot" not in draft.data):
+        # In `tr(Y^T log P)` the logarithm is of each probability.
+        if all(part.op != "transpose" for part in draft.args):
+            for part in draft.args:
+                _put_under_trace(part)
 
 
 def _in_base(drafter: Drafter, logarithm: Draft, below: Node) -> Draft:
