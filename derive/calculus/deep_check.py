@@ -8,18 +8,20 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import cycle, islice
 
-from derive.core.build import add, at, mul, num, sub, sym
+from derive.core.build import mul, sym
 from derive.core.context import Context
 from derive.core.operators import total
 from derive.core.term import Term
-from derive.numeric import styles
+from derive.numeric.arithmetic.precise import Precise
 from derive.numeric.compare import MAX_STEPS, Comparison
-from derive.numeric.frames import Frame
-from derive.numeric.precise import Precise
-from derive.numeric.rules import FOLDS
+from derive.numeric.drawing import styles
+from derive.numeric.drawing.settling import Settler
+from derive.numeric.evaluation.frames import Frame
+from derive.numeric.guard import guarded
+from derive.numeric.rules.folds import FOLDS
+from derive.numeric.rules.moves import moved
 from derive.numeric.sampling import Sampler
-from derive.numeric.settling import Settler
-from derive.numeric.shrinking import large_sizes, renamed, restated
+from derive.numeric.search import sizes
 
 POINTS = 3
 ATTEMPTS = 9
@@ -33,7 +35,8 @@ STYLES = (styles.PLAIN,) * 3 + (styles.POSITIVE, styles.SMALL)
 def along_directions(cost: Term, variable: Term, gradient: Term, context: Context, depth: int) -> Comparison:
     """Rounding and curvature both shrink as digits are added, and a true error stays."""
     for digits in DIGITS:
-        comparison = _compare(cost, variable, gradient, context, Precise(digits), MAX_STEPS * (1 + depth // 16))
+        with guarded():
+            comparison = _compare(cost, variable, gradient, context, Precise(digits), MAX_STEPS * (2 + depth // 6))
         if comparison.status == "holds":
             break
     return comparison
@@ -48,18 +51,22 @@ def _compare(cost: Term, variable: Term, gradient: Term, context: Context, backe
     """Points at which the cost does not move at all say nothing, and are not counted."""
     step = Fraction(1, 10 ** (backend.digits // 3))
     direction = sym("direction", shape=variable.shape)
-    above, below = (at(cost, variable, move(variable, mul(num(step), direction))) for move in (add, sub))
-    terms = [above, below, total(mul(gradient, direction))]
+    terms = [cost, variable, direction, total(mul(gradient, direction))]
     sampler = Sampler(terms, context, "directions", steps)
-    if sizes := large_sizes(sampler.program):
-        smaller = restated(sampler.program, sampler.used, sizes)
-        sampler = Sampler([renamed(term, sizes) for term in terms], smaller, "directions", steps)
+    if large := sizes.large_sizes(sampler.stated):
+        small = sizes.smaller(sampler.stated, large, WIDTH - 2)
+        smaller = sizes.restated(sampler.stated, sampler.used, small)
+        sampler = Sampler([sizes.renamed(term, small) for term in terms], smaller, "directions", steps)
+    program = sampler.program
+    codes = [program.code(term) for term in program.terms[1:4]]
+    function = moved(program, program.terms[0], program.terms[1], held=codes[0])
     if not _needs_room(sampler):
         sampler.space = replace(sampler.space, roles=replace(sampler.space.roles, least_size=WIDTH))
 
     def relative_error(settler: Settler, _: Frame) -> float | None:
         frame = settler.refine(backend)
-        high, low, slope = (sampler.program.code(term)(frame) for term in sampler.program.terms[:3])
+        here, way, slope = (code(frame) for code in codes)
+        high, low = (function(frame, here + way * backend.number(sign * step)) for sign in (1, -1))
         width = 2 * backend.number(step)
         scale = max(abs(high - low), abs(slope * width))
         rounding = abs(high) * backend.number(step) ** 3 / TOLERANCE**2

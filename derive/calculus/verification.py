@@ -7,10 +7,9 @@ from dataclasses import replace
 from derive.algebra.indices import gap
 from derive.algebra.state import summands
 from derive.calculus.derivation import Check
-from derive.core.build import add, at, diff, has_property, matmul, mul, num, substitute, sym
+from derive.core.build import has_property, num, substitute
 from derive.core.context import Context
-from derive.core.operators import total
-from derive.core.term import ZERO, Term
+from derive.core.term import Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
 from derive.numeric.compare import Comparison, compare
 
@@ -51,22 +50,10 @@ def verify(subject: Term, result: Term, context: Context, lengths: Sequence[Term
 def _compare(left: Term, right: Term, context: Context, seed: str, samples: int) -> Comparison:
     """Floats and one direction at each point are enough to agree. It takes more digits and every entry to disagree."""
     with suppress(LimitError):
-        slope, predicted = _along_a_direction(left, right)
-        comparison = compare(slope, "=", predicted, context, seed=seed, samples=samples, quick=True)
+        comparison = compare(left, "=", right, context, seed=seed, samples=samples, quick=True)
         if comparison.status == "holds":
             return comparison
     return compare(left, "=", right, context, seed=seed, samples=samples)
-
-
-def _along_a_direction(left: Term, right: Term) -> tuple[Term, Term]:
-    """Both sides times an array that is drawn at random: one derivative by a scalar, in place of one for each entry."""
-    if left.op != "diff" or left.args[1].is_scalar:
-        return left, right
-    body, variable = left.args
-    distance, direction = sym("distance"), sym("direction", shape=variable.shape)
-    moved = at(body, variable, add(variable, mul(distance, direction)))
-    predicted = total(mul(right, direction)) if body.is_scalar else matmul(right, direction)
-    return at(diff(moved, distance), distance, ZERO), predicted
 
 
 def _until_failure(comparisons: Iterator[Comparison]) -> list[Comparison]:
@@ -89,8 +76,7 @@ def _deep(subject: Term, result: Term, context: Context) -> Comparison | None:
 
 
 def _has_derivative(term: Term, context: Context) -> bool:
-    terms = (term, *(d.body for name in context.reach(term) for d in context.definitions.get(name, ())))
-    return term.op == "diff" or any(node.op == "diff" for each in terms for node in each.walk())
+    return term.op == "diff" or any(node.op == "diff" for each in context.formulas(term) for node in each.walk())
 
 
 def _unrolled(subject: Term, result: Term, context: Context, lengths: Sequence[Term]) -> Iterator[Comparison]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain, cycle, islice
-from random import Random
 from typing import Any, Literal
 
 import numpy as np
@@ -17,16 +16,17 @@ from derive.core.term import BINDERS, INFINITY, ONE, ZERO, E, Term
 from derive.errors import DeriveError
 from derive.matching.binding import Binding
 from derive.matching.calling import Arguments
-from derive.numeric import styles
-from derive.numeric.backend import FLOATS, UndefinedError, Value, whole
-from derive.numeric.compare import ATTEMPTS, BRANCHING, MAX_STEPS, MIN_POINTS
-from derive.numeric.evaluate import to_floats
-from derive.numeric.frames import Frame
-from derive.numeric.points import Point
+from derive.numeric.arithmetic.floats import FLOATS
+from derive.numeric.arithmetic.values import UndefinedError, Value, whole
+from derive.numeric.compare import MAX_STEPS
+from derive.numeric.drawing import styles
+from derive.numeric.drawing.points import Point
+from derive.numeric.drawing.settling import Settler
+from derive.numeric.evaluation.frames import Frame
 from derive.numeric.program import Program
 from derive.numeric.roles import family_counts
 from derive.numeric.sampling import Sampler
-from derive.numeric.settling import Settler
+from derive.numeric.search.trial import ATTEMPTS, BRANCHING, MIN_POINTS
 from derive.symbolic.inlining import inline
 
 STYLES = (styles.PLAIN, styles.PLAIN, styles.POSITIVE, styles.PLAIN, styles.SMALL, styles.NEGATIVE)
@@ -83,10 +83,7 @@ def extreme_trials(terms: Sequence[Term], bindings: Sequence[Binding], context: 
 
 
 def _of_magnitude(low: float, high: float, sign: int) -> styles.Style:
-    def draw(random: Random, constants: Sequence[float]) -> float:
-        return float(random.choice((1, -1)) * low * (high / low) ** random.random())
-
-    return replace(styles.PLAIN, draw=draw, sign=sign)
+    return replace(styles.PLAIN, draw=styles.between(low, high), sign=sign)
 
 
 def _largest_exponent(term: Term) -> Term:
@@ -125,7 +122,7 @@ class _Source:
             frames = (frame.bind(term.args[axis].data, k + 1) for k in range(count))
             members = [self._argument(binding, point, inner, axis + 1) for inner in frames]
             return np.array(members) if len({np.shape(member) for member in members}) == 1 else members
-        value = to_floats(self.program.code(term)(frame))
+        value = self.program.unpacked(term, self.program.code(term)(frame), frame)
         value = value.ravel() if term.is_vector else value
         if term.data in roles.indices or term.data in roles.dimensions:
             counted = np.rint(value).astype(int) - (term.data in roles.indices)
@@ -136,10 +133,10 @@ class _Source:
         program = self.program
         if program.order or "limit" in program.ops:
             # Differences in floats are too rough to judge double precision by, and miss a kink at the point itself.
-            from derive.numeric.precise import Precise
+            from derive.numeric.arithmetic.precise import Precise
 
             frame = settler.refine(Precise(100))
-        expected = [np.asarray(to_floats(program.code(term)(frame))) for term in self.terms]
+        expected = [np.asarray(program.unpacked(term, program.code(term)(frame), frame)) for term in self.terms]
         if not all(np.isfinite(value).all() for value in expected):
             raise UndefinedError("a value is not finite")
         if unknown := next((name for (name, _), part in settler.point.cells if isinstance(part, str)), None):

@@ -8,14 +8,15 @@ from typing import Literal
 from derive.core.context import Context
 from derive.core.term import Term
 from derive.errors import DeriveError
-from derive.numeric import styles
-from derive.numeric.backend import ImpreciseError, UndefinedError
-from derive.numeric.frames import Code, Frame
-from derive.numeric.judging import Judge
-from derive.numeric.points import UnmetError
+from derive.numeric.arithmetic.values import FloatsOnlyError, ImpreciseError, UndefinedError
+from derive.numeric.drawing import styles
+from derive.numeric.drawing.points import UnmetError
+from derive.numeric.drawing.settling import Settler
+from derive.numeric.evaluation.frames import Code, Frame
+from derive.numeric.guard import guarded
 from derive.numeric.program import Program, name_of
 from derive.numeric.sampling import Sampler
-from derive.numeric.settling import Settler
+from derive.numeric.search.judging import Judge
 
 STEPS = 400_000
 ATTEMPTS = 12
@@ -35,7 +36,7 @@ class _Variants(Program):
     """Compiles terms that it was not made with, in which `sizes` may stand unnamed."""
 
     def __init__(self, base: Program, shared: Sequence[Term], sizes: Mapping[Term, Term]) -> None:
-        super().__init__(base.context, base.terms)
+        super().__init__(base.context, base.terms, base.constructed)
         self._sizes = sizes
         self._names = {name_of(node) for node in self.nodes if node.op != "sym" or node.args}
         self._names |= {name.data for term in base.terms for name in term.free} | base.context.reach(*base.terms)
@@ -62,8 +63,9 @@ class Probe:
     def __init__(
         self, terms: Sequence[Term], context: Context, shared: Sequence[Term], sizes: Mapping[Term, Term]
     ) -> None:
-        self._sampler = Sampler(terms, context, "probe", STEPS)
-        self._program = _Variants(self._sampler.program, shared, sizes)
+        with guarded():
+            self._sampler = Sampler(terms, context, "probe", STEPS)
+            self._program = _Variants(self._sampler.program, shared, sizes)
         self._shared = shared
         self._styles = enumerate(STYLES)
         self._frames: list[Frame] = []
@@ -91,8 +93,8 @@ class Probe:
         if relation in TURNED:
             left, relation, right = right, TURNED[relation], left
         outcomes: set[Outcome] = set()
-        with suppress(DeriveError):
-            judge = Judge(self._program.code(left), relation, self._program.code(right), 0.0, 0)
+        with suppress(DeriveError), guarded():
+            judge = Judge(self._program.code(left), relation, self._program.code(right))
             for frame in self._points():
                 outcomes.add(self._at(judge, frame))
                 if "fails" in outcomes:
@@ -102,7 +104,7 @@ class Probe:
         return "open"
 
     def _at(self, judge: Judge, frame: Frame) -> Outcome:
-        accuracy = frame.run.accuracy
+        accuracy, frame.run.diverged = frame.run.accuracy, None
         try:
             with self._program.running():
                 reading = judge.read(frame)
@@ -110,9 +112,9 @@ class Probe:
             return "open" if error.hint == "integer" else "out of range" if error.hint == "size" else "undefined"
         except OverflowError:
             return "undefined"
-        except (ImpreciseError, UnmetError):
+        except (ImpreciseError, FloatsOnlyError, UnmetError):
             return "open"
         finally:
             frame.run.accuracy = accuracy
         sign = judge.rough_sign(reading, self._noise * max(reading.scale, 1e-2))
-        return "fails" if sign and not judge.verdict(sign) else "open"
+        return "fails" if sign and not judge.verdict(sign) and not reading.divergence else "open"

@@ -7,9 +7,9 @@ from fractions import Fraction
 
 from derive.core.build import add, num
 from derive.core.term import BINDERS, MINUS_ONE, ONE, Term
-from derive.numeric.names import split_offset
-from derive.numeric.program import Program, name_of
-from derive.numeric.rules import FOLDS
+from derive.numeric.evaluation.compiler import Compiler, name_of
+from derive.numeric.evaluation.definitions import split_offset
+from derive.numeric.rules.folds import FOLDS
 
 MAX_LEAST_SIZE = 8
 
@@ -30,6 +30,7 @@ class Roles:
     constants: list[Fraction]
     least_size: int  # that leaves room for the numerals that stand as indices
     reach: int  # the furthest that an index goes past a size
+    counts: dict[tuple[str, int], Term]  # see `family_counts`
 
 
 def indexed(node: Term) -> Iterator[tuple[Term, Term | tuple[str, int]]]:
@@ -37,8 +38,8 @@ def indexed(node: Term) -> Iterator[tuple[Term, Term | tuple[str, int]]]:
     if node.op in ("entry", "row", "column"):
         array = node.args[0]
         yield from zip(node.args[1:], array.shape[node.op == "column" :], strict=False)
-    elif name := name_of(node):
-        yield from ((index, (name, place)) for place, index in enumerate(node.args[: name.count("#")]))
+    elif node.op in ("sym", "call", "entrywise", "density"):
+        yield from ((index, (node.name, place)) for place, index in enumerate(node.indices))
 
 
 def sizes_in(node: Term) -> tuple[Term, ...]:
@@ -111,7 +112,7 @@ class _Ranges:
         return IndexRange(low, list(dict.fromkeys(highs)))
 
 
-def _ranges(program: Program) -> _Ranges:
+def _ranges(program: Compiler) -> _Ranges:
     ranges = _Ranges()
     for term in program.terms:
         ranges.visit(term, {}, set())
@@ -132,9 +133,12 @@ def _ranges(program: Program) -> _Ranges:
     return ranges
 
 
-def family_counts(program: Program) -> dict[tuple[str, int], Term]:
+def family_counts(program: Compiler) -> dict[tuple[str, int], Term]:
     """For each place in a family, the one name at which the sums over it end, if there is one."""
-    ranges = _ranges(program)
+    return _counts(program, _ranges(program))
+
+
+def _counts(program: Compiler, ranges: _Ranges) -> dict[tuple[str, int], Term]:
     ends = defaultdict(set)
     for slot, high in ranges.highs:
         if high.op in ("sym", "num"):
@@ -143,7 +147,7 @@ def family_counts(program: Program) -> dict[tuple[str, int], Term]:
     return {place: next(iter(found)) for place in places if len(found := ends[ranges.find(place)]) == 1}
 
 
-def find_roles(program: Program) -> Roles:
+def find_roles(program: Compiler) -> Roles:
     shapes: set[str] = set()
     ends: set[str] = set()
     starts: set[str] = set()
@@ -163,7 +167,7 @@ def find_roles(program: Program) -> Roles:
             habits[node.args[1].data] = "above one"
         elif node.op == "gamma" and node.args[0].op == "add" and ONE in node.args[0].args:
             habits.update(dict.fromkeys(counted_names(node.args[0]), "integer"))
-        elif node.op == "matpow":
+        elif node.op == "matpow" and node.args[1].op != "mul":
             habits.update(dict.fromkeys(counted_names(node.args[1]), "integer"))
         for index, place in indexed(node):
             shifts.append(split_offset(index)[1])
@@ -176,4 +180,5 @@ def find_roles(program: Program) -> Roles:
     indices |= {name: IndexRange() for name in sorted(starts - shapes - ends - set(indices))}
     constants = sorted({abs(node.data) for node in program.nodes if node.op == "num" and node.data})
     dimensions = sorted((shapes | ends) - set(indices))
-    return Roles(dimensions, indices, habits, constants, min(max(numerals), MAX_LEAST_SIZE), max(shifts))
+    counts = _counts(program, ranges) if "property" in program.ops else {}
+    return Roles(dimensions, indices, habits, constants, min(max(numerals), MAX_LEAST_SIZE), max(shifts), counts)

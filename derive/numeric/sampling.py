@@ -5,26 +5,33 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from random import Random
 from typing import TypeVar
 
-from derive.core.build import num, substitute, sym
+from derive.core.build import num, rel, substitute, sym
 from derive.core.context import Context
-from derive.core.term import Term
+from derive.core.term import ZERO, Term
 from derive.errors import LimitError
-from derive.numeric import styles
-from derive.numeric.backend import FLOATS, ImpreciseError, UndefinedError, Value
-from derive.numeric.evaluate import to_floats
-from derive.numeric.facts import Facts, conjuncts, connected
-from derive.numeric.frames import Budget, Frame
-from derive.numeric.points import Point, Space, UnmetError
-from derive.numeric.program import Program, name_of
+from derive.numeric.arithmetic.floats import FLOATS
+from derive.numeric.arithmetic.values import FloatsOnlyError, ImpreciseError, NotPositiveError, UndefinedError, Value
+from derive.numeric.drawing import styles
+from derive.numeric.drawing.points import Point, Space, UnbuiltError, UnmetError
+from derive.numeric.drawing.settling import Settler
+from derive.numeric.drawing.styles import FADES, Range, Style
+from derive.numeric.evaluation.compiler import HIDDEN, name_of
+from derive.numeric.evaluation.frames import Budget, Frame
+from derive.numeric.facts.domains import Facts
+from derive.numeric.facts.methods import construct
+from derive.numeric.facts.relevance import connected, general_indices, implied, is_unbound, simplest
+from derive.numeric.probability.dependence import FACTS, Dependence
+from derive.numeric.program import Program
 from derive.numeric.roles import find_roles
-from derive.numeric.settling import Settler
-from derive.numeric.styles import FADES, Cure, Style
 
-PATIENCE = 60
+PATIENCE = 48
 PATIENCE_SHARE = 0.06
+ATTEMPT_STEPS = 60
+UNMET = "no values were found that meet all the assumptions"
 
 Found = TypeVar("Found")
 Use = Callable[[Settler, Frame], Found]
@@ -34,49 +41,56 @@ class Sampler:
     """`used` are the facts that bear on the terms. `troubles` counts why points were passed over."""
 
     def __init__(self, terms: Sequence[Term], context: Context, seed: str, steps: int) -> None:
-        program = Program(context, terms)
-        self.used = connected(context, program)
-        self.program = Program(context, [*terms, *self.used]) if self.used else program
-        roles = find_roles(self.program)
-        facts = Facts([part for fact in self.used for part in conjuncts(fact)], context, roles.dimensions)
-        self.space = Space(self.program, roles, facts, Budget(steps), len(terms))
+        self.used = connected(context, terms)
+        facts = [part for fact in self.used for part in simplest(fact)]
+        self.stated = self.program = Program(context, [*terms, *facts])
+        roles = find_roles(self.stated)
+        work = construct([*facts, *implied(self.stated, facts)], context, roles)
+        if work.facts != facts:
+            self.program = Program(
+                replace(work.context, facts=tuple(work.facts)),
+                [*terms, *work.facts, *_targets(work.context, work.names)],
+                frozenset(work.names),
+            )
+        elif context.random or "density" in self.stated.ops:
+            self.program = Program(replace(context, facts=tuple(facts)), self.stated.terms)
+        self.space = Space(self.program, roles, Facts(work), Budget(steps), len(terms))
         self.random = Random(seed)
-        self.cures: dict[str, Cure] = {}
+        self.ranges: dict[str, Range] = {}
         self.troubles: Counter[str] = Counter()
         self.limit: LimitError | None = None
-        self.was_met = False
         self._has_found = False
         self._misses = 0
         self.is_constant = False  # there is nothing to draw, so one point says it all
 
     def find(self, style: Style, turn: int, attempts: int, use: Use[Found]) -> tuple[Found, Point] | None:
         """What `use` makes of a point of that style, moved into the claim's domain if need be."""
-        # A cure that is kept for good would hide the part of the domain that it leaves out.
-        cures = {name: cure for name, cure in self.cures.items() if cure in FADES or self.random.random() < 0.7}
-        plain, small = styles.PLAIN, styles.SMALL
-        if style.only_size:
-            plain, small = (replace(other, only_size=style.only_size) for other in (plain, small))
+        # A range that is kept for good would hide the part of the domain that it leaves out.
+        ranges = {name: kind for name, kind in self.ranges.items() if kind in FADES or self.random.random() < 0.7}
+        plain, small = (
+            replace(own, only_size=style.only_size) if style.only_size else own for own in (styles.PLAIN, styles.SMALL)
+        )
         for attempt in range(attempts):
             if self.is_hopeless:
                 break
             self._misses += 1
             if attempt == attempts // 2:
-                cures = cures | self.cures  # what has worked before
-            point = Point(self.space, style if attempt < 8 else plain, self.random, turn, cures)
+                ranges = ranges | self.ranges  # what has worked before
+            point = Point(self.space, style if attempt < 8 else plain, self.random, turn, ranges)
             try:
                 with self.program.running():
                     found = self.visit(point, use)
             except UnmetError as error:
                 names = sorted(self.program.context.reach(*error.indefinite) - {*self.space.roles.dimensions})
-                cures = cures | {name: self.random.choice(("definite", "definite", "positive")) for name in names}
+                ranges = ranges | {name: self.random.choice(("definite", "definite", "positive")) for name in names}
                 turn += attempt % 2
             except UndefinedError as error:
-                self.troubles[str(error)] += 1
-                if error.hint == "none":  # no other point will do better
-                    self._misses += PATIENCE // 2
-                cures = cures | self._cure(error)
+                self.troubles[UNMET if isinstance(error, UnbuiltError) else str(error)] += 1
+                ranges = ranges | self._narrowed(error)
+                if isinstance(error, NotPositiveError) and attempt >= 3:
+                    self._require_positive(error.blamed[0])
                 turn += error.hint == "size"
-            except (OverflowError, ImpreciseError):
+            except (OverflowError, ImpreciseError, FloatsOnlyError):
                 self.troubles["the numbers are too large"] += 1
                 style = small if attempt % 2 else plain
                 turn += 1
@@ -85,79 +99,119 @@ class Sampler:
                 self.is_constant = not (point.cells or self._has_found)
                 return None
             else:
-                self.cures, self._has_found = cures, True
-                self.is_constant = not point.cells and not point.choices and not self.space.facts.all
+                self.ranges, self._has_found = ranges, True
+                self.is_constant = self._is_fixed(point) and not self.space.facts.all
                 return found, point
-            if not point.cells:
+            if self._is_fixed(point):
+                self._misses += PATIENCE * (not self._has_found and not self.space.facts.all)
                 break
         return None
+
+    def _is_fixed(self, point: Point) -> bool:
+        return not point.cells and all(isinstance(what, tuple) and what[-1] == "landmarks" for what in point.choices)
 
     def visit(self, point: Point, use: Use[Found]) -> Found:
         settler = Settler(point)
         frame = settler.settle()
-        self.was_met = True
+        frame.run.spend(self._weight, 1)
         return use(settler, frame)
 
-    def _cure(self, error: UndefinedError) -> dict[str, Cure]:
+    @cached_property
+    def _weight(self) -> int:
+        return ATTEMPT_STEPS + len(self.program.nodes)
+
+    def _narrowed(self, error: UndefinedError) -> dict[str, Range]:
         """New ranges for some of the names that took a function out of its domain."""
         roles, context = self.space.roles, self.program.context
-        blamed = Program(context, error.blamed).nodes
-        has_matrices = any(node.op in ("det", "matpow") for node in blamed)
+        blamed = self.program.below(*error.blamed)
+        has_matrices = any(node.op in ("det", "matpow", "logm") for node in blamed)
         if error.hint == "size" or (has_matrices and len(roles.dimensions) > 1 and self.random.random() < 0.7):
-            return dict.fromkeys(roles.dimensions, "size") if has_matrices or self.troubles[str(error)] > 2 else {}
-        names = sorted(context.reach(*error.blamed) - {*context.definitions, *roles.dimensions, *roles.indices})
-        kinds: list[Cure] = [error.hint] * 8 if error.hint not in ("", "none") else []
+            return dict.fromkeys(roles.dimensions, "size") if has_matrices or self.troubles.total() > 2 else {}
+        reached = context.reach(*error.blamed) | context.drawn_from(*error.blamed)
+        names = sorted(reached - {*context.definitions, *roles.dimensions, *roles.indices})
+        kinds: list[Range] = [error.hint] * 8 if error.hint else []
         if error.hint == "fading":
-            return self._fade(error.blamed) or dict.fromkeys(names, self.random.choice(("positive", "above one")))
+            return self._fade(blamed) or dict.fromkeys(
+                names,
+                self.random.choice(
+                    ("positive", "above one", "unit", "negative")[: 2 + 2 * (self.troubles.total() > 2)]
+                ),
+            )
         kinds += ["positive"] * 4 + ["unit"] * 4 + ["above one", "negative"]
-        for constant in [abs(node.data) for node in blamed if node.op == "num" and 1 < abs(node.data) < 1e100][:3]:
+        for constant in [abs(node.value) for node in blamed if node.op == "num" and 1 < abs(node.value) < 1e100][:3]:
             kinds += [(float(constant), math.inf)] * 3 + [(-math.inf, -float(constant))] * 2
         if has_matrices:
             kinds += ["definite"] * 12
-        cures = dict.fromkeys(names, self.random.choice(kinds))
+        ranges = dict.fromkeys(names, self.random.choice(kinds))
         if len(error.blamed) > 1 and self.random.random() < 0.3:  # a negative base has whole powers
             return dict.fromkeys(sorted(context.reach(error.blamed[1]) & set(names)), "integer")
         if self.random.random() < 0.4:
             return {name: self.random.choice(kinds) for name in names if self.random.random() < 0.6}
-        return cures
+        return ranges
 
-    def _fade(self, terms: Sequence[Term]) -> dict[str, Cure]:
+    def _require_positive(self, term: Term) -> None:
+        """No range of single names may do, as for log(b - Ax). Then the domain is solved for, as a fact would be."""
+        fact, facts = rel(ZERO, "<", term), self.space.facts
+        is_guarded = self._has_found and not self.program.ops.isdisjoint({"cases", "indicator"})
+        if term.op != "sym" and not is_guarded and fact not in facts.all and is_unbound(self.program, term):
+            facts.all[fact] = general_indices(fact, self.space.roles.dimensions)
+            facts.open.append(fact)
+
+    def _fade(self, nodes: Counter[Term]) -> dict[str, Range]:
         """Make the unknown functions in an integral die away, or fall if they are exponents."""
-        nodes = Program(self.program.context, terms).nodes
         exponents = {name_of(node.args[0]) for node in nodes if node.op == "exp"}
-        functions = [name_of(node) or "" for node in nodes if node.op in ("call", "entrywise")]
+        functions = [node.name for node in nodes if node.op in ("call", "entrywise")]
         free = [name for name in functions if name not in self.program.context.definitions]
         return {name: "falling" if name in exponents else "fading" for name in free}
 
     @property
     def is_hopeless(self) -> bool:
         """No point has been found, after many tries or much work."""
-        is_costly = self._misses > 2 and self.space.budget.share_spent > PATIENCE_SHARE
+        is_costly = self._misses > 3 and self.space.budget.share_spent > PATIENCE_SHARE
         return not self._has_found and (self._misses >= PATIENCE or is_costly)
 
     @property
     def is_unsatisfiable(self) -> bool:
-        return not self.was_met and not self.troubles
+        return not self._has_found and not self.limit and self.troubles.keys() <= {UNMET}
+
+    @property
+    def doubt(self) -> str:
+        """Why a point at which the claim fails may be no counterexample."""
+        space = self.space
+        if space.facts.left_out:
+            return f"samples cannot be made to meet the assumption that something is {space.facts.left_out[0].name}"
+        if not FACTS.isdisjoint(self.program.ops) and self.program.part(Dependence).unmet:
+            return "samples cannot be made to have the distribution or the independence that is assumed"
+        return next(iter(space.supports.doubts), "") if space.supports else ""
 
     def shortfall(self) -> str:
         """Why so few points were found. Raises the LimitError that stopped the search, if one did."""
         if self.limit:
             raise self.limit
         if self.is_unsatisfiable:
-            return "no values were found that meet all the assumptions"
+            return UNMET
         trouble = f": {self.troubles.most_common(1)[0][0]}" if self.troubles else ""
         return f"too few points were found at which both sides are defined{trouble}"
 
     def values(self, point: Point) -> dict[Term, Value]:
         """Each free name that was drawn or is given by a fact, with numerals for its indices."""
-        members = {node.data: node for node in self.program.nodes if node.op == "sym"}
-        frame = point.start(FLOATS)
-        values = {}
-        pinned = [(name, ()) for name, domain in self.space.facts.domains.items() if domain.equals and "#" not in name]
-        for name, indices in (*(key for key, part in point.cells if part is None), *pinned):
-            member, numerals = members[name], tuple(map(num, indices))
-            shape = substitute(member, dict(zip(member.args, numerals, strict=True))).shape
-            term = sym(name, *numerals, shape=shape)
-            with suppress(UndefinedError, ArithmeticError, ImpreciseError), self.program.running():
-                values[term] = to_floats(self.program.code(term)(frame))
+        context = self.program.context
+        members = {node.name: node for node in self.stated.nodes if node.op == "sym"}
+        keys = [key for key, part in point.cells if part is None]
+        keys += [key for key in point.named if key[0] in members and key[0] not in self.stated.context.definitions]
+        keys += [(name, ()) for name in sorted(self.program.constructed) if "#" not in name]
+        frame, values = point.start(FLOATS), {}
+        with self.space.budget.afresh():
+            for name, indices in dict.fromkeys(keys):
+                if name.startswith(HIDDEN) or name in context.random or name not in members:
+                    continue
+                member, numerals = members[name], tuple(map(num, indices))
+                shape = substitute(member, dict(zip(member.args, numerals, strict=True))).shape
+                term = sym(name, *numerals, shape=shape)
+                with suppress(UndefinedError, ArithmeticError, ImpreciseError, LimitError), self.program.running():
+                    values[term] = self.program.unpacked(term, self.program.code(term)(frame), frame)
         return values
+
+
+def _targets(context: Context, names: set[str]) -> list[Term]:
+    return [own.target for name in sorted(names) for own in context.definitions[name]]

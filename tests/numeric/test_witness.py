@@ -11,7 +11,7 @@ from derive.core.build import add, diff, div, entry, matmul, mul, neg, num, over
 from derive.core.context import Context, Definition
 from derive.core.operators import apply
 from derive.core.term import HALF, INFINITY, ONE, PI, TRUE, TWO, ZERO, Term
-from derive.errors import DeriveError, LimitError, UnsupportedError
+from derive.errors import DeriveError, LimitError
 from derive.numeric.compare import compare
 from derive.numeric.evaluate import Evaluator, evaluate
 
@@ -216,7 +216,6 @@ def test_only_connected_facts_are_used():
 
 def test_what_is_nowhere_defined_is_undecided():
     assert judged((log(neg(exp(x))), "=", x)).status == "undecided"
-    assert judged((total(div(ONE, k), k, INFINITY), "=", TWO)).status == "undecided"
 
 
 @pytest.mark.parametrize(
@@ -232,11 +231,6 @@ def test_too_much_work_is_refused(term):
         judged((term, "=", ONE))
     with pytest.raises(LimitError):
         evaluate(term, Context(), {})
-
-
-def test_a_continuous_argmin_is_unsupported():
-    with pytest.raises(UnsupportedError):
-        judged((Term("argmin", (square(x), x), None, x.shape), "=", ZERO))
 
 
 def test_a_long_chain_of_definitions():

@@ -1,0 +1,1 @@
+"""Values for the names and functions that have no definition."""

@@ -1,0 +1,480 @@
+"""One sample point. Its values are drawn when first asked for, and kept in floats for every precision to share."""
+
+import math
+from collections.abc import Callable, Hashable
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property
+from random import Random
+from typing import Any, Self
+
+import numpy as np
+
+from derive.errors import UnsupportedError
+from derive.numeric.analysis.evolution import uniforms
+from derive.numeric.arithmetic.floats import FLOATS, Backend
+from derive.numeric.arithmetic.values import (
+    UndefinedError,
+    Value,
+    as_column,
+    as_scalar,
+    is_array,
+    joined,
+    lenient,
+    single,
+    summed,
+    whole,
+)
+from derive.numeric.drawing.curvature import Limits, Terrain
+from derive.numeric.drawing.functions import Instance, Waves
+from derive.numeric.drawing.styles import FADES, PLAIN, RANGES, Range, Style, drawn, either, fit
+from derive.numeric.evaluation.compiler import Compiler
+from derive.numeric.evaluation.frames import Budget, Chosen, Frame, Key, Run, Size
+from derive.numeric.facts.domains import Bound, Domain, Facts
+from derive.numeric.probability.dependence import bound_at
+from derive.numeric.probability.outcomes import SampleSpace
+from derive.numeric.probability.supports import TWO_VALUED, VALUES, Supports
+from derive.numeric.roles import Roles
+
+SIZES = 4
+LEVELS = 3  # the values that one random name takes
+MANY_ENTRIES = 24  # which are quicker to draw all at once
+DRAW_STEPS = 12
+ANYTHING = Domain()
+# Each point costs far more with these, so sizes stay at 2 and 3.
+STEEP = frozenset({"expect", "average", "divergence", "argmin", "argmax"})
+
+Cell = tuple[Key, Hashable]  # a member, and which of its numbers: None for its value, a level, or a function's "gain"
+
+
+class UnmetError(Exception):
+    """This point could not be brought to meet the facts."""
+
+    def __init__(self, *indefinite: Any) -> None:
+        self.indefinite = indefinite  # matrices that should have been definite
+
+
+class UnbuiltError(UndefinedError):
+    """What a fact gives for a name has no value at this point, as √y has none for y < 0."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """All that the points of one comparison share."""
+
+    program: Compiler
+    roles: Roles
+    facts: Facts
+    budget: Budget
+    claimed: int  # how many of the program's terms are the claim's; the rest are facts
+
+    @cached_property
+    def constants(self) -> list[float]:
+        return [float(value) for value in self.roles.constants if 1e-100 < value < 1e100] or [1.0]
+
+    @cached_property
+    def supports(self) -> Supports | None:
+        return None if self.program.ops.isdisjoint({"density", "total", "masses"}) else self.program.part(Supports)
+
+    @cached_property
+    def levels(self) -> int:
+        """Enough for the covariance of a random vector to have full rank."""
+        return LEVELS + 2 * ("cholesky" in self.program.ops)
+
+
+@dataclass
+class Interval:
+    low: float = -math.inf
+    high: float = math.inf
+    edges: list[float] = field(default_factory=list)  # the bounds that may be reached
+
+
+@dataclass(frozen=True)
+class Room:
+    """Where a cell may be moved: within bounds that are numerals, and where the claim is known to be defined."""
+
+    stated: Interval
+    kept: Interval
+    is_whole: bool = False
+
+
+EVERYWHERE = Room(Interval(), Interval())
+ABOVE_ZERO = Room(Interval(0), Interval(0))
+
+
+class Point:
+    """`turn` numbers the sample, and sets its sizes and indices. `ranges` keep names inside the claim's domain."""
+
+    def __init__(self, space: Space, style: Style, random: Random, turn: int, ranges: dict[str, Range]) -> None:
+        self.space = space
+        self.style = style
+        self.random = random
+        self.turn = turn
+        self.ranges = ranges
+        self.cells: dict[Cell, Value] = {}
+        self.rooms: dict[Cell, Room] = {}  # of the cells that can be moved
+        self.touched: dict[Cell, None] = {}
+        self.choices: dict[Hashable, Value] = {}  # all else that was drawn
+        self.named: dict[Any, Value] = {}  # the values of the last evaluation
+        self._drawing: set[str] = set()
+        self._moved: dict[Cell, Value] = {}
+
+    @property
+    def levels(self) -> int:
+        return self.style.levels or self.space.levels
+
+    def start(self, backend: Backend, moved: dict[Cell, Value] | None = None, lanes: int = 1) -> Frame:
+        """A new evaluation. `moved` holds cells in the numbers of the back end, to stand for the drawn ones."""
+        self._moved = moved or {}
+        root = Run(backend, self, self.space.budget, self.space.program.order, lanes).root
+        self.named = root.layer.values
+        return root
+
+    def changed(self, cells: dict[Cell, Value]) -> Self:
+        other = copy(self)
+        other.cells, other.rooms, other.choices = self.cells | cells, dict(self.rooms), dict(self.choices)
+        return other
+
+    def choose(self, what: Hashable, draw: Callable[[Random], Chosen]) -> Chosen:
+        if what not in self.choices:
+            self.choices[what] = draw(self.random)
+        chosen: Chosen = self.choices[what]
+        return chosen
+
+    def _read(self, cell: Cell, backend: Backend) -> Value:
+        self.touched[cell] = None
+        return self._moved[cell] if cell in self._moved else backend.adopt(self.cells[cell])
+
+    def value(self, key: Key, size: Callable[[], Size], frame: Frame) -> Value:
+        name, space = key[0], self.space
+        if name in space.program.context.random:
+            return space.program.part(SampleSpace).value(key, size, frame)
+        if (key, None) not in self.cells and space.supports and name in space.supports.names and not self._counts(name):
+            support = space.supports.of(name, size(), frame)
+            return support[int(self.choose(key, Random.random) * len(support))]
+        return self._drawn((key, None), size, frame)
+
+    def _counts(self, name: str) -> bool:
+        return name in self.space.roles.indices or name in self.space.roles.dimensions
+
+    def level(self, key: Key, level: int, size: Size, frame: Frame) -> Value:
+        if key[0] == VALUES and (key, level) not in self.cells:
+            self.cells[key, level] = self._support_value(level, size, frame)
+        return self._drawn((key, level), lambda: size, frame)
+
+    def _support_value(self, level: int, size: Size, frame: Frame) -> Value:
+        """It suits every name that runs over it, and stays where it is, so that no two become equal."""
+        assert self.space.supports
+        interval, is_whole = Interval(), False
+        for name in sorted(self.space.supports.names):
+            domain = self.space.facts.domains.get(name, ANYTHING)
+            own = _within(self._stated(domain), self.ranges.get(name, ""))
+            interval = _within(interval, (own.low, own.high))
+            is_whole |= "integer" in domain.properties or self.ranges.get(name) == "integer"
+        if is_whole and not size:
+            return int(max(_whole_ends(interval)[0], 0) + level)
+        return self._numbers(size, interval, PLAIN)
+
+    def chances(self, key: Key, count: int, frame: Frame) -> Value:
+        if (cell := (key, "chances")) not in self.cells:
+            style = self.style if self.style.is_moderate and not self.style.pattern else PLAIN
+            self.cells[cell], self.rooms[cell] = self._numbers((count, 1), ABOVE_ZERO.kept, style), ABOVE_ZERO
+        weights = self._read(cell, frame.backend)
+        return weights / summed(weights)
+
+    def _drawn(self, cell: Cell, size: Callable[[], Size], frame: Frame) -> Value:
+        domain = self.space.facts.domains.get(cell[0][0], ANYTHING)
+        if cell not in self.cells:
+            frame.run.spend(DRAW_STEPS // frame.backend.cost, DRAW_STEPS)
+            self.cells[cell] = self._draw(cell, size(), domain, frame)
+        value = self._read(cell, frame.backend)
+        return _patterned(value, domain.properties) if domain.properties and is_array(value) else value
+
+    def _stated(self, domain: Domain) -> Interval:
+        interval = _between([(bound, float(bound.limit.value)) for bound in domain.bounds if bound.limit.op == "num"])
+        if interval is None:
+            raise UnmetError
+        return interval
+
+    def _interval(self, key: Key, domain: Domain, frame: Frame) -> tuple[Interval, Interval]:
+        """The bounds of a member that name nothing; and with them those that do not wait for it, if they leave room."""
+        program, fixed, limits = self.space.program, [], []
+        for bound in domain.bounds:
+            reached = () if bound.limit.op == "num" else program.context.reach(bound.limit)
+            if self._drawing.isdisjoint(reached):
+                inner = Frame(frame.run, frame.run.root.layer, dict(zip(bound.indices, key[1], strict=False)))
+                limits.append((bound, float(single(program.code(bound.limit)(inner)).real)))
+                fixed += [] if reached else limits[-1:]
+        if (stated := _between(fixed)) is None:
+            raise UnmetError
+        return stated, _between(limits) or stated
+
+    def _draw(self, cell: Cell, size: Size, domain: Domain, frame: Frame) -> Value:
+        name, roles = cell[0][0], self.space.roles
+        if "one-hot" in domain.properties and size:
+            return self._one_hot(size)
+        if values := next((values for kind, values in TWO_VALUED.items() if kind in domain.properties), None):
+            if isinstance(cell[1], int) and not size:
+                return values[cell[1] % 2]
+            if not domain.bounds or name.startswith("raw "):
+                return self._each(size, lambda: self.random.choice(values))
+        self._drawing.add(name)
+        try:
+            stated, interval = self._interval(cell[0], domain, frame) if domain.bounds else (EVERYWHERE.stated,) * 2
+            if values:
+                allowed = [value for value in values if interval.low < value < interval.high or value in interval.edges]
+                return self._each(size, lambda: self.random.choice(allowed or self._none()))
+            if name in roles.dimensions and not size:
+                return self._dimension(cell[0], interval)
+            if name in roles.indices:
+                return self._each(size, self._index(name, interval, frame))
+        finally:
+            self._drawing.discard(name)
+        habit = roles.habits.get(name, "")
+        if habit == "above one" and domain.bounds:
+            habit = ""
+        kind = "integer" if habit == "integer" else self.ranges.get(name, habit)
+        if "integer" in domain.properties or kind == "integer":
+            if habit != "integer" or "matpow" not in self.space.program.ops:
+                self.rooms[cell] = Room(stated, _within(stated, (-1, math.inf) if kind else ""), is_whole=True)
+            signed: Callable[[int], int] = abs if kind else int
+            return self._each(
+                size, lambda: self._integer(signed(round(self._numbers(None, Interval(), self.style) * 2)), interval)
+            )
+        kept = _within(stated, kind)
+        self.rooms[cell] = Room(kept if habit else stated, kept)
+        value = self._arranged(self._numbers(size, interval := _within(interval, kind), self.style), size, interval)
+        if size and size[0] == size[1] and kind == "definite" and not domain.bounds:
+            return value @ value.T + np.eye(len(value)) * (1 if self.style.is_round else abs(value).mean() ** 2)
+        return value
+
+    def _none(self) -> list[int]:
+        raise UnmetError
+
+    def _one_hot(self, size: tuple[int, int]) -> Value:
+        """Of a matrix, each row."""
+        rows, cols = size if size[1] > 1 else size[::-1]
+        places = np.array([self.random.randrange(cols) for _ in range(rows)])
+        return (np.arange(cols) == places[:, None]).astype(float).reshape(size)
+
+    def _each(self, size: Size, draw: Callable[[], Value]) -> Value:
+        return FLOATS.array([draw() for _ in range(size[0] * size[1])], size) if size else draw()
+
+    def _numbers(self, size: Size, interval: Interval, style: Style) -> Value:
+        low, high, edges, constants = interval.low, interval.high, interval.edges, self.space.constants
+
+        def draw(uniform: Callable[[], Value]) -> Value:
+            value = drawn(style, uniform, constants)
+            if size and size[0] * size[1] > 4 * MANY_ENTRIES and style.is_moderate and not style.is_round:
+                value = value / min(size) ** 0.5 if min(size) > 1 else value  # so that products stay near 1
+            value = fit(value, low, high, style.is_round, style.is_moderate, uniform)
+            if edges and (low == high or style.on_edge):
+                return either(uniform() < 0.5 + (low == high), either(uniform() < 0.5, edges[0], edges[-1]), value)
+            return value
+
+        if not size or size[0] * size[1] < MANY_ENTRIES:
+            return self._each(size, lambda: float(draw(self.random.random)))
+        with lenient():
+            return draw(lambda: uniforms(self.random, *size))
+
+    def _arranged(self, value: Value, size: Size, interval: Interval) -> Value:
+        pattern = self.style.pattern
+        if pattern in ("equal", "parallel"):
+            like = self.choose(("first", size), lambda random: value) * (
+                self.random.choice((1, 2, -1, -2)) if pattern == "parallel" else 1
+            )
+        elif pattern == "spike" and size:
+            like = np.full(size, 0.0 if interval.low < 0 or 0 in interval.edges else 1e-6)
+            like.flat[0] = value.flat[0]
+            return like if interval.low <= 0 < interval.high else value
+        elif pattern == "low rank" and size:
+            like = value[:, :1] @ value[-1:]
+        else:
+            return value
+        return like if np.all((interval.low < like) & (like < interval.high)) else value
+
+    def _integer(self, wanted: int, interval: Interval, least: float = -math.inf) -> int:
+        low, high = _whole_ends(interval)
+        low = max(low, least)
+        if low <= wanted <= high:
+            return wanted
+        if high < low:
+            raise UnmetError
+        step = self.random.randrange(int(min(high - low + 1, 1 if self.style.on_edge else 3)))
+        return int(low + step if wanted < low else high - step)
+
+    def _dimension(self, key: Key, interval: Interval) -> int:
+        """Different names get different sizes, in an order that is turned round from one sample to the next."""
+        roles, style, is_loose = self.space.roles, self.style, key[0] in self.ranges
+        if style.only_size and not is_loose:
+            return self._integer(max(roles.least_size, style.only_size), interval, 1)
+        if style.on_edge and not style.least_size and interval.low in interval.edges and self.random.random() < 0.5:
+            return self._integer(0 if roles.least_size < 3 else roles.least_size, interval, 1)
+        place = self.choose((key, "place"), lambda random: sum(name in roles.dimensions for (name, _), _ in self.cells))
+        count = min(max(len(roles.dimensions) + 1, 3), SIZES) if STEEP.isdisjoint(self.space.program.ops) else 2
+        step = (place if self.turn % 2 == 0 else 1 - place) + self.turn // 2
+        if self.turn % 8 == 7 or is_loose:
+            step = self.random.randrange(count + (count > 2))
+        elif style.is_round and not style.on_edge:
+            step = (place + self.turn) % 2 if self.turn < 4 else step % count
+        else:
+            step %= count
+        least = 0 if style.is_uneven and (place + self.turn) % 2 else style.least_size
+        return self._integer(max(roles.least_size, least) + step, interval, 1)
+
+    def _index(self, name: str, interval: Interval, frame: Frame) -> Callable[[], int]:
+        roles, program = self.space.roles, self.space.program
+        own = roles.indices[name]
+        highs = [
+            whole(program.code(high)(frame))
+            for high in own.highs
+            if self._drawing.isdisjoint(program.context.reach(high))
+        ]
+        least, most = _whole_ends(interval)
+        low = int(min(max(own.low, least), most))
+        high = int(min(*highs, most, math.inf) if highs else min(low + max(3, min(self.style.least_size, 400)), most))
+        if high < low:
+            raise UndefinedError("an index is out of range", hint="size")
+        if high < least:
+            raise UnmetError
+        if self.style.least_size and not highs:
+            return lambda: high - self.random.randrange(min(3, high - low + 1))
+        if "#" not in name and self.turn % 4 < 2:
+            # Every fourth sample has all its indices equal, and the one before has neighbours differ.
+            place = list(roles.indices).index(name) if self.turn % 4 == 0 else 0
+            wanted = (
+                low + place % (high - low + 1) if self.turn % 4 == 0 else self.choose("same", lambda random: low + 1)
+            )
+            return lambda: max(low, min(wanted, high))
+        return lambda: self.random.randint(low, high)
+
+    def function(self, key: Key, inputs: list[Value], size: Size, frame: Frame, by_entry: bool) -> Value:
+        backend, outputs = frame.backend, size[0] * size[1] if size else 1
+        if (found := frame.run.root.layer.values.get((key, "function"))) is None:
+            found = frame.run.root.layer.values[key, "function"] = self._instance(key, frame)
+        instance, limits = found
+        is_column = not by_entry and (bool(size) or any(is_array(own) and own.shape[-2:] != (1, 1) for own in inputs))
+        if is_column or limits:
+            shape = inputs[0].shape if by_entry and is_array(inputs[0]) else None
+            columns = [as_column(backend.matrix(own)) for own in inputs or [0]]
+            inputs, is_column = [joined(columns, -2)], True
+        count = inputs[0].shape[-2] if is_column else len(inputs)
+        frame.spend(
+            12
+            + count * outputs // (8 if backend is FLOATS else 1)
+            + 10 * outputs * (backend is not FLOATS)
+            + 30 * bool(limits)
+        )
+        if limits and by_entry and shape and shape[-2:] != (1, 1):
+            parts = [
+                self.function(key, [as_scalar(inputs[0][..., place : place + 1, :])], None, frame, True)
+                for place in range(count)
+            ]
+            column = joined([backend.matrix(part) for part in parts], -2)
+            return column.reshape(*column.shape[:-2], *shape[-2:])
+        if limits:
+            value = self._curved(key, inputs[0], outputs, instance, limits, backend)
+        else:
+            waves = self.choose((key, count, outputs), lambda random: Waves(count, outputs, random))
+            angles = waves.of_column(inputs[0], backend) if is_column else waves.of_scalars(inputs, backend)
+            value = instance(angles, inputs, is_column)
+        if not size:
+            return value
+        column = backend.matrix(value)
+        return column.reshape(*column.shape[:-2], *size)
+
+    def _curved(self, key: Key, x: Value, outputs: int, instance: Instance, limits: Limits, backend: Backend) -> Value:
+        count = x.shape[-2]
+        if limits.centre is not None and limits.centre.shape[-2] != count:
+            raise UndefinedError("a function is given arguments of two sizes", hint="size")
+        first = self.choose(
+            (key, "kind"), lambda random: random.randrange(6) if key[1] and self.turn > 1 else self.turn
+        )
+        terrains = self.choose(
+            (key, count, outputs), lambda random: [Terrain(count, first, random) for _ in range(outputs)]
+        )
+        heights = [own.height(x, limits, instance.gain, instance.offset, backend) for own in terrains]
+        if outputs == 1:
+            return heights[0]
+        # The slopes of the outputs add as squares.
+        share = 1 if limits.steepness is None and limits.smoothness is None else backend.number(outputs) ** -0.5
+        return joined([backend.matrix(own) for own in heights], -2) * share
+
+    def _instance(self, key: Key, frame: Frame) -> tuple[Instance, Limits | None]:
+        name, backend = key[0], frame.backend
+        kind, domain = self.ranges.get(name, ""), self.space.facts.domains.get(name, ANYTHING)
+        interval = self.choose((name, "range"), lambda random: _within(self._interval(key, domain, frame)[1], kind))
+        gain, offset = self._coefficient((key, "gain"), 1.0, backend), self._coefficient((key, "offset"), 0.0, backend)
+        instance = Instance(backend, gain, offset, interval.low, interval.high, str(kind) if kind in FADES else "")
+        return instance, self._limits(key, domain, interval, frame) if domain.shapes else None
+
+    def _limits(self, key: Key, domain: Domain, interval: Interval, frame: Frame) -> Limits:
+        shapes, backend = domain.shapes, frame.backend
+
+        def values(kind: str, terms: tuple[Any, ...]) -> list[Value]:
+            inner = Frame(frame.run, frame.run.root.layer, bound_at(shapes[kind].args[0], key[1]))
+            return [self.space.program.code(term)(inner) for term in terms]
+
+        def constant(kind: str, usual: float) -> Value | None:
+            return next(iter(values(kind, shapes[kind].args[1:])), backend.number(usual)) if kind in shapes else None
+
+        if (
+            "strongly convex" in shapes and not shapes.keys().isdisjoint({"lipschitz", "linear", "concave"})
+        ) or interval.high < math.inf:
+            raise UnsupportedError(f"no function on the whole space has all that is assumed of {key[0].split('_')[0]}")
+        centre = None
+        if "least" in shapes:
+            centre = joined(
+                [as_column(backend.matrix(own)) for own in values("least", shapes["least"].args[0].arguments)], -2
+            )
+        sign = 1 if "convex" in shapes or "strongly convex" in shapes else -("concave" in shapes)
+        smoothness = constant("smooth", 2) if "smooth" in shapes and shapes["smooth"].args[1:] else None
+        convexity = constant("strongly convex", 0.5)
+        if smoothness is not None and convexity is not None:
+            convexity = backend.minimum(convexity, smoothness)
+        floor = interval.low + (interval.low not in interval.edges) / 8 if interval.low > -math.inf else None
+        is_linear = "linear" in shapes
+        return Limits(sign, is_linear, smoothness, convexity, constant("lipschitz", 1.5), centre, floor)
+
+    def _coefficient(self, cell: Cell, start: float, backend: Backend) -> Value:
+        """What a fact about a function can adjust."""
+        if cell not in self.cells:
+            self.cells[cell], self.rooms[cell] = start, EVERYWHERE
+        return self._read(cell, backend)
+
+
+def _between(limits: list[tuple[Bound, float]]) -> Interval | None:
+    low = max((limit for bound, limit in limits if not bound.is_upper), default=-math.inf)
+    high = min((limit for bound, limit in limits if bound.is_upper), default=math.inf)
+    strict = {limit for bound, limit in limits if bound.is_strict}
+    edges = [end for end in (low, high) if math.isfinite(end) and end not in strict]
+    return Interval(low, high, edges) if low < high or (low == high and edges) else None
+
+
+def _within(interval: Interval, kind: Range) -> Interval:
+    """Narrowed to a range, unless the facts leave no room for that."""
+    ends = RANGES.get(kind) if isinstance(kind, str) else kind
+    if ends is None:
+        return interval
+    low, high = max(ends[0], interval.low), min(ends[1], interval.high)
+    return Interval(low, high) if low < high else interval
+
+
+def _whole_ends(interval: Interval) -> tuple[float, float]:
+    low, high = interval.low, interval.high
+    if low > -math.inf:
+        low = math.ceil(low) if low in interval.edges else math.floor(low) + 1
+    if high < math.inf:
+        high = math.floor(high) if high in interval.edges else math.ceil(high) - 1
+    return low, high
+
+
+def _patterned(matrix: Value, properties: set[str]) -> Value:
+    """Applied on every reading, so that a matrix keeps its form when its cells are moved."""
+    if not properties.isdisjoint({"diagonal", "lower triangular"}):
+        matrix = np.tril(matrix)
+    if not properties.isdisjoint({"diagonal", "upper triangular"}):
+        matrix = np.triu(matrix)
+    if "skew-symmetric" in properties:
+        return np.tril(matrix, -1) - np.tril(matrix, -1).mT
+    return np.tril(matrix) + np.tril(matrix, -1).mT if "symmetric" in properties else matrix

@@ -1,0 +1,1 @@
+"""Terms compiled to closures, which run at one point or at many at once."""

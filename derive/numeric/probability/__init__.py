@@ -1,0 +1,1 @@
+"""Exact probability: small joint tables, and Gaussian quadrature for named laws."""
