@@ -115,7 +115,7 @@ def _reading(answers: Sequence[Answer]) -> Reading:
 
 
 def _notes(answers: Sequence[Answer]) -> list[str]:
-    remarks = (reading_note(remark) for answer in answers for remark in getattr(answer, "remarks", ()))
+    remarks = (reading_note(remark) for answer in answers for remark in answer.remarks)
     return list(dict.fromkeys([*remarks, *(note for answer in answers for note in answer.derivation.notes)]))
 
 

@@ -7,7 +7,7 @@ from derive.checking.session import Session
 from derive.documents.model import Formula
 from derive.notation.unicode import to_unicode
 
-MODULES = ("derive.repl.interpreter", "derive.numeric.precise", "derive.algebra.bridge")
+MODULES = ("derive.repl.interpreter", "derive.numeric.arithmetic.precise", "derive.algebra.bridge")
 # A proof, a counterexample with its second reader, an inequality for the solver, and two kinds of hole.
 EXERCISES = (
     r"w \in \mathbb{R}^n",

@@ -27,6 +27,14 @@ COLLECTIONS = {
         "Norms, losses, penalties and priors, with every step derived and checked",
         ("norms", "losses", "weight-decay", "l1-sparsity", "priors", "capacity"),
     ),
+    "modern": Collection(
+        "Modern Derivations",
+        "From batch normalisation to diffusion, with every result derived and checked",
+        (
+            *("batch-norm", "attention", "policy-gradient", "dpo", "elbo", "diffusion"),
+            *("gaussians", "maximum-entropy", "pca"),
+        ),
+    ),
 }
 TOPICS = tuple(topic for collection in COLLECTIONS.values() for topic in collection.topics)
 TOPICS_FOLDER = Path(__file__).parent.parent / "topics"

@@ -101,6 +101,7 @@ def how_repeated(answer: Answer) -> str:
         return f"SymPy could not repeat this: {as_markdown(agreement.reason)}."
     chosen = sorted(f"{to_latex(name)} = {size}" for name, size in agreement.sizes.chosen.items() if not name.args)
     sizes = f" at ${'$, $'.join(chosen)}$" if chosen else ""
+    sizes += ", with each distribution on two points" * agreement.sizes.has_outcomes
     work = "differentiates the cost and collects the update" if answer.question.updated else "differentiates it"
     outcome = (
         "the same exactly" if agreement.kind == "exact" else f"the same to {AGREED_DIGITS} digits at {POINTS} points"

@@ -105,7 +105,8 @@ def _by_sympy(derivation: Derivation, question: Question, place: str) -> Agreeme
         step = next((step for step in derivation.steps if step.rule == "differentiate"), None)
         if step is None:
             return None
-        derivation = replace(derivation, subject=step.left, result=step.right)
+        context = replace(derivation.context, facts=question.context.facts)  # with those about the variable
+        derivation = replace(derivation, subject=step.left, result=step.right, context=context)
     if not any(node.op == "diff" for own in derivation.context.formulas(derivation.subject) for node in own.walk()):
         return None
     try:

@@ -13,6 +13,8 @@ from derive.algebra.bridge import RELATIONS, SCALAR_ALGEBRA, Expr
 from derive.algebra.simplifier import Simplifier, simplify
 from derive.calculus.expressions.names import inputs
 from derive.calculus.expressions.written import squares_multiplied_out
+from derive.calculus.solving.equations import solve
+from derive.calculus.solving.solution import is_zero
 from derive.core import build
 from derive.core.context import Context
 from derive.core.term import Term
@@ -161,6 +163,13 @@ class Formula(Carrier):
         """With its derivatives worked out."""
         reader = Reader()
         return to_sympy(operations.worked_out(reader.from_sympy(self), reader), reader.context, reader.symbols)
+
+    def solve(self, name: Any) -> list[Expr]:
+        """The values of a scalar or an array that make this zero."""
+        reader = Reader()
+        term = reader.from_sympy(self)
+        found = solve(is_zero(term), operations.variable_of(name, term, reader), reader.context)
+        return [to_sympy(value, reader.context, reader.symbols) for value in (found.result, *found.others)]
 
     def equals(self, other: Any, failing_expression: bool = False) -> bool | None:
         """True if the two are proved or tested equal, False if they differ, and None if that was not decided."""

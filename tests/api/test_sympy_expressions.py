@@ -135,6 +135,11 @@ def test_what_sympy_cannot_do_with_arrays_raises(call):
         call()
 
 
+def test_an_expression_solves_for_an_array():
+    (root,) = derive.parse(r"X^\top (X w - y)", LET).solve("w")
+    assert by_numpy(root) == pytest.approx(np.linalg.lstsq(POINT["X"], POINT["y"])[0])
+
+
 def test_lambdify():
     cost = derive.parse(r"\frac{1}{m} \|X w - y\|^2 + \lambda \|w\|_1", LET)
     function = sympy.lambdify([X, sympy.Symbol("w"), derive.parse("y", LET), sympy.Symbol("lambda")], sympy.log(cost))

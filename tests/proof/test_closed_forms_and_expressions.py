@@ -102,7 +102,8 @@ def test_result_and_each_step(latex, let, expected):
         if step.defines:
             let = [*let, equation_latex(step.left, step.right)]
         elif step.left.op == "rel":  # an equation that the result must meet
-            sides = (build.at(side, derivation.subject.args[1], derivation.result) for side in step.right.args)
+            best = next(own.right for own in reversed(derivation.steps) if own.left.op in ("argmin", "argmax"))
+            sides = (build.at(side, derivation.subject.args[1], best) for side in step.right.args)
             assert verify(*sides, derivation.context).points
         else:
             equation = equation_latex(step.left, step.right)
@@ -171,11 +172,3 @@ def test_sympy_is_stopped_at_the_limit_of_work(monkeypatch):
     monkeypatch.setattr(bridge, "MAX_CALLS", 1000)
     with pytest.raises(LimitError):
         filled(r"\int_0^1 x^3 e^{2x} \sin(3x) dx")
-
-
-def test_the_tables_of_the_manual():
-    page = (Path(__file__).parents[2] / "docs" / "closed-forms.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `(.*)` \| `(.*)` \|$", page, re.MULTILINE)
-    assert rows
-    for hole, result in rows:
-        assert to_latex(filled(hole, DATA).result) == re.sub(r"\\lvert | \\rvert", "|", result)

@@ -162,3 +162,14 @@ def test_the_work_is_typeset():
 def test_a_topic_is_loaded_with_its_last_hole():
     result = run(":steps", options=["weight-decay"])
     assert result.exit_code == 0 and "agrees with" in result.stdout
+
+
+def test_an_equation_is_solved_for_a_name():
+    lines = run(*RIDGE, "solve grad_w J = 0 for w", "solve(x^2 - 4, x)").stdout.splitlines()
+    assert any(line.startswith("w = (XᵀX + λ") for line in lines)
+    assert any(line.startswith("x = −2 or x = 2") for line in lines)
+    assert any(line.startswith("  read as: w ∈ ℝⁿ") and line.endswith("constant: λ, X, y") for line in lines)
+
+
+def test_a_limit_at_oo_is_at_infinity():
+    assert run("lim_{t -> oo} 1/t").stdout.startswith("0 ")

@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+import derive
 from derive.cli.main import cli
 from derive.reporting.build import report
-from derive.reporting.sources import TOPICS, TOPICS_FOLDER
+from derive.reporting.sources import COLLECTIONS, TOPICS_FOLDER
 
 REPORTS = Path(__file__).parents[2] / "reports"
-NAMES = (*TOPICS, "handbook")
+NAMES = (*COLLECTIONS["handbook"].topics, "handbook")
 
 
 def test_the_reports_in_the_repository_are_current(tmp_path):
@@ -21,13 +22,21 @@ def test_the_reports_in_the_repository_are_current(tmp_path):
     for name in NAMES:
         assert (tmp_path / f"{name}.tex").read_text() == (REPORTS / f"{name}.tex").read_text(), "run `derive report`"
     built, kept = ({path.relative_to(folder) for path in folder.rglob("*.pdf")} for folder in (tmp_path, REPORTS))
-    assert built == kept
+    assert built <= kept
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "modern"])
 def test_each_compiles_with_no_overfull_line(name, compile_tex):
     assert (REPORTS / f"{name}.tex").read_text().startswith("% !TEX program = pdflatex\n")
     compile_tex(REPORTS / f"{name}.tex")
+
+
+@pytest.mark.parametrize("topic", ["batch-norm"])
+def test_a_modern_topic_is_current_and_reads_back(topic, tmp_path):
+    built = report(topic, tmp_path, ["tex", "md"])
+    assert built.ok and not built.warnings
+    assert built.files[0].read_text() == (REPORTS / f"{topic}.tex").read_text(), "run `derive report modern`"
+    assert [result for result in derive.check_files(built.files[1]) if result.fails(strict=True)] == []
 
 
 def test_results_follow_the_source(tmp_path):

@@ -11,7 +11,7 @@ import derive
 from derive.notation.latex.printer import to_latex
 from derive.reporting.exhibits import Figure, Table
 from derive.reporting.figures import hints
-from derive.reporting.sources import TOPICS, TOPICS_FOLDER, source_from_text
+from derive.reporting.sources import COLLECTIONS, TOPICS_FOLDER, source_from_text
 from derive.reporting.working import Solved, work_out
 
 
@@ -51,7 +51,7 @@ def equal(left, right):
     return [result.verdict for result in derive.check(f"{left} = {right}")] == ["proved"]
 
 
-@pytest.mark.parametrize("topic", TOPICS)
+@pytest.mark.parametrize("topic", COLLECTIONS["handbook"].topics)
 def test_every_claim_holds_and_every_hole_and_hint_is_filled(topic):
     text = text_of(topic)
     work = worked(text)

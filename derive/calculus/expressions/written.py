@@ -7,8 +7,8 @@ from derive.algebra.size import size
 from derive.calculus.gradient import differentiate
 from derive.core import build
 from derive.core.context import Context, Definition
-from derive.core.operators import apply
-from derive.core.term import INFINITY, ONE, TWO, Term
+from derive.core.operators import OPERATORS, apply
+from derive.core.term import BINDERS, INFINITY, ONE, TWO, Term
 
 MAX_UNFOLDED_SIZE = 300
 MAX_UNFOLDINGS = 40
@@ -93,7 +93,8 @@ def squares_multiplied_out(term: Term) -> Term:
 
 def written_out(term: Term, context: Context, literals: bool) -> Term:
     """With `literals`, only the norms of literal vectors; otherwise each operator that has a formula in entries."""
-    taken = term.free | {build.sym(name) for name in context.taken if name not in ("i", "j")}
+    taken = term.free | {node.args[1] for node in term.walk() if node.op in BINDERS}
+    taken |= {build.sym(name) for name in context.taken if name not in ("i", "j")}
     i = build.fresh_index(taken)
     j = build.fresh_index(taken | {i})
 
@@ -145,6 +146,5 @@ def _formula(node: Term, i: Term) -> Term | None:
         return over(build.mul(build.entry(left, node.args[1], i), build.entry(right, i, node.args[2])), left.cols)
     if node.op == "softmax" and node.is_vector:
         return build.div(apply("exp", first), over(apply("exp", build.entry(first, i)), first.rows))
-    if node.op == "sigmoid" and node.is_scalar:
-        return build.inverse(build.add(ONE, apply("exp", build.neg(first))))
-    return None
+    formula = OPERATORS[node.op].formula if node.op in OPERATORS and node.op not in ("sg", "min") else None
+    return formula(*node.args) if formula and node.is_scalar and not OPERATORS[node.op].sympy else None

@@ -6,16 +6,24 @@ from dataclasses import replace
 from derive.algebra.simplifier import Simplifier
 from derive.calculus.derivation import Check, Step
 from derive.calculus.expressions.exact import literal
-from derive.calculus.expressions.written import with_definitions
+from derive.calculus.expressions.written import rewrite, with_definitions
 from derive.calculus.gradient import differentiate
-from derive.calculus.solving.conditions import freed, positive_counts, positive_names, real_if, truth
+from derive.calculus.solving.conditions import (
+    freed,
+    positive_counts,
+    positive_names,
+    rank_bounds,
+    real_if,
+    set_apart,
+    truth,
+)
 from derive.calculus.solving.convexity import convexity
 from derive.calculus.solving.roots import Roots, find_roots
 from derive.calculus.solving.solution import Solution, implication, proviso
 from derive.calculus.verification import verify
 from derive.core import build
 from derive.core.context import Context
-from derive.core.term import Term
+from derive.core.term import ONE, Term
 from derive.errors import UnsupportedError
 from derive.notation.latex.printer import to_latex
 
@@ -25,9 +33,10 @@ def solve(equation: Term, unknown: Term, context: Context) -> Solution:
     name = to_latex(unknown)
     if equation.op != "rel" or equation.data != "=":
         raise UnsupportedError("only one equation can be solved, and no inequality")
+    unknown, equation, context = set_apart(unknown, equation, _without_its_own_definition(equation, context))
     if unknown.op != "sym":
         raise UnsupportedError(f"an equation is solved for a whole name, and {name} is none")
-    context, facts = freed(_without_its_own_definition(equation, context), unknown)
+    context, facts = freed(context, unknown)
     context = replace(context, facts=tuple(fact for fact in context.facts if fact != equation))
     facts = [fact for fact in facts if fact != equation]
     if unknown.name not in context.reach(equation):
@@ -46,8 +55,21 @@ def solve(equation: Term, unknown: Term, context: Context) -> Solution:
     roots = find_roots(gap, unknown, simplifier)
     if roots is None:
         raise _unsolved(gap, unknown, simplifier)
-    values, needs = admissible(roots.values, unknown, facts, context)
-    values, needs = _true_roots(equation, unknown, values, needs, context)
+    if (
+        roots.linear
+        and roots.values[0].op == "zeros"
+        and invertible(roots, unknown, context)
+        and _is_shifted(roots.inverted[0])
+    ):
+        raise UnsupportedError(
+            f"${to_latex(roots.equation)}$ is an eigenvalue equation, which zero and every eigenvector solve; "
+            r"to choose among them, ask for an \arg\max with a constraint"
+        )
+    values, needs = admissible(roots.values, equation, unknown, facts, context)
+    # A covariance that is moved by one entry is none, so a matrix is put into the sides as they were worked out.
+    tested = build.rel(sides[0], "=", sides[1]) if unknown.is_matrix else equation
+    checks = [verify(step.left, step.right, simplifier.context) for step in steps if unknown.is_matrix]
+    values, needs = _true_roots(tested, unknown, values, needs, context)
     if not values:
         raise UnsupportedError(f"there is no real solution for {name}{' that meets the assumptions' * bool(facts)}")
     values = [literal(with_definitions(value, context), context) or value for value in values]
@@ -56,7 +78,9 @@ def solve(equation: Term, unknown: Term, context: Context) -> Solution:
         steps.append(implication(equation, roots.equation, "collect terms"))
     steps.append(implication(equation, answer, "solve"))
     context = context.assuming(*needs)
-    check = merged((confirmed(_put_in(equation, unknown, value), context) for value in values), "its equation")
+    check = merged(
+        (*checks, *(confirmed(_put_in(tested, unknown, value), context) for value in values)), "its equation"
+    )
     notes = [*([f"It needs {proviso(needs)}."] if needs else []), *invertible(roots, values[0], context)]
     return Solution(equation, values[0], tuple(steps), (), context, check, tuple(notes), tuple(values[1:]), unknown)
 
@@ -89,6 +113,10 @@ def _without_its_own_definition(equation: Term, context: Context) -> Context:
     return context
 
 
+def _is_shifted(matrix: Term) -> bool:
+    return any(node.op == "identity" for node in matrix.walk())
+
+
 def _unsolved(gap: Term, unknown: Term, simplifier: Simplifier) -> UnsupportedError:
     name = to_latex(unknown)
     if unknown not in simplifier.shorten(gap).free:
@@ -107,16 +135,22 @@ def _put_in(condition: Term, unknown: Term, value: Term) -> Term:
 
 
 def admissible(
-    values: Iterable[Term], unknown: Term, facts: Sequence[Term], context: Context
+    values: Iterable[Term], asked: Term, unknown: Term, facts: Sequence[Term], context: Context
 ) -> tuple[list[Term], list[Term]]:
     """The values that can be real and meet the facts about the unknown, and what else must hold for them to."""
     kept: list[Term] = []
     needs: list[Term] = []
     for value in values:
-        own = list(real_if(value, context))
+        own = list(real_if(value, context, asked))
         for fact in facts:
             if fact.op == "property" and fact.name in ("integer", "binary", "sign", "one-hot"):
                 raise UnsupportedError(f"{to_latex(unknown)} is discrete, and closed forms are found over real numbers")
+            if (
+                fact.op == "property"
+                and fact.name == "positive definite"
+                and put(fact.args[0], unknown, value, context) == value
+            ):
+                own += (build.rel(value.rows, r"\le", bound) for bound in rank_bounds(value)[:1])
             if fact.op == "rel":
                 own.append(put(fact, unknown, value, context))
         found = {condition: truth(condition, context) for condition in own}
@@ -134,6 +168,13 @@ def _fails_only_at_its_edge(condition: Term, context: Context) -> bool:
 def put(term: Term, unknown: Term, value: Term, context: Context) -> Term:
     """A value for `p_i` is one for every member."""
     term = with_definitions(term, context, lambda own: unknown.name in context.reach(own))
+    bound = frozenset(node.args[1] for node in term.walk() if node.op == "sum")
+    for own in [node for node in value.walk() if node.op == "sum" and node.args[1] in bound - unknown.free]:
+        index = build.fresh_index(
+            bound | term.free | value.free | {node.args[1] for node in value.walk() if node.op == "sum"}
+        )
+        body = build.substitute(own.args[0], {own.args[1]: index})
+        value = rewrite(value, {own: build.over("sum", body, index, *own.args[2:])}.get)  # no Σᵢ inside Σᵢ
     members = (node for node in term.walk() if node.op == "sym" and node.name == unknown.name)
     is_general = all(index.op == "sym" for index in unknown.args)
     values = {
@@ -150,9 +191,11 @@ def put(term: Term, unknown: Term, value: Term, context: Context) -> Term:
 
 def invertible(roots: Roots, value: Term, context: Context) -> list[str]:
     """Nothing is said of a positive definite matrix, nor of one of numbers, which has been inverted already."""
-    found = convexity(roots.linear, context.assuming(*positive_counts(value))) if roots.linear else None
+    found = (
+        convexity(replace(roots.linear, scale=ONE), context.assuming(*positive_counts(value))) if roots.linear else None
+    )
     is_definite = found is not None and not found.assumed and not found.may_be_singular
-    doubtful = roots.inverted if value.free and not is_definite else ()
+    doubtful = [own for own in roots.inverted if with_definitions(own, context).free and not is_definite]
     return [f"It needs {' and '.join(f'${to_latex(own)}$' for own in doubtful)} to be invertible."] if doubtful else []
 
 

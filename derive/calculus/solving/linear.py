@@ -6,14 +6,15 @@ from derive.algebra.factoring import TooManyTermsError, expand
 from derive.algebra.normal.decide import decide
 from derive.algebra.simplifier import Simplifier
 from derive.algebra.size import size
-from derive.algebra.state import links, peel, summands
+from derive.algebra.state import as_power, factors, links, peel, summands
 from derive.calculus.expressions.exact import exact_forms
 from derive.calculus.expressions.simplest import simplest
 from derive.calculus.expressions.written import rewrite
 from derive.calculus.gradient import differentiate
+from derive.calculus.solving.tidying import presented
 from derive.core import build
 from derive.core.context import Context
-from derive.core.term import ONE, ZERO, Term
+from derive.core.term import MINUS_ONE, ONE, ZERO, Term
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,11 @@ def linear_form(gradient: Term, variable: Term, simplifier: Simplifier) -> Linea
     if scale == ZERO or any(matrix.op == "zeros" for matrix in matrices):
         return None
     at_zero = context.replace(gradient, {variable: build.zeros(variable.shape)})
-    return Linear(scale, matrices[0], matrices[1], tidy(build.div(build.neg(at_zero), scale)))
+    target = tidy(build.div(build.neg(at_zero), scale))
+    parts = summands(simplifier.normal(build.neg(at_zero)))
+    if len(parts) == 2 and all(any(as_power(factor)[1] == MINUS_ONE for factor in factors(part)) for part in parts):
+        target = build.add(*(presented(tidy(build.div(part, scale)), context) for part in parts))  # a weighted mean
+    return Linear(scale, matrices[0], matrices[1], target)
 
 
 def _without_inner_fractions(scalar: Term, context: Context) -> Term:

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from derive.algebra.state import summands
 from derive.calculus.derivation import Step
-from derive.calculus.expressions.simplest import simplest
 from derive.calculus.expressions.written import squares_multiplied_out, with_definitions
+from derive.calculus.gradient import differentiate
 from derive.calculus.naming import Names
 from derive.calculus.solving.conditions import truth
 from derive.calculus.solving.equations import confirmed, invertible, merged, put
 from derive.calculus.solving.linear import linear_form
-from derive.calculus.solving.problem import Problem, UnboundedError
-from derive.calculus.solving.roots import Roots, find_roots, tidied
-from derive.calculus.solving.solution import Solution, implication, is_zero, proviso
+from derive.calculus.solving.problem import Problem, UnboundedError, inner_product
+from derive.calculus.solving.roots import Roots, balanced, find_roots
+from derive.calculus.solving.solution import Solution, implication, is_zero, proviso, tuple_of
 from derive.calculus.solving.stationary import best_of, stationary_points, unconstrained
+from derive.calculus.solving.tidying import tidied
 from derive.calculus.verification import FailedCheckError, verify
 from derive.core import build
 from derive.core.context import Context, Definition
 from derive.core.operators import apply, total
-from derive.core.term import ONE, TRUE, TWO, Term
+from derive.core.term import HALF, ONE, TRUE, TWO, ZERO, Term
 from derive.errors import UnsupportedError
 from derive.notation.latex.printer import to_latex
 
@@ -108,7 +108,11 @@ def _at_the_bound(problem: Problem, inner: Solution | None, equations: list[Term
         Step(problem.term, result, "inside, or at the bound"),
     ]
     return _checked(
-        problem, replace(edge, context=edge.context.assuming(*inner.context.facts)), result, steps, edge.notes
+        problem,
+        replace(edge, value=None, context=edge.context.assuming(*inner.context.facts)),
+        result,
+        steps,
+        edge.notes,
     )
 
 
@@ -163,16 +167,12 @@ def _lagrangian(problem: Problem, names: Names, gaps: dict[Term, Term], added: T
     return lagrangian, gradient
 
 
-def _inner(multiplier: Term, gap: Term) -> Term:
-    return build.dot(multiplier, gap) if gap.is_vector else total(build.mul(multiplier, gap))
-
-
 def _on_the_surface(problem: Problem) -> Solution:
     variable, names = problem.variable, Names(problem.context.taken | problem.context.reach(problem.term))
     if any(_running(own, problem) for own in problem.constraints):
         raise UnsupportedError("write a family of equations as one equation of vectors")
     gaps = {build.sym(names.take(FOR_EQUATIONS), shape=own.shape): _gap(own, problem) for own in problem.constraints}
-    added = build.add(*(build.neg(_inner(multiplier, gap)) for multiplier, gap in gaps.items()))
+    added = build.add(*(build.neg(inner_product(multiplier, gap)) for multiplier, gap in gaps.items()))
     lagrangian, gradient = _lagrangian(problem, names, gaps, added)
     if found := _eigenvector(problem, lagrangian, gradient):
         return found
@@ -193,7 +193,7 @@ def _on_the_surface(problem: Problem) -> Solution:
             notes.append(f"Here ${to_latex(multiplier)}$ is the value at which ${to_latex(constraint)}$.")
     # The best for every value of a multiplier is the best under its constraint, at the value that meets it.
     left = [
-        build.neg(_inner(name, gap))
+        build.neg(inner_product(name, gap))
         for (name, gap), own in zip(gaps.items(), problem.constraints, strict=True)
         if own not in met
     ]
@@ -260,21 +260,43 @@ def _eigenvector(problem: Problem, lagrangian: _Lagrangian, gradient: Term) -> S
     check = problem.beats_others(result, problem.context.assuming(*problem.constraints))
     if check is None:
         raise FailedCheckError("the result failed its check, so it is not shown; this is a fault in derive")
+    rise = build.mul(HALF, sphere.scale, build.power(radius, TWO), build.entry(apply("eigenvalues", matrix), place))
+    value = tidied(
+        build.add(problem.context.replace(problem.formula, {variable: build.zeros(variable.shape)}), rise), simplifier
+    )
+    verify(build.at(problem.objective, variable, result), value, problem.context)
     problem.steps.append(Step(problem.term, result, f"the {which} eigenvalue"))
     note = (
         f"The {problem.best} is at an eigenvector of ${to_latex(matrix)}$ for its {which} eigenvalue. "
         "If that eigenvalue is repeated, any such eigenvector of this length will do."
     )
-    return replace(problem.solution([result, build.neg(result)], [], check, [note]), context=lagrangian.context)
+    return replace(
+        problem.solution([result, build.neg(result)], [], check, [note]), context=lagrangian.context, value=value
+    )
 
 
-def _dual(problem: Problem, bound: Term) -> Solution:
+def dual_with_others(problem: Problem, whole: Term) -> Solution:
+    """Over the problem's variable and names such as a bias, in which the Lagrangian is linear."""
+    if len(problem.constraints) != 1 or problem.constraints[0].data != r"\le" or len(whole.args) > 3:
+        raise UnsupportedError(
+            "with several names in one constraint, only the dual of a family of inequalities is found"
+        )
+    problem.term = whole
+    found = _dual(problem, problem.constraints[0], whole.args[1].args[1:])
+    result = tuple_of(found.result, *whole.args[1].args[1:])
+    rest = ", ".join(map(to_latex, result.args[1:]))
+    note = f"Then ${rest}$ is such that each constraint with a positive multiplier holds with equality."
+    steps = (*found.steps[:-1], replace(found.steps[-1], right=result))
+    return replace(found, result=result, steps=steps, notes=(*found.notes, note))
+
+
+def _dual(problem: Problem, bound: Term, others: Sequence[Term] = ()) -> Solution:
     variable, names = problem.variable, Names(problem.context.taken | problem.context.reach(problem.term))
     gap, running = build.sub(*bound.args), _running(bound, problem)
     multiplier = build.sym(names.take(FOR_INEQUALITIES) + "_{#}" * len(running), *running, shape=gap.shape)
     if len(running) > 1 or problem.moves(problem.gradient(total(gap))):
         raise UnsupportedError("the dual problem is found for one family of linear constraints")
-    weighted = _inner(multiplier, gap)
+    weighted = inner_product(multiplier, gap)
     for index in running:
         weighted = build.over("sum", weighted, index, ONE, _count(index, bound, problem, names))
     lagrangian, gradient = _lagrangian(problem, names, {multiplier: gap}, build.mul(problem.sign, weighted))
@@ -284,32 +306,29 @@ def _dual(problem: Problem, bound: Term) -> Solution:
     (result,), slope = roots.values, lagrangian.slope(variable)
     assumed, _ = problem.curvature(roots.linear)
     context = lagrangian.context.assuming(*assumed)
-    there = build.at(lagrangian.name, variable, result)
-    dual = _dual_function(problem, lagrangian, result)
-    checks = [
-        verify(build.at(slope, variable, result), build.zeros(slope.shape), context),
-        verify(there, dual, context),
-    ]
-    problem.steps += [
-        implication(is_zero(slope), build.rel(variable, "=", result), "set to zero"),
-        Step(there, dual, "the dual function"),
-        Step(problem.term, result, "at the optimum of the dual"),
-    ]
+    problem.steps.append(implication(is_zero(slope), build.rel(variable, "=", result), "set to zero"))
+    checks = [verify(build.at(slope, variable, result), build.zeros(slope.shape), context)]
+    there, conditions = build.at(lagrangian.name, variable, result), [build.rel(ZERO, r"\le", multiplier)]
+    for name in others:  # the Lagrangian is bounded in it only where its slope is zero, and then it drops out
+        own = problem.tidy(differentiate(build.diff(lagrangian.formula, name), context))
+        if own.free & {variable, *others}:
+            raise problem.no_closed_form()
+        checks.append(verify(lagrangian.slope(name), own, context))
+        conditions.append(balanced(own, problem.simplifier))
+        problem.steps.append(implication(is_zero(lagrangian.slope(name)), conditions[-1], "set to zero"))
+        there = build.at(there, name, build.zeros(name.shape))
+    without = build.substitute(lagrangian.formula, {name: build.zeros(name.shape) for name in others})
+    dual = problem.quadratic_value(without, result)
+    checks.append(verify(there, dual, context))
+    problem.steps += [Step(there, dual, "the dual function"), Step(problem.term, result, "at the optimum of the dual")]
     way = "maximise" if problem.best == "minimum" else "minimise"
     notes = [
-        rf"Here the multipliers {way} the dual function under ${to_latex(multiplier)} \ge 0$.",
+        f"Here the multipliers {way} the dual function under {proviso(conditions)}.",
         problem.convex_if(assumed),
     ]
-    return replace(problem.solution([result], assumed, merged(checks, "its conditions"), notes), context=context)
-
-
-def _dual_function(problem: Problem, lagrangian: _Lagrangian, result: Term) -> Term:
-    """A quadratic at its optimum is its value at zero, plus half its slope there times the optimum."""
-    variable, context = problem.variable, problem.context
-    origin = {variable: build.zeros(variable.shape)}
-    constant = simplest(context.replace(lagrangian.formula, origin), problem.simplifier)
-    slope = context.replace(problem.gradient(lagrangian.formula), origin)
-    return build.add(*summands(constant), problem.tidy(build.div(_inner(slope, result), TWO)))
+    return replace(
+        problem.solution([result], assumed, merged(checks, "its conditions"), notes), context=context, value=dual
+    )
 
 
 def _count(index: Term, bound: Term, problem: Problem, names: Names) -> Term:

@@ -3,22 +3,62 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from derive.algebra.simplifier import Simplifier
+from derive.calculus.derivation import Step
 from derive.calculus.expressions.written import rewrite
-from derive.calculus.solving.multipliers import constrained
+from derive.calculus.solving.conditions import set_apart
+from derive.calculus.solving.equations import merged, put
+from derive.calculus.solving.functions import FUNCTIONS, over_its_values
+from derive.calculus.solving.multipliers import constrained, dual_with_others
 from derive.calculus.solving.problem import Problem
-from derive.calculus.solving.solution import Solution
+from derive.calculus.solving.solution import Solution, tuple_of
 from derive.calculus.solving.stationary import unconstrained
+from derive.calculus.solving.tidying import tidied
+from derive.core import build
 from derive.core.context import Context
 from derive.core.term import Term
-from derive.errors import DeriveError
+from derive.errors import DeriveError, UnsupportedError
 
 OPTIMA = ("argmin", "argmax")
 
 
 def optimum(term: Term, context: Context) -> Solution:
     """Every point where it is reached. What had to be assumed is in the notes, and in the result's context."""
+    if term.args[1].op in FUNCTIONS:
+        return over_its_values(term, context, optimum)
+    for name in term.args[1].args if term.args[1].op == "and" else term.args[1:2]:
+        _, term, context = set_apart(name, term, context)
+    if term.args[1].op == "and":
+        return _in_turn(term, context)
     problem = Problem(term, context)
     return constrained(problem) if problem.constraints else unconstrained(problem)
+
+
+def _in_turn(term: Term, context: Context) -> Solution:
+    """Over several names: the best of the first for any values of the rest, and then the best of those."""
+    body, names, *constraints = term.args
+    first, rest = names.args[0], build.logic("and", *names.args[1:])
+    bearing = [own for own in constraints if first.name in context.reach(own)]
+    if any(name.name in context.reach(*bearing) for name in names.args[1:]):
+        return dual_with_others(Problem(Term(term.op, (body, first, *bearing), None, first.shape), context), term)
+    inner = optimum(Term(term.op, (body, first, *bearing), None, first.shape), context)
+    profile = put(body, first, inner.result, inner.context)
+    others = (own for own in constraints if own not in bearing)
+    named = Context(
+        inner.context.definitions, (*context.facts, *inner.context.facts), context.random, inner.context.taken
+    )
+    outer = optimum(Term(term.op, (profile, rest, *others), None, rest.shape), named)
+    if inner.others or outer.others:
+        raise UnsupportedError("the optimum is at more than one point; ask for one name at a time")
+    values, value = outer.result.args if rest.op == "and" else (outer.result,), inner.result
+    for name, own in zip(names.args[1:], values, strict=True):
+        value = put(value, name, own, outer.context)
+    result = tuple_of(tidied(value, Simplifier(context)) if value != inner.result else value, *values)
+    steps = (*inner.steps, *outer.steps, Step(term, result, "both together" if len(values) == 1 else "all together"))
+    notes = tuple(dict.fromkeys((*inner.notes, *outer.notes)))
+    return Solution(
+        term, result, steps, (), outer.context, merged((inner.check, outer.check), outer.check.method), notes
+    )
 
 
 def with_optima(terms: tuple[Term, ...], context: Context) -> tuple[tuple[Term, ...], Context]:
@@ -29,6 +69,8 @@ def with_optima(terms: tuple[Term, ...], context: Context) -> tuple[tuple[Term, 
 
     def closed(node: Term, any_will_do: bool) -> Term | None:
         with suppress(DeriveError):
+            if node.args[1].op != "sym":
+                return None
             found = optimum(node, context)
             is_plain = set(found.context.facts) <= set(context.facts) and context.reach(found.result) <= context.reach(
                 node

@@ -6,19 +6,21 @@ from derive.algebra.normal.decide import decide
 from derive.algebra.simplifier import Simplifier
 from derive.algebra.size import size
 from derive.calculus.derivation import Check, Step
+from derive.calculus.expressions.simplest import simplest
 from derive.calculus.expressions.written import rewrite, with_definitions
 from derive.calculus.gradient import differentiate
 from derive.calculus.naming import FOR_COSTS, Names
 from derive.calculus.solving.conditions import freed, positive_counts
 from derive.calculus.solving.convexity import convexity, positive_if
+from derive.calculus.solving.equations import put
 from derive.calculus.solving.linear import Linear
 from derive.calculus.solving.solution import Solution, proviso
 from derive.calculus.verification import SAMPLES
 from derive.core import build
 from derive.core.context import Context, Definition, conjuncts
 from derive.core.laws import LAWS
-from derive.core.operators import apply
-from derive.core.term import MINUS_ONE, ONE, ZERO, Term
+from derive.core.operators import apply, total
+from derive.core.term import MINUS_ONE, ONE, TWO, ZERO, Term
 from derive.errors import ShapeError, UnsupportedError
 from derive.notation.latex.printer import to_latex
 from derive.numeric.compare import compare
@@ -57,7 +59,9 @@ class Problem:
         self.objective, self.formula = self.body, with_definitions(self.body, self.context, self.moves)
         self.needs: list[Term] = []
         if term.op == "argmax" and _is_product(self.formula):
-            scale = build.mul(*(factor for factor in _factors(self.formula) if not self.moves(factor)))
+            scale = build.mul(
+                *(factor for factor in _factors(self.formula) if not self.moves(factor) and not _has_factorial(factor))
+            )
             self.needs += positive_if(scale, self.context)
             self.objective, self.formula = apply("log", self.body), _logarithm(self.formula)
         self.formula = rewrite(self.formula, self._opened_logarithm)
@@ -118,7 +122,11 @@ class Problem:
         if not any(map(self.moves, context.facts)):
             rivals.append(build.add(result, build.mul(NEAR, self.variable)))
             rivals += [build.mul(FAR, self.variable)] if self.variable.is_scalar else []
-        best, points = build.mul(self.sign, build.at(objective, self.variable, result)), 0
+        is_family = bool(self.variable.args) and any(fact.op == "rel" and self.moves(fact) for fact in context.facts)
+        there = (
+            put(objective, self.variable, result, context) if is_family else build.at(objective, self.variable, result)
+        )
+        best, points = build.mul(self.sign, there), 0
         for rival in rivals:
             other = build.mul(self.sign, build.at(objective, self.variable, rival))
             comparison = compare(best, r"\le", other, context, seed="closed form", samples=SAMPLES)
@@ -128,8 +136,15 @@ class Problem:
         return Check(0.0, points, "other values")
 
     def is_proved_best(self, result: Term, context: Context) -> bool:
-        best = self.context.replace(self.formula, {self.variable: result})
+        best = put(self.formula, self.variable, result, context)
         return bool(decide(ZERO, r"\le", build.mul(self.sign, build.sub(self.formula, best)), context))
+
+    def quadratic_value(self, formula: Term, result: Term) -> Term:
+        """A quadratic at its optimum is its value at zero, plus half its slope there times the optimum."""
+        origin = {self.variable: build.zeros(self.variable.shape)}
+        constant = simplest(self.context.replace(formula, origin), self.simplifier)
+        slope = self.context.replace(self.gradient(formula), origin)
+        return build.add(constant, self.tidy(build.div(inner_product(slope, result), TWO)))
 
     def solution(self, values: list[Term], assumed: list[Term], check: Check, notes: list[str]) -> Solution:
         if unsaid := [need for need in self.needs if need not in assumed]:
@@ -144,6 +159,10 @@ class Problem:
         return other
 
 
+def inner_product(left: Term, right: Term) -> Term:
+    return build.dot(left, right) if right.is_vector else total(build.mul(left, right))
+
+
 def _is_product(term: Term) -> bool:
     """As a likelihood is."""
     if term.op == "mul":
@@ -155,6 +174,10 @@ def _is_product(term: Term) -> bool:
 def _factors(term: Term) -> list[Term]:
     parts = term.args if term.op == "mul" else term.args[:1] if term.op == "prod" else ()
     return [factor for part in parts for factor in _factors(part)] or [term]
+
+
+def _has_factorial(term: Term) -> bool:
+    return any(node.op == "gamma" for node in term.walk())
 
 
 def _is_power(term: Term) -> bool:

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 
 from derive.algebra.factoring import TooManyTermsError, expand
 from derive.algebra.simplifier import Simplifier
-from derive.algebra.size import size
-from derive.algebra.state import as_power, coefficient_of, constant_entry, summands
-from derive.calculus.expressions.simplest import simplest
-from derive.calculus.expressions.written import rewrite
+from derive.algebra.state import as_power, coefficient_of, factors, summands
 from derive.calculus.solving.conditions import is_singular, positive_counts
 from derive.calculus.solving.linear import Linear, linear_form
+from derive.calculus.solving.tidying import presented, tidied
 from derive.core import build
-from derive.core.operators import apply
-from derive.core.term import HALF, ONE, TWO, Term
+from derive.core.term import MINUS_ONE, ONE, Term
 from derive.errors import UnsupportedError
 from derive.notation.latex.printer import to_latex
 
@@ -49,45 +46,26 @@ def find_roots(gap: Term, unknown: Term, simplifier: Simplifier) -> Roots | None
 
     normal = simplifier.normal(gap)
     values = real_roots(normal, unknown, simplifier.context.assuming(*positive_counts(normal)))
+    if values is None and unknown.is_vector:
+        values = _entry_by_entry(gap, unknown, simplifier)
     if values is None:
         return None
     return Roots(tuple(tidied(value, simplifier) for value in values), balanced(gap, simplifier))
 
 
-def tidied(term: Term, simplifier: Simplifier) -> Term:
-    term = rewrite(simplifier.shorten(term), _without_logarithms)
-    short = simplifier.polish(simplifier.shorten(term))
-    return rewrite(min(short, simplest(term, simplifier), key=size) if term.is_scalar else short, _under_one_root)
+def _entry_by_entry(gap: Term, vector: Term, simplifier: Simplifier) -> list[Term] | None:
+    index = build.fresh_index(gap.free | {node.args[1] for node in gap.walk() if node.op == "sum"}, "kjirs")
+    entry = build.sym("the entry")
+    own = build.substitute(simplifier.normal(build.entry(gap, index)), {build.entry(vector, index): entry})
+    found = None if vector in own.free else find_roots(own, entry, simplifier)
+    return [build.stack(value, index, vector.rows) for value in found.values] if found else None
 
 
-def _without_logarithms(node: Term) -> Term | None:
-    """exp(z - log S) as exp(z) / S, which is what a multiplier leaves."""
-    if node.op != "exp":
-        return None
-    factors, rest = [], []
-    for part in summands(node.args[0]):
-        coefficient, inner = coefficient_of(constant_entry(part) or part)
-        if inner.op == "log" and inner.is_scalar:
-            factors.append(build.power(inner.args[0], build.num(coefficient)))
-        else:
-            rest.append(part)
-    return build.mul(*factors, apply("exp", build.add(build.zeros(node.shape), *rest))) if factors else None
-
-
-def _under_one_root(node: Term) -> Term | None:
-    """√(S / n) for √S / √n, and ‖a‖ for √(aᵀa)."""
-    if node.op == "pow" and node.args[1].op == "num" and abs(node.args[1].value) == HALF.value:
-        square = node.args[0]
-        if square.op == "matmul" and square.args[1:] and square == build.dot(square.args[-1], square.args[-1]):
-            return build.power(apply("norm", square.args[-1], TWO), build.mul(TWO, node.args[1]))
-    powers = [as_power(factor) for factor in node.args] if node.op == "mul" and node.is_scalar else []
-    roots = [(base, power) for base, power in powers if power.op == "num" and power.value.denominator == 2]
-    if len(roots) < 2 or len(roots) < len([base for base, _ in powers if base.op != "num"]):
-        return None
-    outside = (build.power(base, power) for base, power in powers if (base, power) not in roots)
-    return build.mul(
-        *outside, build.sqrt(build.mul(*(build.power(base, build.mul(TWO, power)) for base, power in roots)))
-    )
+def cleared(unknown: Term, value: Term) -> Term | None:
+    """The equation just before the last division: n μ = Σ x."""
+    below = [factor for factor in factors(value) if factor.is_scalar and as_power(factor)[1] == MINUS_ONE]
+    above = build.mul(*(factor for factor in factors(value) if factor not in below))
+    return build.rel(build.mul(*(factor.args[0] for factor in below), unknown), "=", above) if below else None
 
 
 def balanced(gap: Term, simplifier: Simplifier) -> Term:
@@ -114,7 +92,12 @@ def _of_linear(linear: Linear, unknown: Term, simplifier: Simplifier, own: Linea
                 f"${to_latex(matrix)}$ has no inverse, so ${to_latex(moved)} = {to_latex(linear.target)}$ "
                 "has infinitely many solutions, or none"
             )
-    return Roots((linear.solution(simplifier),), build.rel(moved, "=", linear.target), matrices, own)
+    return Roots(
+        (presented(linear.solution(simplifier), simplifier.context),),
+        build.rel(moved, "=", linear.target),
+        matrices,
+        own,
+    )
 
 
 def _rearranged(gap: Term, matrix: Term, simplifier: Simplifier) -> Iterator[tuple[Term, Term]]:

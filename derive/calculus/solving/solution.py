@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from derive.calculus.derivation import Derivation, Step
 from derive.core import build
-from derive.core.term import ZERO, Term
+from derive.core.term import SCALAR, ZERO, Term
 from derive.notation.latex.printer import equation_latex, to_latex
 
 IMPLIES = r"\Rightarrow"
@@ -23,10 +23,16 @@ class Solution(Derivation):
     others: tuple[Term, ...] = ()  # the answers besides `result`, which are as good
     unknown: Term | None = None  # if the subject is an equation
     relation: str = "="  # of the subject to the result
+    value: Term | None = None  # of the objective at an optimum, where putting the result in would not show it
 
 
 def implication(equation: Term, consequence: Term, rule: str) -> Statement:
     return Statement(equation, consequence, rule)
+
+
+def tuple_of(*values: Term) -> Term:
+    """The values of several names."""
+    return Term("and", values, None, SCALAR)
 
 
 def is_zero(term: Term) -> Term:
@@ -35,6 +41,8 @@ def is_zero(term: Term) -> Term:
 
 def answer_latex(derivation: Derivation) -> str:
     """What takes the place of the `?`."""
+    if derivation.result.op == "and" and isinstance(derivation, Solution):
+        return rf"\left( {', '.join(map(to_latex, derivation.result.args))} \right)"
     if not isinstance(derivation, Solution) or not derivation.others:
         return to_latex(derivation.result)
     answers = map(to_latex, (derivation.result, *derivation.others))
@@ -47,9 +55,9 @@ def sides_latex(step: Step, derivation: Derivation) -> tuple[str, str]:
     """The left side, and the rest of the step from its relation on."""
     left, relation = to_latex(step.left), step.relation if isinstance(step, Statement) else "="
     if relation == IMPLIES:
-        return left, f"{relation} {to_latex(step.right)}"
+        return left, rf"\; {relation} \; {to_latex(step.right)}"
     is_last = (step.left, step.right) == (derivation.subject, derivation.result)
-    if is_last and isinstance(derivation, Solution) and derivation.others:
+    if is_last and isinstance(derivation, Solution) and (derivation.others or step.right.op == "and"):
         return left, f"{relation} {answer_latex(derivation)}"
     return left, equation_latex(step.left, step.right, relation).removeprefix(f"{left} ")
 

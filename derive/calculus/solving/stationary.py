@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from derive.algebra.size import size
 from derive.calculus.derivation import Check, Step
 from derive.calculus.expressions.exact import literal
 from derive.calculus.expressions.written import with_definitions, written_out
@@ -9,12 +10,12 @@ from derive.calculus.solving.conditions import positive_names
 from derive.calculus.solving.equations import admissible, merged
 from derive.calculus.solving.linear import Linear
 from derive.calculus.solving.problem import Problem, UnboundedError
-from derive.calculus.solving.roots import Roots, SingularError, balanced, find_roots
+from derive.calculus.solving.roots import Roots, SingularError, balanced, cleared, find_roots
 from derive.calculus.solving.solution import Solution, implication, is_zero, proviso
 from derive.calculus.solving.thresholds import soft_threshold, with_penalty_named
 from derive.calculus.verification import verify
 from derive.core import build
-from derive.core.term import Term
+from derive.core.term import ZERO, Term
 from derive.errors import UnsupportedError
 from derive.notation.latex.printer import to_latex
 
@@ -30,17 +31,26 @@ def unconstrained(problem: Problem) -> Solution:
         linear = "its logarithm" if problem.is_logarithm else "this"
         raise UnboundedError(f"there is no single {problem.best}: {linear} is linear in {problem.name}")
     roots = stationary_points(problem, gradient)
-    if roots.linear and not roots.linear.is_scalar:
+    equation = _equation(problem, gradient, roots)
+    if roots.linear and not roots.linear.is_scalar and equation is roots.equation:
         problem.step(problem.slope, roots.linear.collected(problem.variable, problem.sign), "collect terms")
-    is_solved = problem.variable in roots.equation.args
-    equation = balanced(gradient, problem.simplifier) if is_solved else roots.equation
     problem.steps.append(implication(is_zero(problem.slope), equation, "set to zero"))
     if roots.linear:
         return _within_its_range(problem, _quadratic(problem, roots.linear, roots.values[0]))
-    values, assumed, notes = best_of(problem, roots.values, problem.facts)
+    values, assumed, notes = best_of(problem, [_as_asked(problem, own) for own in roots.values], problem.facts)
     problem.steps.append(Step(problem.term, values[0], "solve"))
     checks = (_is_stationary(problem, value, assumed) for value in values)
     return problem.solution(values, assumed, merged(checks, "finite differences"), notes)
+
+
+def _equation(problem: Problem, gradient: Term, roots: Roots) -> Term:
+    """That the gradient is zero, in the shortest form that is not yet the answer."""
+    forms = [
+        roots.equation,
+        cleared(problem.variable, _as_asked(problem, roots.values[0])) if len(roots.values) == 1 else None,
+    ]
+    unsolved = [form for form in forms if form and problem.variable not in form.args]
+    return min(unsolved, key=size) if unsolved else balanced(gradient, problem.simplifier)
 
 
 def stationary_points(problem: Problem, gradient: Term) -> Roots:
@@ -57,28 +67,35 @@ def stationary_points(problem: Problem, gradient: Term) -> Roots:
     return roots
 
 
+def _as_asked(problem: Problem, result: Term) -> Term:
+    """With sums over entries, if the question had those."""
+    has_sums = problem.variable.is_scalar and any(node.op == "sum" for node in problem.formula.walk())
+    return written_out(result, problem.context, literals=False) if has_sums else result
+
+
 def _quadratic(problem: Problem, linear: Linear, result: Term) -> Solution:
-    if problem.variable.is_scalar and any(node.op == "sum" for node in problem.formula.walk()):
-        result = written_out(result, problem.context, literals=False)  # as the question was
+    result = _as_asked(problem, result)
     problem.steps.append(Step(problem.term, result, "solve"))
     assumed, singular = problem.curvature(linear)
     if numbers := literal(with_definitions(result, problem.context), problem.context):
         problem.steps.append(Step(problem.term, result := numbers, "work out the entries"))
     notes = [problem.convex_if(assumed)]
-    if singular and result.free:
+    if singular := [own for own in singular if with_definitions(own, problem.context).free]:
         matrices = " and ".join(f"${to_latex(matrix)}$" for matrix in singular)
         notes.append(f"It needs {matrices} to be invertible; otherwise the {problem.best} is at more than one point.")
     return problem.solution([result], assumed, _is_stationary(problem, result, []), notes)
 
 
 def _is_stationary(problem: Problem, value: Term, assumed: list[Term]) -> Check:
-    slope = build.at(problem.slope, problem.variable, value)
+    # A covariance that is moved by one entry is none, so there its density is taken as the formula that it has.
+    slope = build.diff(problem.formula, problem.variable) if problem.variable.is_matrix else problem.slope
+    slope = build.at(slope, problem.variable, value)
     return verify(slope, build.zeros(slope.shape), problem.context.assuming(*assumed))
 
 
 def _within_its_range(problem: Problem, found: Solution) -> Solution:
     """The optimum over all values is the answer only where it meets what was assumed of the variable."""
-    values, needs = admissible([found.result], problem.variable, problem.facts, found.context)
+    values, needs = admissible([found.result], problem.body, problem.variable, problem.facts, found.context)
     if not values:
         raise UnsupportedError(
             f"the {problem.best} over all values is at ${to_latex(found.result)}$, which breaks what was assumed of "
@@ -94,10 +111,15 @@ def best_of(
 ) -> tuple[list[Term], list[Term], list[str]]:
     """The stationary points that no value beats, what had to be assumed for that, and the notes that say so."""
     signs = list(dict.fromkeys(sign for value in candidates for sign in positive_names(value)))
-    for supposed in ([], signs) if signs else ([],):
+    attempts = [[], signs] if signs else [[]]
+    if problem.is_logarithm and problem.variable.is_scalar:  # a rate, say, which nobody has called positive
+        attempts.append([*signs, build.rel(ZERO, "<", problem.variable)])
+    for supposed in attempts:
         values, assumed = [], list(supposed)
         for candidate in candidates:
-            kept, needs = admissible([candidate], problem.variable, problem.facts, problem.context.assuming(*supposed))
+            kept, needs = admissible(
+                [candidate], problem.body, problem.variable, problem.facts, problem.context.assuming(*supposed)
+            )
             if kept and problem.beats_others(candidate, problem.context.assuming(*supposed, *needs, *facts), objective):
                 values.append(candidate)
                 assumed += needs
@@ -105,8 +127,7 @@ def best_of(
             assumed = list(dict.fromkeys(assumed))
             notes = [f"It needs {proviso(assumed)}."] if assumed else []
             if objective or not problem.is_proved_best(values[0], problem.context.assuming(*assumed, *facts)):
-                subject = "these are" if values[1:] else "this is"
-                notes.append(f"That {subject} the {problem.best} was tested against other values, and not proved.")
+                notes.append(f"This {problem.best} was tested against other values, and not proved.")
             return values, assumed, notes
     if not candidates:
         raise UnboundedError(f"no {problem.best} was found: the gradient is nowhere zero")

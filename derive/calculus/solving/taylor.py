@@ -5,17 +5,18 @@ from math import factorial
 
 from derive.algebra.simplifier import Simplifier
 from derive.algebra.state import peel, summands
-from derive.calculus.derivation import Step
+from derive.calculus.derivation import Check, Step
 from derive.calculus.expressions.written import with_definitions
 from derive.calculus.gradient import differentiate
-from derive.calculus.solving.equations import merged
 from derive.calculus.solving.solution import Solution, Statement
-from derive.calculus.verification import verify
+from derive.calculus.verification import SAMPLES, FailedCheckError
 from derive.core import build
 from derive.core.context import Context
-from derive.core.term import ONE, ZERO, Term
+from derive.core.operators import apply
+from derive.core.term import ONE, TWO, ZERO, Term
 from derive.errors import LimitError, UnsupportedError
 from derive.notation.latex.printer import to_latex
+from derive.numeric.compare import compare
 
 APPROXIMATES = r"\approx"
 MAX_ORDER = 8
@@ -31,7 +32,6 @@ def expansion(term: Term, context: Context, order: int | None) -> Solution:
     if not 0 <= order <= MAX_ORDER:
         raise LimitError(f"an expansion goes up to order {MAX_ORDER}")
     small = _small_name(term, context)
-    path = build.at(term, small, build.mul(_SCALE, small))
     simplifier = Simplifier(context)
     simplifier.keep_signs_of([term])
     steps: list[Step] = []
@@ -43,12 +43,17 @@ def expansion(term: Term, context: Context, order: int | None) -> Solution:
         result = build.add(build.zeros(term.shape), *(simplifier.polish(simplifier.shorten(part)) for part in parts))
         rule = "put the derivatives in" if general else f"expand to {ORDINALS[order]} order"
         steps.append(Statement(term, result, rule, relation=APPROXIMATES))
-    approximation, checks = build.at(result, small, build.mul(_SCALE, small)), []
-    for _ in range(order + 1):  # the two have the same derivatives along the way, so the error is of the next order
-        checks.append(verify(build.at(path, _SCALE, ZERO), build.at(approximation, _SCALE, ZERO), context))
-        path, approximation = build.diff(path, _SCALE), build.diff(approximation, _SCALE)
+    error = build.sub(term, result)
+    along = build.at(error if error.is_scalar else apply("norm", error, TWO), small, build.mul(_SCALE, small))
+    found = compare(
+        build.num(order + 1), r"\le", build.order(along, _SCALE, ZERO, "+"), context, seed="expansion", samples=SAMPLES
+    )
+    if found.status == "fails":
+        raise FailedCheckError("the error of this expansion does not fall as it should, so it is not shown")
+    if found.status != "holds":
+        raise UnsupportedError(f"the result could not be checked, so it is not shown: {found.reason}")
     note = f"This is to {ORDINALS[order]} order in ${to_latex(small)}$."
-    check = merged(checks, "finite differences")
+    check = Check(0.0, found.held, "the rate at which its error falls")
     return Solution(term, result, tuple(steps), (), context, check, (note,), relation=APPROXIMATES)
 
 

@@ -15,12 +15,13 @@ from derive.calculus.derivation import Derivation
 from derive.core import build
 from derive.core.context import conjuncts
 from derive.core.term import Term
-from derive.errors import DeriveError, UnsupportedError
+from derive.errors import DeriveError, LimitError, UnsupportedError
 from derive.symbolic.explicit import helpers
 from derive.symbolic.explicit.identity import vanish
 from derive.symbolic.explicit.sizes import Sizes
 from derive.symbolic.explicit.translation import Translation, Workspace
 
+LONG = 36  # nodes, past which every size is 2
 POINTS, ATTEMPTS = 3, 60
 DIGITS, AGREED_DIGITS = 60, 40
 EXACT_SHARE = 0.15  # of SymPy's limit of work
@@ -55,7 +56,9 @@ class Library:
 def compare_with_sympy(derivation: Derivation, updated: Term | None = None) -> Agreement:
     """The subject is a derivative, or what `updated` becomes. Raises MismatchError if the results differ."""
     reason = ""
-    for first in (3, 2):  # a matrix that is singular at the one may not be at the other
+    formulas = derivation.context.formulas(derivation.subject)
+    is_long = len({node for formula in formulas for node in formula.walk()}) > LONG
+    for first in (2,) if is_long else (3, 2):  # a matrix that is singular at the one may not be at the other
         sympy.core.cache.clear_cache()  # so that the work that is counted does not depend on what came before
         try:
             with bounded(0.5):
@@ -66,6 +69,8 @@ def compare_with_sympy(derivation: Derivation, updated: Term | None = None) -> A
             return found
         except MismatchError:
             raise
+        except LimitError:
+            reason = "it is too much work"
         except DeriveError as error:
             reason = error.message
         except (
@@ -77,7 +82,7 @@ def compare_with_sympy(derivation: Derivation, updated: Term | None = None) -> A
             NotImplementedError,
             RecursionError,
         ):
-            reason = "SymPy cannot work it out at small sizes"
+            reason = "it cannot be written out at small sizes"
     return Agreement("not compared", reason=reason)
 
 
@@ -135,7 +140,7 @@ class Facts:
                 gap = value(build.sub(*(build.broadcast(side, fact.shape) for side in reversed(fact.args))))
                 if fact.data != "=":
                     self.bounds.append((fact.data, gap))
-                elif not isinstance(gap, sympy.MatrixBase) or not gap.is_zero_matrix:
+                elif not isinstance(gap, sympy.MatrixBase) or not gap.expand().is_zero_matrix:
                     self.zeros.append(gap)
             elif fact.op == "property" and fact.name in SYMMETRIC:
                 self.zeros.append(value(build.sub(fact.args[0], build.transpose(fact.args[0]))))
@@ -164,7 +169,7 @@ def _agreeing_points(
         for values, choices in facts.choices:
             point |= {own: sympy.Integer(random.choice(choices)) for own in values if own.is_Symbol}
         for matrix in facts.definite:
-            point |= {own: abs(point.get(own, 1)) + 4 for own in matrix.diagonal() if own.is_Symbol}
+            point |= {own: abs(point.get(own, sympy.S.One)) + 4 for own in matrix.diagonal() if own.is_Symbol}
         point |= {own: value.xreplace(point) for own, value in assumed.items()}
         number = _Numbers(point, random)
         with suppress(TypeError, ZeroDivisionError):  # how SymPy refuses to order what is not real

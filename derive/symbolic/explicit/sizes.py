@@ -40,6 +40,7 @@ class Sizes:
         self.indices = {name for node in nodes for place in _places(node) for name in _names(place)} - self.counts
         self.chosen: dict[Term, int] = {}
         self.doubt = ""
+        self.has_outcomes = False  # a name that is summed over takes two values
         tallest = [name for node in nodes if node.op == "sym" and node.is_matrix for name in _names(node.rows)]
         plain = [name for name in (*tallest, *shapes) if "#" not in name]
         entries = (place for term in terms[:1] for node in term.walk() if node.op == "entry" for place in node.args[1:])

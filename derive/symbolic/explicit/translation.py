@@ -301,6 +301,7 @@ class Translation:
     def _outcomes(self, name: Term, within: Term) -> list[Term]:
         """Two values stand for all that a name can take."""
         self.sizes.doubt = "its distributions had to be put on two points"
+        self.sizes.has_outcomes = True
         if not name.is_scalar:
             return [
                 build.sym(name.name.replace("#", "") + "_{#}", build.num(k + 1), shape=name.shape)
