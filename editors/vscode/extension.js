@@ -1,3 +1,5 @@
+const { execFile } = require("child_process");
+const { promisify } = require("util");
 const { window, workspace } = require("vscode");
 const { LanguageClient } = require("vscode-languageclient/node");
 
@@ -8,13 +10,17 @@ let client;
 async function start() {
   await client?.stop().catch(() => {});
   const command = workspace.getConfiguration("derive").get("path");
+  try {
+    await promisify(execFile)(command, ["--version"]);
+  } catch {
+    window.showErrorMessage(`"${command}" could not be run. Install derive, or give its place in the setting derive.path.`);
+    return;
+  }
   client = new LanguageClient("derive", "derive", { command, args: ["lsp"] }, {
     documentSelector: LANGUAGES.flatMap((language) => ["file", "untitled"].map((scheme) => ({ language, scheme }))),
     synchronize: { fileEvents: workspace.createFileSystemWatcher(SETTINGS) },
   });
-  await client.start().catch(() => {
-    window.showErrorMessage(`"${command} lsp" could not be started. Install derive, or give its place in the setting derive.path.`);
-  });
+  await client.start();
 }
 
 exports.activate = (context) => {
