@@ -5,6 +5,7 @@ import compileall
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,8 +14,9 @@ import venv
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
-from benchmarks import inputs
+from benchmarks import editor, inputs
 
 HERE = Path(__file__).parent
 DERIVE = [sys.executable, "-m", "derive"]
@@ -49,17 +51,29 @@ def best(runs):
     return None if None in runs else min(runs)
 
 
-def process(command, lines=""):
-    """Seconds by the clock, and the megabytes of the largest process that it ran."""
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    with child.stdin:
-        child.stdin.write(lines.encode())
-    _, status, usage = os.wait4(child.pid, 0)
+class Usage(NamedTuple):
+    clock: float  # seconds
+    megabytes: float  # of the largest process that it ran
+    processor: float  # seconds, of all its processes
+
+
+def process(command, lines="", cache=None):
+    """With an empty cache, unless a folder is given for it."""
+    with tempfile.TemporaryDirectory() as empty:
+        environment = {**os.environ, "DERIVE_CACHE_DIR": cache or empty}
+        start = time.perf_counter()
+        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        child = subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, **quiet)
+        with child.stdin:
+            child.stdin.write(lines.encode())
+        _, status, usage = os.wait4(child.pid, 0)
+        clock = time.perf_counter() - start
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode not in (0, 1):
         raise subprocess.CalledProcessError(child.returncode, command)
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Usage(
+        clock, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), usage.ru_utime + usage.ru_stime
+    )
 
 
 def shown(seconds):
@@ -114,13 +128,67 @@ def commands(options):
         }
         rounds = [{name: process(command)[0] for name, command in short.items()} for _ in range(STARTS)]
         times = {name: median(each[name] for each in rounds) for name in short}
-        book_seconds, megabytes = min(process([*DERIVE, "check", options.book or book]) for _ in range(2))
+        book_seconds, megabytes, _ = min(process([*DERIVE, "check", book]) for _ in range(2))
     yardstick = "`import sympy`", times["sympy"]
     yield no_longer("`derive check -e`, a true claim, whole process", times["claim"], *yardstick, 1.6)
     yield no_longer("`derive --help`", times["help"], *yardstick, 0.4)
     yield no_longer("`derive check` on a file with no maths", times["prose"], *yardstick, 0.4)
-    yield no_longer("`derive check` on a book" + " of 30 pages" * (not options.book), book_seconds, *yardstick, 25)
+    yield no_longer("`derive check` on a generated book of 30 pages", book_seconds, *yardstick, 25)
     yield "The same, largest process", f"{megabytes:.0f} MB", "", "", "under 300 MB", megabytes < 300
+
+
+def imports(job, seconds, yardstick, target):
+    return no_longer(job, seconds, "`import sympy`", yardstick, target)
+
+
+def real_text(options):
+    """In processor time. The books and papers are the caller's, or else generated."""
+    sympy = [process([sys.executable, "-c", "import sympy"]) for _ in range(STARTS)]
+    yardstick = median(usage.processor for usage in sympy)
+    with tempfile.TemporaryDirectory() as folder:
+        (generated := Path(folder, "paper.md")).write_text(inputs.page(60))
+        book, papers, cache = options.book or generated, options.papers or [generated], f"{folder}/cache"
+        runs = [process([*DERIVE, "check", path], cache=cache) for path in (book, *papers)]
+        yield imports("The book, nothing cached", runs[0].processor, yardstick, 100)
+        yield imports(
+            f"The slowest of {len(papers)} papers, likewise", max(run.processor for run in runs[1:]), yardstick, 40
+        )
+        os.environ["BENCHMARK_PATHS"] = os.pathsep.join(str(path.resolve()) for path in (book, *papers))
+        yield imports("The slowest step in all of those", job("slowest_step", rounds=1), yardstick, 3)
+        yield imports(
+            "The book again, unchanged", process([*DERIVE, "check", book], cache=cache).processor, yardstick, 5
+        )
+        megabytes = max(run.megabytes for run in runs)
+        yield "The largest process of those", f"{megabytes:.0f} MB", "", "", "under 300 MB", megabytes < 300
+
+        paper = Path(
+            shutil.copytree(papers[0].parent, f"{folder}/copy", ignore=lambda *_: ["copy", "cache", ".git"]),
+            papers[0].name,
+        )
+        text = paper.read_text("utf-8")
+        process([*DERIVE, "check", paper], cache=cache)
+        os.environ["DERIVE_CACHE_DIR"] = cache
+        answer = median(editor.answer_times(paper))
+        paper.write_text(editor.edits(text)[0].replace("So $2 + 2 = 4$", "So $9 + 9 = 18$"), "utf-8")
+        again = process([*DERIVE, "check", paper], cache=cache).processor
+        yield imports("The first paper again, after a one-line edit", again, yardstick, 3)
+        yield imports(
+            "The language server, from an edit of it to diagnostics", answer, median(usage.clock for usage in sympy), 1
+        )
+
+
+def mathematics(options):
+    """These have no target."""
+    for name, found in job("new_mathematics").items():
+        undecided = len(found["seconds"]) - found["right"]
+        yield (
+            f"{name}, median",
+            shown(median(found["seconds"])),
+            "",
+            f"{undecided} undecided" * bool(undecided),
+            "",
+            None,
+        )
 
 
 def growth(options):
@@ -168,13 +236,17 @@ def features(options):
         yield name.format(*sizes), ", ".join(shown(run(size)[0]) for size in sizes), "", "", "", None
 
 
-PARTS = {part.__name__: part for part in (reading, gradients, verdicts, commands, growth, generated_code, features)}
+PARTS = {
+    part.__name__: part
+    for part in (reading, gradients, verdicts, commands, real_text, mathematics, growth, generated_code, features)
+}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="run only these parts")
-    parser.add_argument("--book", type=Path, help="a folder of documents to check in place of the generated book")
+    parser.add_argument("--book", type=Path, help="a folder of documents, for the part real_text")
+    parser.add_argument("--papers", type=Path, nargs="+", help="main files, for the same; the first is also edited")
     parser.add_argument("--peers", help="a Python that has the packages of benchmarks/peers.txt")
     options = parser.parse_args()
     compileall.compile_dir(HERE.parent / "derive", quiet=1)  # as installing does

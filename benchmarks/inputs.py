@@ -130,3 +130,39 @@ def network(layers: int) -> tuple[str, str, list[str]]:
     for k in range(1, layers + 1):
         let += [rf"W_{{{k}}} \in \mathbb{{R}}^{{n \times n}}", rf"h_{{{k}}} = \tanh(W_{{{k}}} h_{{{k - 1}}})"]
     return rf"\|h_{{{layers}}} - y\|^2", "W_{1}", let
+
+
+def definitions(count: int) -> str:
+    """Each name is made from the one before, and has a claim that needs it."""
+    lines = (f"$$a_{{{k + 1}}} = a_{{{k}}} + {k}$$ So $a_{{{k + 1}}} - a_{{{k}}} = {k}$." for k in range(1, count + 1))
+    return "\n\n".join(lines)
+
+
+def premises(count: int) -> str:
+    lines = (rf"Let $c_{{{k}}} > {k}$. Then $$\sqrt{{c_{{{k}}}^2}} + 1 = c_{{{k}}} + 1$$" for k in range(1, count + 1))
+    return "\n\n".join(lines)
+
+
+# The first of each kind only warms up.
+EXPECTATIONS = [
+    r"\mathbb{E}[2X + 1] = 2 \mathbb{E}[X] + 1",
+    r"\mathbb{E}[(X - \mathbb{E}[X])^2] = \mathbb{E}[X^2] - \mathbb{E}[X]^2",
+    r"\mathbb{E}[\mathbb{E}[X \mid Y]] = \mathbb{E}[X]",
+    r"\operatorname{Var}(X + Y) = \operatorname{Var}(X) + \operatorname{Var}(Y) + 2 \operatorname{Cov}(X, Y)",
+]
+BATCH = [
+    r"X \in \mathbb{R}^{B \times T \times n}",
+    r"W \in \mathbb{R}^{n \times k}",
+    r"Y \in \mathbb{R}^{B \times T \times k}",
+]
+BATCHED_COSTS = [
+    r"\sum_{b=1}^B \sum_{t=1}^T \sum_{j=1}^k \sum_{i=1}^n Y_{btj} X_{bti} W_{ij}",
+    r"\sum_{b=1}^B \sum_{t=1}^T \sum_{j=1}^k (\sum_{i=1}^n X_{bti} W_{ij} - Y_{btj})^2",
+    r"\sum_{b=1}^B \sum_{t=1}^T \sum_{j=1}^k Y_{btj} \tanh(\sum_{i=1}^n X_{bti} W_{ij})",
+]
+HOLES = [
+    r"\arg\min_x (x - 1)^2 = ?",
+    r"\arg\min_w \|Xw - y\|^2 + \|w\|^2 = ?",
+    r"\arg\min_x (x^4 - 2x^2 + 1) = ?",
+    r"\int_0^1 x e^x \, dx = ?",
+]

@@ -5,6 +5,7 @@ Each imports only its own tool, so this runs in the peers' environment too.
 
 import inspect
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -169,9 +170,49 @@ def growth():
 
     return {
         "document": _growth(lambda sections: _check_text(inputs.page(sections)), 20),
+        "chain of definitions": _growth(lambda count: _check_text(inputs.definitions(count)), 12),
+        "list of premises": _growth(lambda count: _check_text(inputs.premises(count)), 12),
         "chain": _growth(lambda steps: _check_text(inputs.chain(steps)), 15),
         "network": _growth(differentiate, 10),
     }
+
+
+def new_mathematics():
+    import derive
+    from derive.calculus.holes import fill_hole
+    from derive.checking.session import Session
+    from derive.documents.model import Formula
+
+    def solve(latex):
+        [hole] = Session().read(Formula(latex)).holes
+        return fill_hole(hole.term, hole.context)
+
+    return {
+        "Verdict on an expectation": each_once(
+            derive.check, inputs.EXPECTATIONS, lambda results: not results[0].fails()
+        ),
+        "Gradient over a batch of three axes": each_once(
+            lambda cost: derive.grad(cost, wrt="W", let=inputs.BATCH).latex, inputs.BATCHED_COSTS
+        ),
+        "A hole solved": each_once(solve, inputs.HOLES),
+    }
+
+
+def slowest_step():
+    """Of the documents that BENCHMARK_PATHS lists. One that is slow only for what it imports is timed again."""
+    from derive.checking.check import check
+    from derive.checking.session import Session
+    from derive.documents.discovery import load_documents
+
+    slowest = 0.0
+    for document in load_documents(os.environ["BENCHMARK_PATHS"].split(os.pathsep)):
+        for step in (step for steps in Session().outline(document) for step in steps):
+            modules, taken = len(sys.modules), seconds(partial(check, step))[0]
+            taken = seconds(partial(check, step))[0] if len(sys.modules) > modules else taken
+            if taken > slowest:
+                slowest, place = taken, f"{step.formula.path}:{step.formula.position(step.right.node.start)[0]}"
+    print(f"the slowest step is at {place}", file=sys.stderr)
+    return slowest
 
 
 def generated_code():

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from derive.documents.hints import Hint, fingerprint, read_hint
@@ -17,6 +18,7 @@ from derive.errors import DeriveError, LimitError
 PROSE_KEPT = 600  # characters on each side of a formula
 MAX_FORMULA = 200_000  # characters
 
+_DEFINING = ("definition", "settings", "input", "package", "theorem", "inline", "display")  # kinds of mark that may
 _SPACING = re.compile("(?<![ \t])[ \t]++(?=\n)|[\u00a0\u200b\ufeff]")
 _DELIMITED = re.compile(r"\s*+(?:\\\[|\$\$)\s*+(.*)(?:\\\]|\$\$)\s*+", re.DOTALL)  # a macro may be a whole display
 _TRIMMED = re.compile(r"\s*+(.*)", re.DOTALL)
@@ -67,6 +69,7 @@ class Assembly:
     _formulas: list[Formula] = field(default_factory=list)
     _texts: dict[tuple[str, int | None], str] = field(default_factory=dict)
     looked_for: list[str] = field(default_factory=list)
+    _only_borrows: bool = False
     _flow: list[Piece] = field(default_factory=list)
     _inputs: list[tuple[str, str]] = field(default_factory=list)
     _open_pages: list[str] = field(default_factory=list)
@@ -82,6 +85,11 @@ class Assembly:
     _naming_hints: dict[str, list[Hint]] = field(default_factory=dict)
 
     def read(self, page: Page, marks: Iterable[Mark]) -> None:
+        if self._only_borrows:
+            for mark in (mark for mark in marks if mark.kind in _DEFINING):
+                with suppress(DeriveError):
+                    self._take(mark, page)
+            return
         self._texts[page.path, page.cell] = page.original
         self._inputs += [(parent, page.path) for parent in self._open_pages[-1:]]
         self._open_pages.append(page.path)
@@ -101,7 +109,7 @@ class Assembly:
 
     def borrower(self) -> "Assembly":
         """One whose macros and kinds of theorem are ours, and whose formulas are not."""
-        return Assembly(self.include, self.macros, _theorems=Theorems(self._theorems.environments))
+        return Assembly(self.include, self.macros, _only_borrows=True, _theorems=Theorems(self._theorems.environments))
 
     def document(self, path: str) -> Document:
         self._end_prose()

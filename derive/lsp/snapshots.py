@@ -101,7 +101,7 @@ class Snapshot:
         if not (results := self.at((offset, offset))):
             return None
         result = results[0]
-        lines = [headline(result), *advice(replace(result, assumptions=()))]
+        lines = [headline(result), *(() if self.diagnostic(result) else advice(replace(result, assumptions=())))]
         lines += [f"by {to_unicode(one.latex)}  ({os.path.basename(one.path)}:{one.line})" for one in result.premises]
         lines += [""] * bool(result.types) + [f"{to_unicode(name)}: {kind}" for name, kind in result.types]
         # As plain text, so that nothing in a document becomes a link or a picture.

@@ -115,8 +115,9 @@ class Run:
                 if found := self._attempt(number, partial(_outline, self.checked[number].document, self.cache)):
                     outlines[number], left[number] = found
                     waiting[number] = waiting[number] * len(left[number]) // max(1, sum(map(len, found[0].steps)))
-            tasks = self._tasks(waiting, left, None if executor else self.cache.file)
-            count = min(len(tasks), jobs or min(cores, 1 + sum(waiting.values()) // (2 * WORK_FOR_A_PROCESS)))
+            count = jobs or min(cores, 1 + sum(waiting.values()) // (2 * WORK_FOR_A_PROCESS))
+            tasks = self._tasks(waiting, left, None if executor else self.cache.file) if count > 1 or executor else {}
+            count = min(len(tasks), count)
             if count > 1 or (tasks and executor):
                 self._share_out(tasks, outlines, count, executor)
             for number in waiting:

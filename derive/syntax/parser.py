@@ -1,9 +1,10 @@
 """LaTeX to syntax trees. Spans are offsets into the LaTeX."""
 
 from bisect import bisect_left
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from derive.errors import DeriveError, LimitError, NotationError, UnsupportedError
 from derive.syntax.commands import Labelled, read_commands
@@ -20,8 +21,13 @@ _MOST_MENDED = 6  # faults of one formula
 _NAMING = ("", "=", ":=", "=:", r"\equiv")
 
 
-def parse_formula(latex: str, names: Container[str] = frozenset()) -> list[Clause]:
+def parse_formula(latex: str, names: Iterable[str] = frozenset()) -> list[Clause]:
     """The statements of a formula, in order. Never raises. `names` are the names of several letters in scope."""
+    return list(_parse_formula(latex, frozenset(name for name in names if name in latex)))
+
+
+@lru_cache(maxsize=4_096)  # a document repeats its short formulas, and an editor sends all of them again
+def _parse_formula(latex: str, names: Container[str]) -> list[Clause]:
     try:
         tokens, faults, labelled = _read(latex, names)
         if faults and not any(mark in latex.replace(r"\left", "") for mark in _RELATION_MARKS) and "arrow" not in latex:

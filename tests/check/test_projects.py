@@ -73,6 +73,10 @@ PROJECTS = {
     "the setting, a file": {"pyproject.toml": "[tool.derive]\nmacros = ['m.tex']", "m.tex": DEFINITION, "a.md": PAGE},
     "the setting, a definition": {"pyproject.toml": f"[tool.derive]\nmacros = ['{DEFINITION}']", "a.md": PAGE},
     "a class": {"own.cls": b"% \xe9\n" + DEFINITION.encode(), "a.tex": "\\documentclass[a4]{own}\n" + PAGE},
+    "a class that rebuilds LaTeX": {
+        "own.cls": DEFINITION + r"\let\old\begin \def\begin#1{\relax\old{#1}} \def\sqrt{\expandafter\mine}",
+        "a.tex": rf"\documentclass{{own}}\begin{{equation}}{FALSE} + \sqrt{{0}}\end{{equation}}",
+    },
     "subfiles": {"main.tex": MAIN % "", "ch/one.tex": "\\documentclass[../main]{subfiles}\n" + PAGE},
     "TEX root": {
         "other/main.tex": MAIN % r"\input{../ch/one}",

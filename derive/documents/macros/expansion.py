@@ -2,15 +2,16 @@ r"""The macros that a document defines, and their expansion. Nothing of TeX is r
 
 import re
 from bisect import bisect_left
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
-from derive.documents.macros.definitions import ABSENT, DEFINING, REQUIRED, Macro, Parameter, read_definition
+from derive.documents.macros.definitions import ABSENT, DEFINING, REQUIRED, Defined, Macro, Parameter, read_definition
 from derive.documents.macros.packages import PACKAGES
 from derive.documents.macros.tokens import Token, Tokens, UnclosedError, joined, split, texts
 from derive.documents.marks import Traced
 from derive.documents.model import Call
 from derive.errors import LimitError, Span
+from derive.syntax.symbols import ALIGNMENTS
 
 # Macros may put in this many tokens for each character of a formula, and borrow from what earlier ones left over.
 TOKENS_PER_CHARACTER = 20
@@ -37,8 +38,21 @@ _TESTS = {
 # The sign for independence is in no usual font, so authors draw it.
 _INDEPENDENCE = re.compile(r"(?i)\\(?:(?:c|cond|big)?ind(?:ep|ept|ependent)?|(?:big)?ci|d?perp+)")
 _DRAWN = re.compile(r"\\(?:mathpalette|rlap|rotatebox|scalebox|raisebox)")
+# A class gives these a new look, and never a new meaning.
+_STRUCTURE = re.compile(
+    rf"\\(?:begin|end|label|tag|ref|eqref|nonumber|notag|left|right|(?:begin|end)\{{(?:{'|'.join(ALIGNMENTS)}|array|cases)\*?\}})"
+)
+# What a macro that uses these comes to cannot be told without running TeX.
+_PROGRAMMING = frozenset(
+    r"\csname \expandafter \ifx \futurelet \afterassignment \setbox \mathchoice \mathpalette \halign \ooalign".split()
+)
 _FINAL = "\0"  # before a token that `\let` has taken the meaning of, and that no later definition changes
 _LONGEST_ENVIRONMENT = 40  # letters of its name
+
+# An editor sends a document again at each edit, so expansions are kept, by all the definitions that came before them.
+MAX_REMEMBERED = 3_000
+_Expanded = tuple[Traced, list[Call], int]  # with what was left of the budget
+_EXPANDED: dict[tuple[int, int, str], _Expanded] = {}
 
 
 @dataclass(slots=True)
@@ -88,6 +102,7 @@ class Macros:
     def __init__(self) -> None:
         self._table = {r"\ensuremath": Macro(("#1",), (REQUIRED,)), r"\xspace": Macro(())}
         self._reserve = FIRST_RESERVE
+        self._history = 0  # a hash of every change to the table
         self.switches = {r"\iftrue": True, r"\iffalse": False, r"\if0": False}  # and those of `\newif`
         self.verbatim: set[str] = set()  # environments of the document's own whose content is not typeset as text
         self.short_verbatim = ""  # characters between which code stands
@@ -108,13 +123,12 @@ class Macros:
             own, self._table = self._table, {}
             self.expand(Traced.whole(re.sub(r"\n\s*", "", PACKAGES[package])))
             self._table |= own
+            self._history = hash((self._history, package))
 
     def define(self, definition: Traced) -> None:
         r"""Record one definition. One that uses a package's insides, such as `\my@name`, cannot be followed."""
         if not _INTERNAL.search(definition.text):
-            tokens = Tokens(split(definition))
-            with suppress(UnclosedError):
-                self._define(tokens.stack.pop()[0], tokens)
+            self._define(*_read(definition.text))
 
     def expand(self, latex: Traced, calls: list[Call] | None = None) -> Traced:
         """`latex` with its definitions recorded and removed, and its macros replaced. Raises LimitError.
@@ -126,7 +140,27 @@ class Macros:
         if self._table.keys().isdisjoint(_NAME.findall(latex.text)) and not _DEFINING.search(latex.text):
             return latex
         borrowed = min(self._reserve, MAX_BORROWED)
-        tokens = _Expansion(Traced.whole(latex.text), borrowed)
+        if (key := (self._history, borrowed, latex.text)) in _EXPANDED:
+            expanded, found, left = _EXPANDED[key]
+            self._reserve += left - borrowed
+        elif done := self._expand(latex.text, borrowed):
+            expanded, found, _ = done
+            if len(_EXPANDED) > MAX_REMEMBERED:
+                _EXPANDED.clear()
+            if key[0] == self._history:  # it defined nothing
+                _EXPANDED[key] = done
+        else:
+            return latex  # the parser points at the brace
+        places, last = latex.origins, len(latex.text) - 1
+        if calls is not None:
+            calls += [
+                Call(one.span, one.written, (places[one.source[0]], places[one.source[1] - 1] + 1), one.own)
+                for one in found
+            ]
+        return Traced(expanded.text, [places[origin if origin < last else last] for origin in expanded.origins])
+
+    def _expand(self, latex: str, borrowed: int) -> _Expanded | None:
+        tokens = _Expansion(Traced.whole(latex), borrowed)
         output = tokens.output
         try:
             while tokens.stack:
@@ -138,7 +172,7 @@ class Macros:
                 elif name in _TESTS:
                     tokens.push(_chosen_branch(_TESTS[name], tokens), name)
                 elif name[0] == "\\" and _DEFINING.fullmatch(name):
-                    self._define(name, tokens)
+                    self._define(name, read_definition(name, tokens))
                 else:
                     output.append((name.removeprefix(_FINAL) or name, origin))
                     if name in _ARGUMENT_COUNTS and tokens.peek() != "[":
@@ -146,23 +180,20 @@ class Macros:
                 while tokens.open and len(tokens.stack) <= tokens.open[-1].floor:
                     tokens.open.pop().last = len(output) - 1
         except UnclosedError:
-            return latex  # the parser points at the brace
+            return None
         finally:
             self._reserve += max(tokens.budget, 0) - borrowed
         expanded, starts = joined(output)
-        if calls is not None:
-            spans = [(start, start + len(text)) for start, (text, _) in zip(starts, output, strict=True)]
-            own: dict[int, list[Span]] = {call.start: [] for call in tokens.calls}
-            for span, (_, origin) in zip(spans, output, strict=True):
-                own.get(origin, []).append(span)
-            for call in (call for call in tokens.calls if call.first <= call.last):
-                start, end = spans[call.first][0], spans[call.last][1]
-                source = latex.origins[call.start], latex.origins[call.end - 1] + 1
-                parts = own[call.start]
-                inside = parts[bisect_left(parts, (start, start)) : bisect_left(parts, (end, end))]
-                calls.append(Call((start, end), latex.text[call.start : call.end], source, tuple(inside)))
-        last = len(latex.text) - 1
-        return Traced(expanded.text, [latex.origins[min(origin, last)] for origin in expanded.origins])
+        spans = [(start, start + len(text)) for start, (text, _) in zip(starts, output, strict=True)]
+        own: dict[int, list[Span]] = {call.start: [] for call in tokens.calls}
+        for span, (_, origin) in zip(spans, output, strict=True):
+            own.get(origin, []).append(span)
+        calls = []
+        for call in (call for call in tokens.calls if call.first <= call.last):
+            start, end, parts = spans[call.first][0], spans[call.last][1], own[call.start]
+            inside = parts[bisect_left(parts, (start, start)) : bisect_left(parts, (end, end))]
+            calls.append(Call((start, end), latex[call.start : call.end], (call.start, call.end), tuple(inside)))
+        return expanded, calls, max(tokens.budget, 0)
 
     def _environment(self, command: str, tokens: Tokens) -> str:
         r"""`\begin` or `\end`, with its argument if that names an environment of the document's own."""
@@ -186,16 +217,29 @@ class Macros:
                 arguments += tokens.argument()
         tokens.push(arguments, name)
 
-    def _define(self, command: str, tokens: Tokens) -> None:
-        for name, macro in read_definition(command, tokens).items():
+    def _define(self, command: str, defined: Defined) -> None:
+        self._history = hash((self._history, command, *defined.items()))
+        for name, macro in defined.items():
             if command == r"\let" and macro and macro.body:
                 macro = self._table.get(macro.body[0], Macro((_FINAL + macro.body[0],)))
             if macro and _INDEPENDENCE.fullmatch(name) and not macro.parameters and _DRAWN.search("".join(macro.body)):
                 macro = Macro((r"\perp",))
+            if _STRUCTURE.fullmatch(name) or (macro and not _PROGRAMMING.isdisjoint(macro.body)):
+                macro = None
             if macro is None or macro.body == (_FINAL + r"\relax",):
                 self._table.pop(name, None)
             elif _NAME.fullmatch(name) and not (command == r"\providecommand" and name in self._table):
                 self._table[name] = macro
+
+
+@lru_cache(maxsize=MAX_REMEMBERED)
+def _read(definition: str) -> tuple[str, Defined]:
+    tokens = Tokens(split(Traced.whole(definition)))
+    command = tokens.stack.pop()[0]
+    try:
+        return command, read_definition(command, tokens)
+    except UnclosedError:
+        return command, {}
 
 
 def _call(macro: Macro, origin: int, tokens: _Expansion) -> list[Token]:
