@@ -1,12 +1,15 @@
 """A premise as the facts that samples and proofs can use."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from derive.core import build
-from derive.core.term import ZERO, Term
+from derive.core.laws import law
+from derive.core.term import SCALAR, ZERO, Shape, Term
 from derive.errors import DeriveError
 from derive.meaning.building import probability
 from derive.meaning.building.builder import Builder
+from derive.meaning.building.derivatives import whole_of
 from derive.meaning.choices import Trait
 from derive.meaning.drafting import calls, conditions, densities
 from derive.meaning.drafting.draft import Draft
@@ -15,9 +18,10 @@ from derive.meaning.knowledge.records import Premise
 from derive.meaning.names import parts_of
 from derive.meaning.survey import key_of
 from derive.meaning.trees import items
-from derive.syntax.tree import Node
+from derive.syntax.tree import EMPTY, Node
 
 OF_FUNCTIONS = frozenset({"convex", "concave", "linear", "smooth", "strongly convex", "lipschitz"})
+OF_CHANCE = frozenset({"moment", "gaussian", "random", "independent", "identical"})
 OF_ENTRIES = frozenset({"binary", "sign", "integer", "complex", "one-hot", "orthonormal", "least"})
 
 
@@ -25,37 +29,60 @@ def draft_premise(drafter: Drafter, premise: Premise) -> list[Draft]:
     node, quality = premise.node, premise.quality
     if not quality:
         return [conditions.condition(drafter, node)]
+    if quality == "constant" or (quality in OF_CHANCE and not _is_about_chance(drafter)):
+        return []
+    if quality in ("moment", "array"):
+        return [conditions.condition(drafter, node), *map(drafter.draft, premise.details)]
+    if quality == "gaussian":
+        return [drafter.draft(part) for part in (node, *premise.details) if part is not EMPTY]
+    if quality in ("independent", "identical"):
+        return [drafter.draft(part) for part in (*items(node, (",", "and")), *premise.details)]
     if quality == "random":
         return [drafter.draft(node), *_law(drafter, premise)]
     if quality in OF_FUNCTIONS and (parts := parts_of(node)):
+        is_a_value = drafter.statement.is_bare(key_of(parts)) and not drafter.statement.arguments(key_of(parts))
+        if is_a_value or drafter.definition(calls.function_name(drafter, parts)):
+            return []
         inside = next(iter(drafter.statement.arguments(key_of(parts))), Node("name", "x"))
         return [calls.apply_name(drafter, parts, inside), *map(drafter.draft, premise.details)]
     return [drafter.draft(part) for part in (*items(node), *premise.details)]
 
 
+def _is_about_chance(drafter: Drafter) -> bool:
+    return not drafter.reading.traits.isdisjoint({Trait.MOMENT, Trait.PROBABILITY})
+
+
 def _law(drafter: Drafter, premise: Premise) -> list[Draft]:
     try:
-        laws = [densities.draft_law(drafter, law, premise.node) for law in premise.details]
+        laws = [densities.draft_law(drafter, node, premise.node) for node in premise.details]
     except DeriveError:
         drafter.reading.traits.add(Trait.UNKNOWN_LAW)
         return []
-    if any(law.op != "law" for law in laws):
+    if any(one.op != "law" for one in laws):
         drafter.reading.traits.add(Trait.UNKNOWN_LAW)
-    return [law for law in laws if law.op == "law"]
+    return [one for one in laws if one.op == "law"]
 
 
 def build_premise(builder: Builder, premise: Premise, drafts: Sequence[Draft]) -> list[Term]:
+    if not drafts:
+        return []
     subject, *others = terms = [builder.term(draft) for draft in drafts]
     quality = premise.quality
-    if not quality:
+    if quality in ("", "moment"):
         return [subject]
+    if quality == "array":  # of a number it would say too much, as `P \mathbf{1} = \mathbf{1}` would
+        return [] if others[0].is_scalar else [subject]
+    if quality == "gaussian":
+        return [_gaussian(builder, premise, subject, others)]
     if quality == "random":
         return [build.follows(*probability.fitted(builder, subject, others[0])) if others else build.alike(subject)]
-    if quality in ("independent", "identical"):
-        count = len(terms) - len(premise.details)
-        return [
-            build.apart(*terms[:count], given=tuple(terms[count:])) if quality == "independent" else build.alike(*terms)
-        ]
+    if quality == "identical":
+        return [build.alike(*terms)]
+    if quality == "independent":
+        rest = iter(terms)
+        groups = [tuple(islice(rest, len(items(group, ("and",))))) for group in items(premise.node)]
+        joint = (Term("and", group, None, SCALAR) if len(group) > 1 else group[0] for group in groups)
+        return [build.apart(*joint, given=tuple(rest))]
     if quality in OF_FUNCTIONS | OF_ENTRIES:
         return [build.has_property(subject, quality, *others)]
     if subject.is_scalar:
@@ -65,3 +92,20 @@ def build_premise(builder: Builder, premise: Premise, drafts: Sequence[Draft]) -
         subject if quality == "orthogonal" and not builder.sizes.is_loose(subject) else builder.sizes.square(subject)
     )
     return [build.has_property(subject, quality)] if subject.rows == subject.cols or quality == "orthogonal" else []
+
+
+def _gaussian(builder: Builder, premise: Premise, subject: Term, given: Sequence[Term]) -> Term:
+    """A mean or a variance that the words leave out may be any."""
+    rest, name = iter(given), whole_of(subject)
+    has_mean, has_variance = (node is not EMPTY for node in premise.details)
+
+    def unknown(what: str, shape: Shape) -> Term:
+        return builder.met(build.sym(rf"\operatorname{{{what}}}[{name.data}]", *name.args, shape=shape))
+
+    mean = next(rest) if has_mean else unknown("mean", subject.shape)
+    root = unknown("root", (subject.rows, subject.rows))
+    variance = next(rest) if has_variance else build.matmul(root, build.transpose(root))
+    if not subject.is_scalar:
+        mean = build.broadcast(mean, subject.shape) if mean.is_scalar else mean
+        variance = build.mul(variance, build.identity(subject.rows)) if variance.is_scalar else variance
+    return build.follows(*probability.fitted(builder, subject, law("normal", mean, variance)))

@@ -28,7 +28,7 @@ UNKNOWN_DOMAIN = (EMPTY,) * 3
 Said = list[tuple[Node, str]]  # relations; or subjects, each with its quality
 
 
-def _dimensions(above: Node) -> tuple[Node, ...]:
+def dimensions_of(above: Node) -> tuple[Node, ...]:
     groups: list[list[Node]] = [[]]
     for node in factors(above):
         if node.kind == "operator" and node.text in (r"\times", "*"):
@@ -40,7 +40,7 @@ def _dimensions(above: Node) -> tuple[Node, ...]:
 
 def _space(node: Node) -> tuple[Node, ...] | None:
     base, _, above = unscripted(node)
-    return _dimensions(above) if base.text in conventions.REALS else None
+    return dimensions_of(above) if base.text in conventions.REALS else None
 
 
 def _names(side: Node) -> list[tuple[Node, Name]]:
@@ -58,7 +58,7 @@ def _membership(node: Node, among: Node) -> tuple[tuple[Node, ...], Said] | None
     base, below, above = unscripted(among)
     if above.text in SIGNS:
         below, above = above, EMPTY
-    dimensions = _dimensions(above)
+    dimensions = dimensions_of(above)
     sign = SIGNS.get(below.text) or (below.children[1].text if below.kind == "chain" else "")
     bounds = [(relation(node, sign, ZERO), "")] if sign else []
     if base.text in SYMMETRIC and len(dimensions) == 1 and (base.text == r"\mathbb{S}" or sign):
