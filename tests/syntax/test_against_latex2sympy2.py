@@ -6,8 +6,7 @@ import random
 from latex2sympy2 import LatexCalculator
 
 from derive.meaning.scope import Scope
-from derive.numeric.backend import UndefinedError
-from derive.numeric.evaluate import evaluate
+from derive.numeric.evaluate import UndefinedError, evaluate
 
 FUNCTIONS = {
     **{name: getattr(math, name) for name in ("exp", "sin", "log")},
