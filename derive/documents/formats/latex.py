@@ -36,7 +36,7 @@ _OUTSIDE = re.compile(
     r"|\\(?:input|include|subfile)(?:\s*\{(?P<input>[^{}\n]*+)\}| +(?P<bare>[\w./-]+))"
     r"|\\(?:(?:sub)?import|(?:sub)?(?:input|include)from)\*?\{(?P<imported>[^{}\n]*+\}\{[^{}\n]*+)\}"
     r"|\\(?:usepackage|RequirePackage|documentclass|LoadClass(?:WithOptions)?)\s*(?:\[[^\[\]]*+\])?\s*\{(?P<package>[^{}]*+)\}"
-    r"|(?P<last>\\end\s*\{document\}|\\endinput\b(?![^\n%]*\\fi\b)(?!\s*(?:\}|\\fi\b|\\else\b)).*)"
+    r"|(?P<last>\\end\s*\{document\}|\\endinput\b(?![^\n%]{0,200}\\fi\b)(?!\s*(?:\}|\\fi\b|\\else\b)).*)"
     rf"|(?P<definition>{DEFINING})|(?P<command>\\begin\{{[^{{}}]*+\}}|\\if0(?=\s)|\\[A-Za-z]+)|\\."
 )
 _INSIDE = re.compile(

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from html import escape
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from derive.errors import DeriveError
@@ -47,7 +47,11 @@ def mathml(latex: str, display: bool = False, marked: Sequence[Marked] = ()) -> 
         return f"<code>{as_text(latex[:2_000])}</code>" + "".join(one.mark for one in marked)
     writer = _Writer(box, marked)
     if not display and not marked and len(latex) > LONG_LINE:  # a browser breaks no line inside <math>
-        cuts = [place for place, item in enumerate(box.items) if item.role == "relation" or item.text in ("+", "-")]
+        depths = accumulate((item.role == "opening") - (item.role == "closing") for item in box.items)
+        signs = ((item.role == "relation" or item.text in ("+", "-")) for item in box.items)
+        cuts = [
+            place for place, (depth, is_sign) in enumerate(zip(depths, signs, strict=True)) if is_sign and not depth
+        ]
         parts = (box.items[start:end] for start, end in pairwise([0, *cuts, len(box.items)]) if start < end)
         return "<wbr>".join(
             f"<math>{'<mi></mi>' * bool(count)}{writer.cell(row(part))}</math>" for count, part in enumerate(parts)
@@ -189,7 +193,7 @@ class _Writer:
         rows = "".join(
             "<mtr>"
             + "".join(
-                f"<mtd><mrow>{'<mi></mi>' * (place % 2)}{self.cell(cell)}</mrow></mtd>"
+                f"<mtd><mrow>{'<mi></mi>' * (place % 2)}{self.cell(cell)}<mi></mi></mrow></mtd>"
                 for place, cell in enumerate(line.children)
             )
             + "</mtr>"

@@ -193,7 +193,7 @@ def _filters(steps: Sequence[_Step]) -> str:
     return (
         f'<nav aria-label=Filters><a href="#summary">Summary</a>{boxes}'
         "<label><input type=checkbox id=only> only these</label>"
-        "<span class=keys><kbd>j</kbd> <kbd>k</kbd> next, previous · <kbd>Esc</kbd> close</span></nav>"
+        '<span class=keys title="the next and the previous step"><kbd>j</kbd> ↓ <kbd>k</kbd> ↑</span></nav>'
     )
 
 
