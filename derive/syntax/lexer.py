@@ -34,6 +34,8 @@ class Token:
         return self.start, self.end
 
 
+BETWEEN_ROWS = "intertext"
+
 _TOKEN = re.compile(
     r"""[\s\u200b-\u200d\u2060-\u2062\ufeff]*+(?:
       (?P<command>\\(?:[a-zA-Z]+|.))
@@ -120,6 +122,12 @@ class _Lexer:
         else:
             self.texts_close = False
             return None
+        if command.endswith("intertext"):  # it has a row to itself, and its formulas are no part of the chain
+            words = re.sub(r"\$|\\[()]", "", self.latex[cuts[0][1] : cuts[-1][0]])
+            self._spell("\\\\", start, start)
+            self.tokens.append(Token("prose", f" {words} ", start, cuts[-1][1], note=BETWEEN_ROWS))
+            self._spell("\\\\", *cuts[-1])
+            return cuts[-1][1]
         if len(cuts) % 2:  # a lone dollar sign is a price
             cuts = [cuts[0], cuts[-1]]
         for index, (before, after) in enumerate(pairwise(cuts)):
@@ -130,8 +138,6 @@ class _Lexer:
                 self._spell(rf"\mathbf{{{words}}}", before[0], after[1])
             elif words:
                 self.tokens.append(Token("prose", words, before[0], after[1]))
-        if command.endswith("intertext"):  # it has a row to itself
-            self._spell("\\\\", *cuts[-1])
         return cuts[-1][1]
 
     def _read_unicode(self, text: str, start: int, limit: int) -> int:

@@ -3,7 +3,7 @@
 import re
 
 from derive.syntax import symbols
-from derive.syntax.lexer import Token
+from derive.syntax.lexer import BETWEEN_ROWS, Token
 from derive.syntax.tree import RELATIONS
 from derive.syntax.words import FUNCTIONS, UNITS, link_of
 
@@ -118,7 +118,9 @@ def read_prose(token: Token, in_script: bool) -> list[Token]:
     words = spaced.strip()
     if not words:
         return [Token("gap", "", token.start, token.end)] if len(token.text) > 1 else []
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", words):
+    if token.note == BETWEEN_ROWS:
+        kind = "link" if link_of(words) == "implies" else "text"
+    elif re.fullmatch(r"[0-9]+(\.[0-9]+)?", words):
         kind = "number"
     elif words in ATOMS and words not in "()[]":
         kind, words = ATOMS[words]

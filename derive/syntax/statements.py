@@ -49,7 +49,7 @@ def split_statements(tokens: list[Token], latex: str) -> list[Statement]:
         if (
             main
             and first.tokens
-            and not (first.link or waiting.link)
+            and not (first.link or (waiting.link and first.tokens[0].kind != "relation"))
             and _continues(main, main_has_relation, closed, row, first)
         ):
             main.tokens += [_line_break(main, row, first), *first.tokens]

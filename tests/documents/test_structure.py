@@ -147,3 +147,8 @@ def test_a_bracket_with_its_partner_outside(text, spared):
 def test_code_is_no_formula(text):
     text += r" $z$ \endinput" + "\n$a = ($"
     assert [formula.latex for formula in document_from_text(text, "a.tex").formulas] == ["z"]
+
+
+def test_an_evaluation_bar_takes_its_bracket():
+    [formula] = document_from_text(r"\usepackage{physics}$\eval[x^2|_0^2$", "a.tex").formulas
+    assert "".join(formula.latex.split()) == r"\left.x^2\right|_0^2"
