@@ -118,7 +118,7 @@ class Result(result.Result):
     __slots__ = ()
 
     def __repr__(self) -> str:
-        from derive.render.terminal_results import in_brief
+        from derive.render.messages import in_brief
 
         return in_brief(self, with_place=not self.path.startswith("<"))
 

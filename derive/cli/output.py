@@ -12,8 +12,8 @@ import click
 from derive.checking.result import Result
 from derive.render.coverage import Coverage, unknown_macros
 from derive.render.findings import Tally, is_crash, suspects
+from derive.render.messages import SourceLines, in_brief, in_full
 from derive.render.terminal import one_line, printable
-from derive.render.terminal_results import SourceLines, in_brief, in_full
 from derive.running.runner import Checked
 from derive.settings import Settings
 

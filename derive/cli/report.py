@@ -17,8 +17,8 @@ from derive.errors import DeriveError
 from derive.files import decode, within_limit
 from derive.render.derivations import plain_maths
 from derive.render.findings import Tally
+from derive.render.messages import SourceLines, in_full
 from derive.render.terminal import one_line
-from derive.render.terminal_results import SourceLines, in_full
 from derive.reporting.sources import COLLECTIONS, TOPICS, Source, find_source, source_from_text, source_from_topic
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from derive.documents.model import Document
 from derive.errors import DeriveError
 from derive.files import write_atomically
 from derive.render.findings import Tally
-from derive.render.terminal_results import SourceLines, in_full
+from derive.render.messages import SourceLines, in_full
 from derive.repl.pad import Pad
 from derive.repl.screen import Screen
 from derive.reporting.sources import TOPICS, find_source

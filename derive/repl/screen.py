@@ -14,8 +14,8 @@ from derive.notation.latex.printer import equation_latex, space_latex, to_latex,
 from derive.notation.unicode import to_unicode
 from derive.render.derivations import check_text, reading_rows, steps_text
 from derive.render.findings import notes
+from derive.render.messages import COLOURS
 from derive.render.terminal import format_error, one_line, printable
-from derive.render.terminal_results import COLOURS
 from derive.repl.shorthand import Rewritten
 
 MAX_STEPS_UNASKED = 30

@@ -15,8 +15,8 @@ from derive.documents.load import Loader, configured_macros
 from derive.documents.model import Document
 from derive.errors import DeriveError
 from derive.render.findings import DECIDED, headline
+from derive.render.messages import SourceLines, in_full
 from derive.render.terminal import format_error, one_line
-from derive.render.terminal_results import SourceLines, in_full
 from derive.running.cache import Cache, cache_file
 from derive.running.runner import check_documents, with_statements
 from derive.settings import find_settings
