@@ -10,7 +10,7 @@ from derive.checking.belief.gates import GATES
 from derive.checking.claims import Claim, claim_of, sample
 from derive.checking.findings import Finding, Judgement, Mend
 from derive.checking.mending.misses import Miss, Search, find_miss
-from derive.checking.trial import Trial, made_sure, read_claim, tests_of, try_claim, try_reading
+from derive.checking.trial import Trial, lone_stems, made_sure, read_claim, tests_of, try_claim, try_reading
 from derive.core.build import describe
 from derive.errors import DeriveError, NotationError, PatternError
 from derive.meaning.building.builder import GUESSED
@@ -26,7 +26,6 @@ from derive.meaning.trees import relation, stems, unscripted
 from derive.meaning.words import cues
 from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
-from derive.proof.prove import prove
 
 MENDING_SHAPES = frozenset({"transpose", "order", "factor", "symbol", "index"})
 AFAR = frozenset({Trait.OLD_DECLARATION, Trait.OLD_DEFINITION, Trait.FOREIGN_WORD, Trait.MOMENT})
@@ -130,7 +129,9 @@ def _fault(step: Step, error: DeriveError, miss: Miss | None = None) -> Judgemen
 def _identity(step: Step) -> Finding | None:
     """`x = (x + y) - y` looks like an update."""
     claim = claim_of(step)
-    trial = try_reading(claim, step.knowledge, read_claim(claim, step.knowledge, frozenset()))
+    if lone_stems(claim):
+        return None
+    trial = try_reading(claim, step.knowledge, read_claim(claim, step.knowledge, frozenset()), with_premises=False)
     return _confirmed(claim, trial, step.knowledge) if trial.status == "holds" and trial.given is None else None
 
 
@@ -173,11 +174,13 @@ def _bridged(claim: Claim, trial: Trial, knowledge: Knowledge) -> tuple[Claim, T
         if side.node == claim.step.right.node or is_bare(side.node) or side is claim.step.updated:
             continue
         try:
-            other = claim_of(replace(claim.step, left=side))
+            other = claim_of(replace(claim.step, left=side), claim.work)
         except DeriveError:
             continue
+        if claim.work.is_spent:
+            break
         attempt = read_claim(other, knowledge, frozenset())
-        found = try_reading(other, knowledge, attempt, screen=True)
+        found = try_reading(other, knowledge, attempt, screen=True, with_premises=False)
         if found.status == "holds" and found.given is None:
             return other, found
         if is_unread and found.status == "fails" and side.formula is claim.step.left.formula:
@@ -225,7 +228,7 @@ def _types(trial: Trial) -> tuple[tuple[str, str], ...]:
 def _confirmed(claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding:
     meaning, test, comparison = trial.meaning, trial.test, trial.comparison
     assert meaning and test and comparison
-    proof = None if test.tolerance else prove(test.left, test.relation, test.right, test.context)
+    proof = trial.proof
     facts = [
         meaning.sources[fact].latex for fact in (proof.used if proof else comparison.used) if fact in meaning.sources
     ]

@@ -1,16 +1,17 @@
 """What samples are asked, for each kind of relation: exact, up to a constant, to an order, or at an optimum."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 
 from derive.checking import antiderivatives, rounding
 from derive.checking.estimates import as_expectations
+from derive.checking.work import FOR_A_CLAIM, FOR_A_STEP, STEPS_FOR_A_NODE, Work
 from derive.core import build
 from derive.core.context import Context
 from derive.core.operators import apply
 from derive.core.term import MINUS_ONE, ONE, TRUE, ZERO, Term
-from derive.errors import DeriveError, UnsupportedError
+from derive.errors import DeriveError, LimitError, UnsupportedError
 from derive.meaning import conventions
 from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.names import letter, lone_name, stem_of
@@ -49,14 +50,19 @@ class Claim:
     pose: Poser
     is_exact: bool = True
     alike: tuple[tuple[int, int], ...] = ()  # see `Options`
+    work: Work = field(default_factory=lambda: Work(FOR_A_STEP))
 
     @property
     def is_equation(self) -> bool:
         return self.step.relation not in COMPARISONS - {"="}
 
 
-def claim_of(step: Step) -> Claim:
+def claim_of(step: Step, work: Work | None = None) -> Claim:
     """Raises UnsupportedError for a relation that cannot be checked."""
+    return replace(_claim(step), work=work or Work(FOR_A_CLAIM if step.is_required else FOR_A_STEP))
+
+
+def _claim(step: Step) -> Claim:
     sides = left, right = step.left.node, step.right.node
     if step.equation is not None:
         nodes = (*sides, *step.equation.node.children[::2], step.equation.details[0])
@@ -104,7 +110,9 @@ def sample(claim: Claim, test: Test, quick: bool = False) -> tuple[Comparison, T
     seed = f"{spell(claim.nodes[0])}{test.relation}{spell(claim.nodes[1])}"
 
     def run(tolerance: float) -> Comparison:
-        return compare(test.left, test.relation, test.right, test.context, seed=seed, tolerance=tolerance, quick=quick)
+        found = compare(test.left, test.relation, test.right, test.context, seed=seed, tolerance=tolerance, quick=quick)
+        claim.work.spend(found.steps + 10 * STEPS_FOR_A_NODE)
+        return found
 
     try:
         comparison = run(test.tolerance)
@@ -112,6 +120,7 @@ def sample(claim: Claim, test: Test, quick: bool = False) -> tuple[Comparison, T
             if (slack := rounding.allowance(claim.step, comparison)) and (loose := run(slack)).status == "holds":
                 return loose, replace(test, tolerance=slack)
     except DeriveError as error:
+        claim.work.spend(FOR_A_STEP * isinstance(error, LimitError))
         return Comparison(reason=error.message), test
     return comparison, test
 

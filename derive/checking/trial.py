@@ -1,25 +1,35 @@
 """Does a claim hold, under any reading and the premises in reach?"""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, islice
+from itertools import chain, combinations, islice, takewhile
 from typing import Literal
 
 from derive.checking.claims import Claim, Test, sample
 from derive.checking.premises import selection
 from derive.checking.premises.selection import Stated
 from derive.checking.premises.substitution import Given
+from derive.checking.work import STEPS_FOR_A_NODE
 from derive.core import build
-from derive.core.term import ZERO, Term
+from derive.core.term import INFINITY, TWO, ZERO, Term
 from derive.errors import DeriveError, ShapeError
+from derive.meaning import conventions
 from derive.meaning.choices import Choice, Trait
 from derive.meaning.interpret import Attempt, Meaning, Options, interpret
 from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.names import letter, stem_of
 from derive.meaning.readings import readings
+from derive.notation.latex.printer import to_latex
+from derive.notation.unicode import to_unicode
 from derive.numeric.compare import Comparison, compare
+from derive.proof.prove import Proof, prove
 
 MAX_OTHERS = 2
-MAX_SUBSETS = 9
+MAX_SUBSETS = 5
+MOVING = frozenset({"diff", "at", "expect", "mass", "average", "total", "integral", "limit", "argmin", "argmax"})
+NO_VALUES = frozenset({"e", r"\pi", "d", "i", "j", "k", "t", "n", "m", "f", "0", "1"})
+BRINGING_NAMES = frozenset({Trait.DEFINED_NAME, Trait.DERIVATIVE, Trait.MOMENT, Trait.PROBABILITY, Trait.CONVENTION})
 Status = Literal["holds", "fails", "undecided", "misfit"]
 
 
@@ -32,9 +42,11 @@ class Trial:
     test: Test | None = None  # that held or failed
     comparison: Comparison | None = None
     given: Given | None = None  # the earlier equations and values that were put in
+    proof: Proof | None = None
     stated: tuple[Stated, ...] = ()
     excuse: Choice | None = None  # a reading under which it holds, though the author hardly meant it
     is_rough: bool = False  # floats alone have seen it fail, which is enough unless there is to be an alarm
+    is_cut_short: bool = False  # some readings were not tried
     unmet: str = ""  # why it could not be tried under the earlier equations
     general: "Trial | None" = None  # with no earlier equation
     others: tuple["Trial", ...] = ()  # other readings that the author may have meant, under which it fails too
@@ -60,7 +72,7 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
         if trials and (key is None or key in seen or any(choice.standing == "forced" for choice in doubts)):
             continue
         seen.add(key)
-        trial = try_reading(claim, knowledge, attempt, screen=bool(trials))
+        trial = try_reading(claim, knowledge, attempt, screen=bool(trials), with_premises=not makes_sense)
         if trial.status == "holds" and makes_sense and trial.test and says_nothing(trial.test):
             continue
         if trial.status == "holds" and not doubts:
@@ -71,13 +83,29 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
             trials[0] = replace(trials[0], excuse=trials[0].excuse or min(doubts, key=lambda one: one.description))
         elif not trials or not doubts:
             trials.append(trial)
-        if trial.status == "fails" and Trait.FOREIGN_WORD in attempt.traits and not claim.step.is_required:
+        if trial.status == "fails" and not claim.step.is_required and _no_reading_can_help(claim, trial):
+            break
+        if claim.work.is_spent:
+            trials[0] = replace(trials[0], is_cut_short=True)
             break
     # Shapes that fit only by a reading under which the claim is false are still at fault.
     first = trials[0]
     telling = first if first.status == "misfit" else next((trial for trial in trials if trial.meaning), first)
     rest = tuple(one for one in others if one.attempt is not telling.attempt)[:MAX_OTHERS]
-    return replace(telling, excuse=first.excuse, others=rest)
+    return replace(telling, excuse=first.excuse, others=rest, is_cut_short=first.is_cut_short)
+
+
+def _no_reading_can_help(claim: Claim, trial: Trial) -> bool:
+    """No reading makes a name cancel that is written once."""
+    traits = trial.attempt.traits
+    if Trait.FOREIGN_WORD in traits:
+        return True
+    return claim.is_exact and traits.isdisjoint(BRINGING_NAMES) and len(lone_stems(claim)) > claim.is_equation
+
+
+def lone_stems(claim: Claim) -> set[str]:
+    counts = Counter(letter(node.text).lower() for side in claim.nodes for node in side.walk() if node.kind == "name")
+    return {stem for stem, count in counts.items() if count == 1} - NO_VALUES
 
 
 def _may_pass(choice: Choice, claim: Claim, usual_makes_sense: bool) -> bool:
@@ -86,21 +114,69 @@ def _may_pass(choice: Choice, claim: Claim, usual_makes_sense: bool) -> bool:
     return choice.standing != "possible" and (claim.is_equation or choice.grammar or not usual_makes_sense)
 
 
-def try_reading(claim: Claim, knowledge: Knowledge, attempt: Attempt, screen: bool = False) -> Trial:
+def try_reading(
+    claim: Claim, knowledge: Knowledge, attempt: Attempt, screen: bool = False, with_premises: bool = True
+) -> Trial:
     """First under the properties in force, and failing that with earlier equations and values too."""
     meaning = attempt.outcome
+    claim.work.spend(attempt.size * STEPS_FOR_A_NODE)
     if isinstance(meaning, DeriveError):
         return Trial("misfit" if isinstance(meaning, ShapeError) else "undecided", attempt, meaning.message)
     general = _try_in(claim, attempt, meaning, None, screen)
+    if general.status == "undecided" and (free := _without_definitions(meaning)):
+        general = next(filter(_holds, [_try_in(claim, attempt, free, None, True)]), general)
     if general.comparison and general.comparison.unsatisfiable:
         # What holds with nothing assumed holds whatever was.
         bare = _try_in(claim, attempt, replace(meaning, context=replace(meaning.context, facts=())), None, screen)
         if bare.status != "undecided":
             return replace(bare, unmet=_clash(general, meaning) * (bare.status == "fails"))
+    if general.status == "fails" and (scaled := _with_positive_scales(claim, meaning)):
+        general = next(filter(_holds, [_try_in(claim, attempt, scaled, None, True)]), general)
     if general.status == "holds" or not (meaning.has_equations or meaning.examples):
         return general
+    if not with_premises or claim.work.is_spent or not selection.may_explain(claim.step, knowledge, meaning):
+        return general
     wider = read_claim(claim, knowledge, attempt.choices, equations=True) if meaning.has_equations else attempt
-    return _with_premises(claim, knowledge, wider, general) if isinstance(wider.outcome, Meaning) else general
+    if not isinstance(wider.outcome, Meaning):
+        return general
+    scaled = _with_positive_scales(claim, wider.outcome)
+    return _with_premises(claim, knowledge, replace(wider, outcome=scaled) if scaled else wider, general)
+
+
+def _holds(trial: Trial) -> bool:
+    return trial.status == "holds"
+
+
+def _without_definitions(meaning: Meaning) -> Meaning | None:
+    """What holds of any values holds of the defined ones, where nothing is differentiated or averaged."""
+    context = meaning.context
+    if not context.definitions or any(node.op in MOVING for term in meaning.terms for node in term.walk()):
+        return None
+    return replace(meaning, context=replace(context, definitions={}), definitions=())
+
+
+def _with_positive_scales(claim: Claim, meaning: Meaning) -> Meaning | None:
+    r"""In a chain of bounds, a constant such as C or η that scales both sides is positive. The pass says so."""
+    step, context = claim.step, meaning.context
+    is_proof = step.is_later or step.formula.block is not None
+    if claim.is_equation or step.is_required or not is_proof:
+        return None
+    known = {name for fact in context.facts for name in fact.free}
+    left, right = ({*_scales(term)} - known for term in meaning.terms[:2])
+    names = sorted((name for name in left | right if name.data not in context.definitions), key=build.spell)
+    if not names or left.isdisjoint(right):
+        return None
+    remark = f"{', '.join(to_unicode(to_latex(name)) for name in names)} as positive"
+    positive = context.assuming(*(build.rel(name, ">", ZERO) for name in names))
+    return replace(meaning, context=positive, remarks=(*meaning.remarks, remark))
+
+
+def _scales(term: Term) -> Iterator[Term]:
+    if term.op == "sym" and term.is_scalar and letter(stem_of(term.data)) in conventions.SCALE:
+        yield term
+    elif term.op in ("add", "mul", "pow", "sum"):
+        for part in term.args if term.op in ("add", "mul") else term.args[:1]:
+            yield from _scales(part) if term.op != "add" or part.op != "sym" else ()
 
 
 def _clash(trial: Trial, meaning: Meaning) -> str:
@@ -124,19 +200,16 @@ def _with_premises(claim: Claim, knowledge: Knowledge, attempt: Attempt, general
     with_all = list(trials(stated))
     if with_all and all(trial.status == "fails" for trial in with_all):
         return with_all[0]
+    has_held = any(trial.status == "holds" for trial in with_all)
     subsets = (some for count in range(len(stated)) for some in combinations(stated, count))
-    fewer = (trial for some in islice(subsets, MAX_SUBSETS) for trial in trials(some))
+    fewer = (trial for some in islice(subsets, MAX_SUBSETS * (1 + 2 * has_held)) for trial in trials(some))
     failed = None
-    for trial in (one for group in (fewer, with_all) for one in group):
+    for trial in chain(takewhile(lambda _: has_held or not claim.work.is_spent, fewer), with_all):
         if trial.status == "holds" and trial.test and not says_nothing(trial.test):
             return trial
         failed = failed or (trial if trial.status == "fails" and trial.stated else None)
     unmet = next((trial.reason for trial in with_all if trial.status == "undecided"), "")
-    return replace(
-        failed if failed and unmet else general,
-        unmet=unmet,
-        stated=tuple(stated) if not failed or not unmet else failed.stated,
-    )
+    return replace(failed, unmet=unmet) if failed and unmet else replace(general, unmet=unmet, stated=tuple(stated))
 
 
 def tests_of(claim: Claim, terms: Sequence[Term], meaning: Meaning, given: Given | None) -> Iterator[Test]:
@@ -155,17 +228,32 @@ def _try_in(claim: Claim, attempt: Attempt, meaning: Meaning, given: Given | Non
             comparison, own = sample(claim, test, quick=True)
             is_rough = comparison.status != "holds" and screen
             is_rough |= comparison.status == "fails" and not _may_cancel(test)
-            if not is_rough:
-                comparison, own = sample(claim, test)
-            trial = Trial(
-                comparison.status, attempt, comparison.reason, meaning, own, comparison, given, is_rough=is_rough
+            is_rough |= (
+                comparison.status == "undecided" and not claim.step.is_required and _is_hopeless(test, comparison)
             )
+            is_plain = comparison.status == "holds" and not own.tolerance
+            proof = prove(own.left, own.relation, own.right, own.context) if is_plain else None
+            if not is_rough and not proof:
+                comparison, own = sample(claim, test)
+            trial = Trial(comparison.status, attempt, comparison.reason, meaning, own, comparison, given, proof)
+            trial = replace(trial, is_rough=is_rough)
             if trial.status == "holds":
                 return trial
             first = first or trial
     except DeriveError as error:
         return first or Trial("undecided", attempt, error.message, meaning)
     return first or Trial("undecided", attempt, "there is nothing here to test", meaning)
+
+
+def _is_hopeless(test: Test, comparison: Comparison) -> bool:
+    """Floats found no point at all for a formula with a search or an endless sum in it, and more work seldom helps."""
+    nodes = (
+        node for term in (test.left, test.right, *test.context.formulas(test.left, test.right)) for node in term.walk()
+    )
+    has_names = bool(test.left.free or test.right.free)
+    return (
+        has_names and not comparison.held and any(node == INFINITY or node.op in ("argmin", "argmax") for node in nodes)
+    )
 
 
 def _may_cancel(test: Test) -> bool:
@@ -193,8 +281,7 @@ def says_nothing(test: Test) -> bool:
     if not (test.relation == "=" and test.left.free and test.right.free):
         return False
     try:
-        return (
-            compare(test.left, "=", build.broadcast(ZERO, test.left.shape), test.context, quick=True).status == "holds"
-        )
+        doubled = build.mul(TWO, test.right)
+        return compare(test.left, "=", doubled, test.context, quick=True).status != "fails"
     except DeriveError:
         return False

@@ -21,6 +21,7 @@ NUMBER = _row(r"\epsilon \lambda \alpha \eta \tau \Delta c m n N")  # it stays o
 RATE = _row(r"e \alpha \beta \gamma \lambda \eta \rho")  # its superscript is a power
 CONSTANT = _row(r"a b c k C K \alpha \beta \gamma \lambda \mu \sigma \eta \theta \rho \tau \pi n m N")
 POSITIVE = _row(r"\sigma \eta \lambda \epsilon \varepsilon \tau n m N M K T d r")
+SCALE = POSITIVE | _row(r"c C L D G B R \alpha \beta \gamma \delta \kappa \mu \rho")  # positive, in a bound
 SMALL = _row(r"h \epsilon \varepsilon \delta \eta \alpha")
 DEVIATION = _row(r"\sigma s \tau")  # its square is a name
 PARAMETER = _row(r"\theta \phi \varphi \psi \Theta \vartheta \omega")
@@ -41,6 +42,8 @@ ACTIVATION = _row(r"f g h \phi \varphi \psi \sigma \rho")
 # Probability.
 DENSITY = _row(r"p q P \mathbb{P} \mathrm{Pr} \mathrm{Prob} \mathrm{P} \mathbf{P}")
 RANDOM_CAPITAL = _row("X Y Z U V W S R T")
+DATA = _row(r"D \mathcal{D} S \mathcal{S} B \mathcal{B}")  # sets of examples
+EVENT = _row(r"A B C D E F G H \Omega")
 RANDOM = _row(r"x y z w \epsilon \varepsilon \xi")
 NOISE = _row(r"\epsilon \varepsilon \xi e")
 EXPECTATION = _row(r"E \mathbb{E} \mathbf{E} \mathrm{E}")

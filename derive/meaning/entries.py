@@ -6,7 +6,7 @@ from typing import Protocol
 from derive.meaning import choices, conventions
 from derive.meaning.drafting.draft import ALL, Draft, Mention
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.knowledge.records import Defined
+from derive.meaning.knowledge.records import Defined, Reach
 from derive.meaning.names import (
     Name,
     Parts,
@@ -104,7 +104,15 @@ def _owners(
             and not drafter.choose(choices.BOLD_ENTRIES)
         ):
             return found
-        if not is_slice and drafter.choose(choices.MEMBERS):
+        declared = drafter.declaration(name)
+        is_settled = (
+            declared and drafter.knowledge.distance(declared) <= Reach.NEARBY and count == len(declared.dimensions)
+        )
+        if (
+            not is_slice
+            and not (is_settled and not is_bold(parts.stem) and name.template not in written.present)
+            and drafter.choose(choices.MEMBERS)
+        ):
             return found
         runs = all(node.is_index or node.text in drafter.bound | conventions.ENTRY_INDEX | {":"} for node in taken)
         is_sample = any(one.quality in ("random", "integer") for one in drafter.knowledge.premises_on([stem]))

@@ -1,6 +1,7 @@
 """From syntax to terms in a context, under one reading: draft, resolve the names, solve their types, build."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from derive.core import build
@@ -23,6 +24,7 @@ from derive.meaning.names import letter, stem_of
 from derive.meaning.premises import build_premise, draft_premise
 from derive.meaning.survey import Survey
 from derive.meaning.symbols import Symbols
+from derive.meaning.trees import core
 from derive.meaning.types.constraints import Solver
 from derive.meaning.types.kinds import Kinds
 from derive.syntax.tree import Node
@@ -65,6 +67,11 @@ class Attempt:
     outcome: Meaning | DeriveError
     traits: frozenset[Trait]
     interpreter: "Interpreter" = field(compare=False, repr=False)
+
+    @property
+    def size(self) -> int:
+        """How many names were read, in the statement and all that it rests on."""
+        return len(self.interpreter.symbols.of)
 
 
 def interpret(knowledge: Knowledge, nodes: Sequence[Node], options: Options = Options()) -> Attempt:
@@ -114,7 +121,7 @@ class Interpreter:
         premises = self._premises() if options.depth is None else []
         opaque = dependence.without_formula(builder, terms)
         builder.definitions.update({(found.name, f"opaque {place}"): found for place, found in enumerate(opaque)})
-        if dependence.has_hidden_dependence(builder, terms):
+        if dependence.has_hidden_dependence(builder, terms, [term for term, _ in premises if term.op == "follows"]):
             raise UnsupportedError("nothing here is known to depend on the variable; write it as an argument")
         said = [term.args[0].data for term, _ in premises if term.op == "follows" and term.args[0].op == "sym"]
         said += [name for term, premise in premises if premise.quality in RANDOM_QUALITIES for name in _subjects(term)]
@@ -132,7 +139,8 @@ class Interpreter:
             if self.symbols.resolve():
                 return None
             self.solver.kinds.enter(None)
-            terms = [builder.term(new) if new else old for new, old in zip(drafts, self.terms, strict=True)]
+            with builder.reusing():
+                terms = [builder.term(new) if new else old for new, old in zip(drafts, self.terms, strict=True)]
             terms[:2] = fit_sides(builder, *terms[:2])
             solved = {size: value for size, value in builder.sizes.solved.items() if size not in saved[0]}
             return [build.substitute(term, solved) for term in terms] if saved[1] == len(builder.built) else None
@@ -149,8 +157,22 @@ class Interpreter:
         return [drafter.draft(node) for node in nodes]
 
     def _built(self, drafts: Sequence[Draft], alike: Sequence[tuple[int, int]]) -> list[Term]:
-        self._prepare(drafts, alike)
+        self._prepare([*drafts, *self._laws()], alike)
         return [self.builder.term(draft) for draft in drafts]
+
+    def _laws(self) -> list[Draft]:
+        """Those of the names under a moment. They show shapes: a Gaussian vector has a matrix for its variance."""
+        found: list[Draft] = []
+        written = {mention.name.stem for mention in self.drafter.mentions}
+        for premise in self.knowledge.premises_on(written) if Trait.MOMENT in self.reading.traits else ():
+            if premise.quality == "random" and core(premise.node).text in written:
+                with (
+                    suppress(DeriveError),
+                    self.drafter.elsewhere(Survey((premise.node, *premise.details)), frozenset()),
+                ):
+                    drafts = draft_premise(self.drafter, premise)
+                    found += [Draft("pdf", tuple(drafts))] * (len(drafts) == 2)
+        return found
 
     def _prepare(self, drafts: Sequence[Draft], alike: Sequence[tuple[int, int]] = ()) -> None:
         bodies = self.symbols.resolve()
@@ -184,7 +206,8 @@ class Interpreter:
         reading.offered, reading.remarks = saved[1:3]
         if not self.options.equations:
             builder.variables = saved[3]
-        return sorted(found, key=lambda pair: pair[1].place.serial)
+        order = self.knowledge.premises_on(letters)
+        return sorted(found, key=lambda pair: order.index(pair[1]))
 
     def _counts(self) -> set[str]:
         """The letters that are met only as sizes, indices or densities."""

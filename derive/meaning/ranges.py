@@ -64,7 +64,7 @@ def _ranges_of_chain(chain: Node, above: Node, known: set[str]) -> list[Range] |
         lows = [_shift(side, 1) if relation == "<" else side for side, relation in zip(sides, relations, strict=False)]
         pairs = [(text, low) for texts, low in zip(inner, lows, strict=False) for text in texts]
         return None if any(text is None for text, _ in pairs) else [Range(str(text), low, high) for text, low in pairs]
-    texts = [index_text(node) for node in items(sides[0])]
+    texts = [index_text(node) for node in items(sides[0].children[0] if sides[0].text == "()" else sides[0])]
     if None in texts or known.intersection(texts):
         return None
     indices = [str(text) for text in texts]
@@ -73,6 +73,8 @@ def _ranges_of_chain(chain: Node, above: Node, known: set[str]) -> list[Range] |
         if rest and rest[-1].kind == "chain":
             return None
         return [Range(index, low, rest[-1] if rest else above) for index in indices]
+    if relations == [r"\in"] and unscripted(sides[1])[2].text == str(len(indices)) != "1":  # `(i, j) \in [d]^2`
+        return [Range(index, among=sides[1].children[0]) for index in indices]
     if relations == [r"\in"]:
         return [Range(index, among=sides[1]) for index in indices]
     if relations == [r"\ge"] and len(indices) == 1 and sides[1].kind == "number" and above is EMPTY:

@@ -9,7 +9,7 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting.draft import ALL, Draft, Mention
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.entries import Owner, owners_of
-from derive.meaning.knowledge.records import Declared, Defined
+from derive.meaning.knowledge.records import Declared, Defined, Reach
 from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import (
     Name,
@@ -98,6 +98,8 @@ class Symbols:
 
     def _bind(self, queue: list[tuple[Mention, Body | None]], fresh: list[Symbol]) -> None:
         for mention, within in queue:  # it grows as definitions are drafted
+            if mention in self.of:
+                continue
             symbol = self.of[mention] = Symbol(mention, within)
             fresh.append(symbol)
             self._note(mention)
@@ -180,8 +182,8 @@ class Symbols:
             return True
         if defined.name not in map(parameter_name, within.defined.parameters):
             return False
-        is_function = bool(defined.parameters) and defined.place.paragraph != within.defined.place.paragraph
-        return is_function or defined.is_example or defined.place.section != within.defined.place.section
+        apart = self.knowledge.between(*((one.name.template, one.name.member) for one in (defined, within.defined)))
+        return (bool(defined.parameters) and apart > Reach.PARAGRAPH) or defined.is_example or apart is Reach.DOCUMENT
 
     def by_entries(self, name: Name, within: Body | None = None) -> Defined | None:
         """The definition of `s_i`, where `s` itself has none."""

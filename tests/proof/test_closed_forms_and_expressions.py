@@ -1,8 +1,5 @@
 """Holes that are neither derivatives nor update rules."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from derive.algebra import bridge

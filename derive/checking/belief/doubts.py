@@ -77,7 +77,8 @@ def _is_identity(failure: Failure, fact: Term) -> bool:
 
 def replaces_a_name_by_its_value(failure: Failure) -> str | None:
     r"""What drops out of a step was given in words: a `\bar y`, a name that cannot cancel, or one at a plain value."""
-    lost = failure.symbols[0] - failure.symbols[1]
+    given = {name.data for name in failure.meaning.examples} if failure.trial.given else set()
+    lost = failure.symbols[0] - failure.symbols[1] - given
     if not lost or failure.step.relation != "=" or failure.has(Trait.DERIVATIVE) or failure.slip:
         return None
     reason = f"it is false unless {min(lost)} has a value that no formula gives; {STATE_IT}"

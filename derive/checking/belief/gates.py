@@ -20,6 +20,16 @@ def another_reading_holds(failure: Failure) -> str | None:
     return f"it holds only with {excuse.description}; {excuse.advice}" if excuse else None
 
 
+def some_readings_were_not_tried(failure: Failure) -> str | None:
+    is_open = failure.trial.is_cut_short and not failure.slip
+    return "it is false as derive first read it, and too costly to try in other ways" if is_open else None
+
+
+def a_macro_was_guessed(failure: Failure) -> str | None:
+    guessed = failure.step.formula.guessed
+    return rf"it is false with the meaning that was guessed for {guessed[0]}; define it" if guessed else None
+
+
 def rounding_explains_it(failure: Failure) -> str | None:
     comparison = failure.trial.comparison
     is_loose = failure.claim.is_exact and comparison is not None and rounding.is_loose(failure.step, comparison)
@@ -79,4 +89,11 @@ def rests_on_what_was_not_read(failure: Failure) -> str | None:
     return None if reason is None or failure.slip else reason
 
 
-GATES = (another_reading_holds, rounding_explains_it, arithmetic_is_of_another_kind, rests_on_what_was_not_read)
+GATES = (
+    another_reading_holds,
+    a_macro_was_guessed,
+    rounding_explains_it,
+    arithmetic_is_of_another_kind,
+    some_readings_were_not_tried,
+    rests_on_what_was_not_read,
+)

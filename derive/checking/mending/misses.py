@@ -131,7 +131,7 @@ def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search =
             changed = claim_of(replace(step, right=new) if side is step.right else replace(step, left=new))
         except DeriveError:
             continue
-        work += 20
+        work += 20 if screen else 60
         prospect = screen.prospect(changed) if screen else "open"
         if prospect == "hopeless" or (prospect == "unlikely" and rank >= LIKELY and edit.kind not in RESHAPING):
             work += weight // 2

@@ -8,12 +8,14 @@ from derive.checking.premises.instances import abstracted, instances, is_about_f
 from derive.checking.premises.substitution import Given, put_in
 from derive.core.term import Term
 from derive.errors import DeriveError
+from derive.meaning import conventions
 from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.records import Premise, Reach
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import Name
+from derive.meaning.names import Name, letter, stem_of
 from derive.meaning.outline.steps import Step
 from derive.meaning.readings import with_examples
+from derive.meaning.trees import stems
 from derive.notation.latex.printer import equation_latex
 
 MAX_EQUATIONS = 5
@@ -23,14 +25,18 @@ Stated = tuple[Term, Premise]
 def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[Stated]:
     """Those that touch the claim: first what it cites, and then the latest."""
     context, sides = meaning.context, set(meaning.terms[:2])
+    # A formula for a derivative is meant everywhere, and not only where it was set to zero.
+    is_slope = meaning.terms[0].op == "diff" and bool(meaning.terms[1].free)
     found = [
         (fact, premise)
         for fact, premise in reversed(meaning.equations)
         if (premise.place.serial < step.chain or knowledge is not step.knowledge)
         and not (fact.op == "rel" and set(fact.args) == sides and not step.is_later)
         and (_is_equation(fact) or step.relation != "=")
+        and not (is_slope and (premise.details or premise.kind == "case") and fact.free & set(meaning.variables))
     ]
-    found = sorted(found, key=lambda pair: not knowledge.is_cited(pair[1]))[:MAX_EQUATIONS]
+    found.sort(key=lambda pair: (not knowledge.is_cited(pair[1]), not _bounds_a_part(pair[0], meaning)))
+    del found[MAX_EQUATIONS:]
     # An equation with a name of its own, which no other has, says nothing of the claim's names.
     names = [context.reach(fact) - set(context.definitions) for fact, _ in found]
     own = context.reach(*meaning.terms) | {name.data for name in meaning.examples}
@@ -38,8 +44,30 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
     return [
         (fact, premise)
         for (fact, premise), among in zip(found, names, strict=True)
-        if among & own and (premise.is_universal or all(name in own or counts[name] > 1 for name in among))
+        if among & own
+        and (
+            premise.is_universal
+            or _bounds_a_part(fact, meaning)
+            or all(name in own or counts[name] > 1 for name in among)
+        )
     ]
+
+
+def may_explain(step: Step, knowledge: Knowledge, meaning: Meaning) -> bool:
+    """Whether what was said before speaks of each name that stands once in an equation, and so cannot cancel."""
+    if step.relation != "=" or meaning.variables or meaning.context.random or step.is_required:
+        return True
+    context = meaning.context
+    left, right = ({letter(stem_of(name)) for name in context.reach(side)} for side in meaning.terms[:2])
+    written = Counter(letter(stem) for side in (step.left, step.right) for stem in stems(side.node))
+    known = {letter(stem_of(name)) for name in (*context.definitions, *(name.data for name in meaning.examples))}
+    lone = {text for text in (left ^ right) - known - conventions.INDEX - {*conventions.SIZE} if written[text] == 1}
+    return all(any(one.place.serial < step.chain for one in knowledge.premises_on([text])) for text in lone)
+
+
+def _bounds_a_part(fact: Term, meaning: Meaning) -> bool:
+    sides = {side for side in fact.args if side.args and side.op != "sym"} if fact.op == "rel" else set()
+    return any(node in sides for node in meaning.terms[0].walk())
 
 
 def _is_equation(fact: Term) -> bool:

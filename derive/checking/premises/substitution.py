@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from derive.core import build
 from derive.core.context import Context, Definition
 from derive.core.operators import apply
-from derive.core.term import BINDERS, MINUS_ONE, ZERO, Term
+from derive.core.term import BINDERS, MINUS_ONE, ONE, TWO, ZERO, Term
 from derive.errors import DeriveError
 from derive.meaning.knowledge.records import Premise
 
 Rewrite = Callable[[Term], Term]
 INVERSES = {"exp": "log", "log": "exp"}
+SIZES = frozenset({"norm", "spectral", "abs"})
 OPAQUE = frozenset({"expect", "average", "divergence", "total", "density", "diff", "at", "integral", "limit"})
 
 
@@ -78,6 +79,8 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
     context, (left, right) = given.context, fact.args
     if left.shape != right.shape:
         return None
+    if fact.data != "=" and (bounded := _bounded(given, fact, claim)):
+        return bounded
     if fact.data != "=":  # the gap between the sides is one more unknown
         indices = tuple(sorted(_indices(fact), key=repr))
         gap = build.sym(f"gap {len(given.used)}" + "_{#}" * len(indices), *indices, shape=left.shape)
@@ -103,6 +106,20 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
             patterns = frozenset(name for index in unknown.args for name in index.free if name.data.islower())
             return replace(given, context=context.extended([Definition(unknown, value, patterns)]))
     return None
+
+
+def _bounded(given: Given, fact: Term, claim: Sequence[Term]) -> Given | None:
+    r"""After `\|g_t\| \le G`, that norm is some share of G wherever the claim has it."""
+    small, large = fact.args if fact.data in ("<", r"\le") else fact.args[::-1]
+    written = {node for term in claim for node in given.rewrite(term).walk()}
+    is_size = small.op in SIZES or (small.op == "pow" and small.args[1] == TWO and small.args[0].op in SIZES)
+    if not (is_size and small.is_scalar and small in written) or small in large.walk():
+        return None
+    indices = tuple(sorted(_indices(fact), key=repr))
+    share = build.sym(f"share {len(given.used)}" + "_{#}" * len(indices), *indices)
+    facts = (build.rel(ZERO, r"\le", share), build.rel(share, r"\le", ONE), build.rel(ZERO, r"\le", large))
+    loose = replace(given, context=given.context.assuming(*facts), is_abstract=True)
+    return everywhere(loose, lambda term: _replaced(term, small, build.mul(share, large)))
 
 
 def _indices(fact: Term) -> set[Term]:

@@ -224,6 +224,6 @@ def build_binomial(builder: Builder, draft: Draft) -> Term:
     value = build.div(factorial(top), build.mul(factorial(bottom), factorial(build.sub(top, bottom))))
     if builder.ranges.get(bottom) == top or (top.free | bottom.free).isdisjoint(builder.values.values()):
         return value
-    is_whole = build.rel(apply("floor", top), "=", top)
+    is_whole = build.rel(apply("floor", apply("abs", top)), "=", top)
     outside = build.logic("or", build.rel(bottom, "<", ZERO), build.logic("and", is_whole, build.rel(top, "<", bottom)))
     return build.cases(ZERO, outside, value, TRUE)

@@ -52,8 +52,30 @@ class Builder:
         self.lists: list[Term] = []  # written with commas, so neither plainly rows nor columns
         self.nesting = 0
         self._fresh = 0
+        self._settled = -1
+        self._terms: dict[object, Term] = {}
 
     def term(self, draft: Draft) -> Term:
+        if self._settled != len(self.sizes.solved):
+            return self._term(draft)
+        key = (draft, *self.values.items())
+        if key not in self._terms:
+            term = self._term(draft)
+            if self._settled != len(self.sizes.solved):
+                return term
+            self._terms[key] = term
+        return self._terms[key]
+
+    @contextmanager
+    def reusing(self) -> Iterator[None]:
+        """A draft is built once, as long as no more sizes are solved."""
+        self._settled = len(self.sizes.solved)
+        try:
+            yield
+        finally:
+            self._settled = -1
+
+    def _term(self, draft: Draft) -> Term:
         try:
             return self._rules[draft.op](self, draft)
         except DeriveError as error:

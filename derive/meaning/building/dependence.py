@@ -110,12 +110,12 @@ def _usual_dependents(builder: Builder, terms: Sequence[Term]) -> Iterator[Term]
             yield term
 
 
-def has_hidden_dependence(builder: Builder, terms: Sequence[Term]) -> bool:
+def has_hidden_dependence(builder: Builder, terms: Sequence[Term], laws: Sequence[Term]) -> bool:
     r"""Whether a variable stands only under `\partial`, so that all its derivatives would vanish for want of it."""
     derivatives = [node for term in terms for node in term.walk() if node.op == "diff"]
     if not derivatives or builder.reading.is_asked:
         return False
-    written = _names_below(builder, [node.args[0] for node in derivatives])
+    written = _names_below(builder, [*laws, *(node.args[0] for node in derivatives)])
     for node in derivatives:
         variable = next(part for part in node.args[1].walk() if part.op == "sym")
         if variable.data not in written and variable in builder.variables:

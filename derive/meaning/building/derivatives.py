@@ -99,8 +99,10 @@ def _stand_in(builder: Builder, call: Draft, place: int, argument: Term) -> Term
     body = builder.symbols.of[call.data.mention].body if call.op == "call" else None
     parameters = builder.built[body].parameters if body in builder.built and body else ()
     own = builder.sizes.resolve(parameters[place]) if len(parameters) == len(call.args) else argument
-    is_shared = sum(argument in term.free for term in builder.terms(call)) > 1
-    may_follow = not parameters and any(template == argument.data for template, _ in builder.definitions)
+    others = [term for other, term in enumerate(builder.terms(call)) if other != place]
+    defined = {template for template, _ in builder.definitions}
+    is_shared = any(name == argument or name.data in defined for term in others for name in term.free)
+    may_follow = not parameters and argument.data in defined
     if argument == own and argument.op == "sym" and not may_follow and not is_shared:
         return argument
     return builder.new_name(own if argument.op == "num" else argument)

@@ -103,12 +103,12 @@ def build_divergence(builder: Builder, draft: Draft) -> Term:
     return build.divergence(first, second)
 
 
-def random_names(builder: Builder, roots: Sequence[Term], said: Iterable[str]) -> frozenset[str]:
+def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -> frozenset[str]:
     """Those that are said to be; those that stand alone under a moment; and any other that stands nowhere else.
 
     Failing all that, a letter is as it is usually written.
     """
-    found = set(said)
+    stated, found = set(said), set(said)
     outside = _leaves(builder, roots, stop="expect")
     for averaged in builder.averaged:
         leaves = _leaves(builder, averaged.terms)
@@ -125,6 +125,8 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Iterable[str]) -
         hidden = {
             name for name, term in leaves.items() if name not in outside and term.op == "sym" and not term.is_matrix
         }
+        if stated & leaves.keys():  # the author has said what is random
+            hidden = {name for name in hidden if _letter(name) in conventions.RANDOM}
         own |= {name for name in hidden if _letter(name) not in conventions.CONSTANT and not is_greek(stem_of(name))}
         found |= own
     if builder.averaged and not found:

@@ -25,6 +25,7 @@ from derive.meaning.trees import (
     items,
     joined,
     mentions,
+    scripted,
     spell,
     steps,
     swap,
@@ -54,7 +55,7 @@ def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
         return _limit(drafter, below, whole), len(row)
     if base.text not in OVER:
         return None
-    if base.kind == "word" and is_optimum(head, whole):
+    if base.kind == "word" and is_optimum(head, whole) and not _is_over_a_set(drafter, base.text, below):
         return _optimum(drafter, base.text, below, whole), len(row)
     if base.text == r"\sum" and rest and (values := _drawn(drafter, head, whole)):
         return _total(drafter, values, whole), len(row)
@@ -79,6 +80,14 @@ def _drawn(drafter: Drafter, head: Node, body: Node) -> list[Node]:
 
 def _is_among(node: Node) -> bool:
     return node.kind == "chain" and node.children[1].text == r"\in" and parts_of(node.children[2]) is not None
+
+
+def _is_over_a_set(drafter: Drafter, word: str, below: Node) -> bool:
+    r"""In `\sup_{w \in W}`, nothing is known of W, so it may as well be finite."""
+    if word.startswith("arg") or not _is_among(below) or drafter.reading.is_asked:
+        return False
+    stem = core(below.children[2]).text
+    return stem not in conventions.REALS | {r"\Delta"} and r"\mathbb" not in stem and bool(lone_name(below.children[0]))
 
 
 def _total(drafter: Drafter, names: Sequence[Node], body: Node) -> Draft:
@@ -147,6 +156,15 @@ def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
     low, high = _limits(drafter, first)
     # A name that runs over the members of a set is a number like any other, and not its place in the set.
     is_value = first.low is EMPTY and first.index not in conventions.INDEX and not is_subscript(body, first.index)
+    spare = [text for text in "jnikm" if text not in drafter.survey.texts | drafter.bound]
+    if is_value and spare and first.condition is EMPTY and first.among is not EMPTY and "'" not in first.index:
+        # Each member is one of a family, whose shape its use shows. Names that run together share the index.
+        together = [first, *takewhile(lambda other: other.among == first.among and other.low is EMPTY, rest)]
+        is_pair = first.among.text in conventions.DATA
+        for one in together if is_pair else [first]:
+            name = Node("name", one.index)
+            body = swap(body, name, scripted(name, EMPTY, bracketed(Node("name", spare[0]), "()")))
+        first, rest, is_value = Range(spare[0]), rest[(len(together) - 1) * is_pair :], False
     with drafter.binding([first.index]), drafter.by_entry(False):
         inner = _over(drafter, op, rest, body) if rest else drafter.draft(body)
         only = ALL if first.condition is EMPTY else condition(drafter, first.condition)
@@ -208,7 +226,10 @@ def _integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft,
     end = _own_differential(rest)
     variable = rest[end + 1] if end is not None else below
     inner = rest if end is None else rest[: end - (end > 0 and rest[end - 1].kind == "operator")]
-    body, following = joined("product", inner) if inner else ONE, len(row) if end is None else place + end + 3
+    body, following = (
+        joined("product", inner) if inner else ONE,
+        len(row) if end is None else min(place + end + 3, len(row)),
+    )
     is_whole = above is EMPTY or (above == INFINITY and below == Node("signed", "-", (INFINITY,)))
     variables = items(variable)
     if is_whole and variables and all(map(lone_name, variables)) and speaks_of_densities(drafter):

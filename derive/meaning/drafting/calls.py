@@ -25,7 +25,18 @@ from derive.meaning.names import (
     without_square,
 )
 from derive.meaning.survey import key_of
-from derive.meaning.trees import SEPARATORS, core, is_data, items, stems, terms_of, unscripted, unsigned
+from derive.meaning.trees import (
+    SEPARATORS,
+    core,
+    factors,
+    is_argument,
+    is_data,
+    items,
+    stems,
+    terms_of,
+    unscripted,
+    unsigned,
+)
 from derive.syntax.tree import EMPTY, Node
 
 # What these stand for before a bracket, until the document says otherwise.
@@ -202,7 +213,8 @@ def _is_applied_by_use(drafter: Drafter, parts: Parts, inside: Node, is_usual: b
     else:
         is_shown = any(map(lone_name, (*survey.arguments(key), *drafter.statement.arguments(key))))
         usual = is_usual or is_shown or drafter.knowledge.use(key).arguments is not None
-    if usual and not is_word(parts.stem) and not parts.primes and own not in "fg":
+    is_plainly_applied = not survey.is_bare(key) and any(map(lone_name, survey.arguments(key)))
+    if usual and not is_word(parts.stem) and not parts.primes and own not in "fg" and not is_plainly_applied:
         is_once = len(set(survey.arguments(key))) == 1 and inside.kind == "sum"
         may_be_factor = is_once and (parts.subscripts or own not in conventions.ACTIVATION)
         return not drafter.choose(choices.AS_FACTOR if may_be_factor else choices.AS_PRODUCT)
@@ -230,6 +242,15 @@ def _has_vector_value(drafter: Drafter, parts: Parts) -> bool:
     return declared is not None and declared.domain is not None and len(declared.dimensions) == 1
 
 
+def _is_a_path_of_vectors(drafter: Drafter, parts: Parts) -> bool:
+    r"""`e_i(t)` beside `\|e(t)\|`."""
+    if letter(parts.stem) in conventions.FUNCTION or not parts.subscripts or drafter.definition(drafter.name(parts)):
+        return False
+    norms = (factors(node.children[0]) for node in drafter.survey.everything if node.text == "‖‖")
+    is_whole = any(len(row) == 2 and row[0].text == parts.stem and is_argument(row[1]) for row in norms)
+    return is_whole and parts.subscripts[0].text in conventions.ENTRY_INDEX
+
+
 def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     """A function that the document defined, or one that is unknown, at what stands in its brackets."""
     if as_inverse(parts) is not parts:
@@ -243,7 +264,8 @@ def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
             if count.kind != "number":
                 raise UnsupportedError("a derivative of unknown order cannot be checked")
             parts, order = bare, int(count.text)
-    if len(parts.subscripts) == 1 and not order and _has_vector_value(drafter, replace(parts, subscripts=())):
+    has_entries = _has_vector_value(drafter, replace(parts, subscripts=())) or _is_a_path_of_vectors(drafter, parts)
+    if len(parts.subscripts) == 1 and not order and has_entries:
         value = apply_name(drafter, replace(parts, subscripts=(), exponent=EMPTY), inside)
         return raise_to(drafter, pick(drafter, value, parts.subscripts), exponent)
     draft = _plain_call(drafter, as_function(drafter, parts), inside)

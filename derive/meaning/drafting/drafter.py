@@ -40,9 +40,20 @@ class Drafter:
         self.is_by_entry = False
         self.moving: tuple[Node, ...] = ()  # what the differentials are taken of
         self.mentions: list[Mention] = []
+        # A part is met again in each edit of a claim. The survey is kept, so that no other gets its id.
+        self._drafts: dict[object, tuple[Draft, list[Mention], Survey]] = {}
         self._generalised: dict[Defined, Defined] = {}
 
     def draft(self, node: Node) -> Draft:
+        key = (id(self.survey), node, self.bound, self.is_by_entry)
+        if key not in self._drafts:
+            count = len(self.mentions)
+            self._drafts[key] = self._drafted(node), self.mentions[count:], self.survey
+        else:
+            self.mentions += self._drafts[key][1]
+        return self._drafts[key][0]
+
+    def _drafted(self, node: Node) -> Draft:
         rule = self._grammar.nodes.get(node.kind)
         if rule is None:
             raise UnsupportedError(_unknown(node), node.span)

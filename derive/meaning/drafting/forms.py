@@ -160,21 +160,25 @@ def _value(drafter: Drafter, parts: Parts) -> Draft:
         return Draft("bound", (), parts.stem)
     if moments.is_named_moment(parts):
         return moments.named_moment(drafter, parts)
+    if path := _function_as_value(drafter, parts):
+        return path
     if _is_known(drafter, parts):
-        return _path_or_name(drafter, parts)
+        return drafter.named(parts)
     if parts.is_plain and len(parts.stem) == 2 and drafter.survey.values.issuperset(parts.stem):  # `lr` beside l and r
         return times(*(_value(drafter, Parts(text)) for text in parts.stem))
     return _constant(drafter, parts) or _at_example(drafter, parts) or drafter.named(parts)
 
 
-def _path_or_name(drafter: Drafter, parts: Parts) -> Draft:
+def _function_as_value(drafter: Drafter, parts: Parts) -> Draft | None:
     """A function that was declared, and is written bare, is at the arguments that it has beside it."""
-    declared = drafter.declaration(drafter.name(parts))
-    if declared and declared.domain and parts.is_plain and not drafter.definition(declared.name):
-        for inside in drafter.survey.arguments(parts.stem)[:1]:
+    declared = drafter.declaration(Name(parts.stem))
+    if not (declared and declared.domain) or drafter.definition(declared.name) or parts.primes or parts.mark:
+        return None
+    if parts.is_plain or (declared.dimensions and not _is_known(drafter, parts)):
+        for inside in (*drafter.survey.arguments(parts.stem), *drafter.statement.arguments(parts.stem))[:1]:
             if not mentions(inside, parts.stem):
                 return calls.apply_name(drafter, parts, inside)
-    return drafter.named(parts)
+    return None
 
 
 def _constant(drafter: Drafter, parts: Parts) -> Draft | None:

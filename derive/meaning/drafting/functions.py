@@ -63,7 +63,7 @@ def _applied(drafter: Drafter, name: str, argument: Node) -> Draft:
         )
     first = arguments[0]
     if name in vocabulary.OF_SQUARE_MATRICES:
-        _put_under_trace(first)
+        arguments[0] = _under_trace(first)
     if name in vocabulary.CIRCULAR and first.op == "term" and first.data.op == "num" and first.data.data >= 10:
         if drafter.choose(choices.DEGREES):
             arguments[0] = times(first, constant(build.div(PI, build.num(180))))
@@ -71,20 +71,21 @@ def _applied(drafter: Drafter, name: str, argument: Node) -> Draft:
     return Draft("function", tuple(arguments), Function(name, drafter.is_by_entry or has_company))
 
 
-def _put_under_trace(draft: Draft) -> None:
+def _under_trace(draft: Draft) -> Draft:
     if draft.op == "function":
-        draft.data = replace(draft.data, by_entry=False, is_under_trace=True)
-    elif draft.op in ("add", "neg") or (draft.op == "product" and r"\odot" not in draft.data):
-        # In `tr(Y^T log P)` the logarithm is of each probability.
-        if all(part.op != "transpose" for part in draft.args):
-            for part in draft.args:
-                _put_under_trace(part)
+        return replace(draft, data=replace(draft.data, by_entry=False, is_under_trace=True))
+    is_linear = draft.op in ("add", "neg") or (draft.op == "product" and r"\odot" not in draft.data)
+    if is_linear and all(part.op != "transpose" for part in draft.args):  # in `tr(Y^T log P)`, it is of each entry
+        return replace(draft, args=tuple(map(_under_trace, draft.args)))
+    return draft
 
 
 def _in_base(drafter: Drafter, logarithm: Draft, below: Node) -> Draft:
     bases = ((choices.LOG_BASE_2, 2), (choices.LOG_BASE_10, 10))
     if below is not EMPTY:
         base = drafter.draft(below)
+    elif not drafter.survey.texts.isdisjoint(("e", "exp")):
+        return logarithm
     elif chosen := [value for choice, value in bases if drafter.choose(choice)]:
         base = constant(build.num(chosen[0]))
     else:

@@ -11,7 +11,7 @@ from derive.meaning.drafting import calls, conditions, densities, measures
 from derive.meaning.drafting.draft import Draft, Moment, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import decorate, function, raise_to, times
-from derive.meaning.knowledge.heads import is_phrase, phrase
+from derive.meaning.knowledge.heads import COMPLEMENTS, is_phrase, phrase
 from derive.meaning.names import Parts, is_capital, letter, parts_of, split_subscripts
 from derive.meaning.trees import (
     SEPARATORS,
@@ -28,7 +28,6 @@ from derive.syntax.tree import EMPTY, Node
 
 OPERANDS = {"mean": (1,), "variance": (1,), "deviation": (1,), "covariance": (1, 2), "correlation": (2,)}
 CONNECTIVES = {r"\cap": "and", r"\wedge": "and", r"\land": "and", r"\cup": "or", r"\vee": "or", r"\lor": "or"}
-COMPLEMENTS = ("c", "C", r"\complement")
 
 
 def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
@@ -93,7 +92,8 @@ def _moment(drafter: Drafter, name: str, parts: Parts, inside: Node) -> Draft:
         if _has_other_measures(drafter, subscript):
             if any(node.kind == "chain" for node in parts.subscripts) and not _is_nested(drafter):
                 raise UnsupportedError(r"cannot tell these distributions apart; write each as x \sim p", inside.span)
-            known += [node for node in measures.held_fixed(drafter, subscript) if node not in known]
+            inner = [node for sign in _signs(main) for node in sign.subscripts]
+            known += [node for node in measures.held_fixed(drafter, subscript) if node not in (*known, *inner)]
         conditions_ = [_given(drafter, node) for node in known]
     named = (node.children[0] if node.kind == "chain" else node for node in parts.subscripts)
     stems_ = frozenset(stem for node in named for stem in stems(node))

@@ -21,10 +21,23 @@ from derive.meaning.names import (
     squared,
 )
 from derive.meaning.ranges import has_free
-from derive.meaning.trees import SEPARATORS, core, factors, is_argument, is_data, is_dots, items, spell, stems, unsigned
+from derive.meaning.trees import (
+    SEPARATORS,
+    core,
+    factors,
+    is_argument,
+    is_data,
+    is_dots,
+    items,
+    spell,
+    stems,
+    unscripted,
+    unsigned,
+)
 from derive.syntax.tree import EMPTY, Node
 
 CONSTANTS = frozenset({"e", r"\pi", r"\mathbf{0}"})
+COMPLEMENTS = ("c", "C", r"\complement")
 SPELLED_SEPARATORS = {",": ", ", ";": "; ", "|": r" \mid ", "‖": r" \| "}
 
 
@@ -49,8 +62,8 @@ def head_of(node: Node, body: Node = EMPTY) -> Head | None:
     if is_phrase(row[0], row[1]):
         return Head(phrase(row[0], row[1]))
     inside = row[1].children[0]
-    if parts.stem in conventions.DENSITY and any(node.text in ("c", r"\complement") for node in inside.walk()):
-        return None  # of a complement
+    if parts.stem in conventions.DENSITY and any(unscripted(node)[2].text in COMPLEMENTS for node in inside.walk()):
+        return None
     parts = with_parameters(parts, frozenset(stems(body)))
     own = parts.subscripts[len(parts.subscripts) - parts.parameters :]
     parameters = (*own, *(item for item in items(inside, SEPARATORS) if not is_data(item)))
@@ -64,13 +77,15 @@ def with_parameters(parts: Parts, values: frozenset[str]) -> Parts:
 
     def is_parameter(node: Node) -> bool:
         inner = parts_of(node)
+        if node.kind in ("sum", "product"):  # `f_{\theta - \alpha g}`
+            return any(letter(stem) in conventions.PARAMETER for stem in stems(node))
         if inner is None or inner.exponent is not EMPTY or is_index(node) or core(node).kind != "name":
             return False
         usual = letter(inner.stem) in conventions.PARAMETER | conventions.WEIGHTS - {"W"}
         return usual or (inner.stem in values and letter(inner.stem) not in conventions.RANDOM_CAPITAL - {"W"})
 
     first = next((place for place, node in enumerate(parts.subscripts) if is_parameter(node)), None)
-    if first is None or not all(map(lone_name, parts.subscripts[first:])):
+    if first is None or not all(lone_name(node) or is_parameter(node) for node in parts.subscripts[first:]):
         return parts
     return replace(parts, parameters=len(parts.subscripts) - first)
 
@@ -97,6 +112,7 @@ def is_phrase(head: Node, bracket: Node) -> bool:
         return False
     events = items(inside, (*SEPARATORS, "and", "or"))
     has_event = any(node.kind in ("chain", "text") for event in events for node in event.walk())
+    has_event |= parts.stem not in ("p", "q") and all(node.text in conventions.EVENT for node in events)
     is_divergence = inside.text == "‖" or (parts.stem in vocabulary.DIVERGENCES and set(stems(inside)) <= set("PQpq"))
     return (parts.stem in conventions.DENSITY and has_event) or is_divergence
 

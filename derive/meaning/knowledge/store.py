@@ -163,6 +163,13 @@ class Knowledge:
         )
 
     @_query
+    def between(self, first: tuple[str, str], second: tuple[str, str]) -> Reach:
+        """How far apart two names, each a template and a member, were defined."""
+        found = filter(None, (self._get("defined", *name) for name in (first, second)))
+        places: list[Place] = sorted((one.place for one in found), key=lambda place: place.serial)
+        return places[1].distance(places[0]) if len(places) == 2 else Reach.SENTENCE
+
+    @_query
     def has_said(self, topic: str) -> bool:
         """Whether the prose so far has spoken of something, such as "frobenius" or "symmetric"."""
         return bool(self._get("said", topic))

@@ -19,8 +19,8 @@ Asked = tuple[int, Query]  # of `step.knowledge`, or with 1, of `step.after_proo
 def key(step: Step) -> str:
     here, sides = step.knowledge.place, (step.left, step.right, *step.earlier)
     indexing = step.indexing.about({stem for side in sides for stem in stems(side.node)})
-    own = replace(step, chain=here.serial - step.chain, indexing=indexing)
-    return repr((_spelled(own, here), [side.formula is step.left.formula for side in sides]))
+    own = replace(step, chain=0, indexing=indexing)
+    return repr((_spelled(own, here, step.chain), [side.formula is step.left.formula for side in sides]))
 
 
 def queries(step: Step) -> list[Asked]:
@@ -32,20 +32,20 @@ def queries(step: Step) -> list[Asked]:
 def answer(step: Step, asked: Asked) -> str:
     number, (method, arguments) = asked
     view = (step.knowledge, step.after_proof)[number]
-    return repr(_spelled(getattr(view, method)(*arguments), view.place)) if view else ""
+    return repr(_spelled(getattr(view, method)(*arguments), view.place, step.chain)) if view else ""
 
 
-def _spelled(value: object, here: Place) -> object:
+def _spelled(value: object, here: Place, chain: int) -> object:
     match value:
         case Node() | str() | int() | None:
             return value
         case _ if value is UNUSED:
             return None
         case Place():
-            between = (getattr(here, part) - getattr(value, part) for part in ("section", "paragraph", "sentence"))
-            return *between, here.serial - value.serial, here.shares_block(value), here.proves(value)
+            is_next = here.paragraph - value.paragraph <= 1
+            return here.distance(value).value, is_next, value.serial < chain, here.shares_block(value)
         case Formula():
-            return value.latex, value.before, value.after, value.display, value.in_table
+            return value.latex, value.before, value.after, value.display, value.in_table, value.guessed
         case Knowledge():
             return value.cited
         case DeriveError():
@@ -53,6 +53,6 @@ def _spelled(value: object, here: Place) -> object:
         case frozenset():
             return sorted(value)
         case tuple():
-            return [_spelled(part, here) for part in value]
+            return [_spelled(part, here, chain) for part in value]
     assert is_dataclass(value)
-    return [_spelled(getattr(value, field.name), here) for field in fields(value)]
+    return [_spelled(getattr(value, field.name), here, chain) for field in fields(value)]
