@@ -68,13 +68,13 @@ def primitive(s: Normaliser, term: Term) -> tuple[Fraction, Term]:
 
 
 def _plus(s: Normaliser, first: Term, second: Term) -> Term:
-    return num(first.data + second.data) if first.op == second.op == "num" else sum_of(s, (first, second))
+    return num(first.value + second.value) if first.op == second.op == "num" else sum_of(s, (first, second))
 
 
 def _times(s: Normaliser, first: Term, second: Term) -> Term:
     """A product of exponents, multiplied out so that they can cancel."""
     if first.op == second.op == "num":
-        return num(first.data * second.data)
+        return num(first.value * second.value)
     return sum_of(s, [s(mul(a, b)) for a in summands(first) for b in summands(second)])
 
 
@@ -85,7 +85,7 @@ def product(s: Normaliser, parts: Iterable[Term], shape: Shape) -> Term:
     for part in parts:
         for factor in factors(part):
             if factor.op == "num":
-                coefficient = factor.data if coefficient is UNIT else coefficient * factor.data
+                coefficient = factor.value if coefficient is UNIT else coefficient * factor.value
             elif factor.op == "zeros":
                 return zeros(shape)
             elif factor.op != "ones":
@@ -93,7 +93,7 @@ def product(s: Normaliser, parts: Iterable[Term], shape: Shape) -> Term:
                 if base.op == "add" and is_integer(exponent):
                     content, base = primitive(s, base)
                     if content != 1:
-                        coefficient *= content**exponent.data.numerator
+                        coefficient *= content**exponent.value.numerator
                 powers[base] = _plus(s, powers[base], exponent) if base in powers else exponent
     if not coefficient:
         return zeros(shape)
@@ -151,7 +151,7 @@ def _merge_exponentials(s: Normaliser, powers: Powers, shape: Shape) -> list[Ter
                 share if x is vector else build.entry(share, x.args[1]),
             ]
         for sigmoid in _of_kind(powers, "sigmoid"):
-            if sigmoid.args[0] == s(neg(x)) and powers[sigmoid].op == "num" and powers[sigmoid].data >= 1:
+            if sigmoid.args[0] == s(neg(x)) and powers[sigmoid].op == "num" and powers[sigmoid].value >= 1:
                 return [*_without(powers, (base, ONE), (sigmoid, ONE)), apply("sigmoid", x)]
     for alike in ([e for e in exponentials if e.is_scalar], [e for e in exponentials if not e.is_scalar]):
         if len(alike) > 1:
@@ -172,7 +172,7 @@ def _merge_sigmoids(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] |
 
 def _merge_tangents(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | None:
     for above, order in powers.items():
-        if above.op in TANGENTS and is_integer(order) and order.data > 0:
+        if above.op in TANGENTS and is_integer(order) and order.value > 0:
             below, ratio = (apply(name, above.args[0]) for name in TANGENTS[above.op])
             if powers.get(below) == neg(order):
                 return [*_without(powers, (above, order), (below, neg(order))), build.power(ratio, order)]
@@ -183,7 +183,7 @@ def _merge_signs(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | No
     for sign in _of_kind(powers, "sign"):
         (x,) = sign.args
         size = apply("abs", x)
-        if powers[sign] == ONE and is_integer(odd := powers.get(size, ZERO)) and odd.data % 2:
+        if powers[sign] == ONE and is_integer(odd := powers.get(size, ZERO)) and odd.value % 2:
             return [*_without(powers, (sign, ONE), (size, odd)), build.power(x, odd)]
         if powers[sign] == ONE == powers.get(x):
             return [*_without(powers, (sign, ONE), (x, ONE)), size]
@@ -201,12 +201,12 @@ def _merge_masks(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] | No
             if ramp.op == "relu" or (ramp.op == "max" and ZERO in ramp.args):
                 x = ramp.args[-1] if ramp.args[0] == ZERO else ramp.args[0]
                 opens = condition in (s(build.rel(ZERO, "<", x)), s(build.rel(ZERO, r"\le", x)))
-                if opens and exponent.op == "num" and exponent.data > 0:
+                if opens and exponent.op == "num" and exponent.value > 0:
                     if base.op != "sign":
                         return _without(powers, (mask, powers[mask]))
-                    if condition.data == "<":  # where the ramp is above zero, its sign is one
+                    if condition.relation == "<":  # where the ramp is above zero, its sign is one
                         return _without(powers, (base, exponent))
-        if condition.op == "rel" and condition.data == "=" and all(side.op == "sym" for side in condition.args):
+        if condition.op == "rel" and condition.relation == "=" and all(side.op == "sym" for side in condition.args):
             kept, dropped = condition.args
             indexed = [b for b in powers if b.op == "entry" and dropped in b.args[1:] and dropped not in b.args[0].free]
             if indexed and condition.is_scalar:
@@ -257,7 +257,7 @@ _MERGES = (_merge_exponentials, _merge_sigmoids, _merge_tangents, _merge_signs, 
 
 
 def is_negative(term: Term) -> bool:
-    return term.op == "num" and term.data < 0
+    return term.op == "num" and term.value < 0
 
 
 def raise_to(s: Normaliser, base: Term, exponent: Term) -> Term:
@@ -271,15 +271,15 @@ def raise_to(s: Normaliser, base: Term, exponent: Term) -> Term:
     if node.op == "num" or not exponent.is_scalar:
         return node
     whole = is_integer(exponent)
-    even = whole and exponent.data % 2 == 0
-    positive = exponent.op == "num" and exponent.data > 0
+    even = whole and exponent.value % 2 == 0
+    positive = exponent.op == "num" and exponent.value > 0
     match base.op:
-        case "num" if exponent.op == "num" and exponent.data.denominator == 2 and base.data > 0:
-            root = Fraction(isqrt(base.data.numerator), isqrt(base.data.denominator))
-            return build.power(num(root), num(exponent.data.numerator)) if root * root == base.data else node
+        case "num" if exponent.op == "num" and exponent.value.denominator == 2 and base.value > 0:
+            root = Fraction(isqrt(base.value.numerator), isqrt(base.value.denominator))
+            return build.power(num(root), num(exponent.value.numerator)) if root * root == base.value else node
         case "pow" if base.args[1].is_scalar:
             inner, order = base.args
-            if whole or s.never_negative(inner) or (order.op == "num" and order.data.numerator % 2):
+            if whole or s.never_negative(inner) or (order.op == "num" and order.value.numerator % 2):
                 return s(build.power(inner, _times(s, order, exponent)))
             if is_integer(order):
                 return s(build.power(apply("abs", inner), _times(s, order, exponent)))
@@ -300,7 +300,7 @@ def raise_to(s: Normaliser, base: Term, exponent: Term) -> Term:
         case "add" if is_negative(exponent) and len(base.args) == 2 and ones(base.shape) in base.args:
             other = base.args[base.args[0] == ones(base.shape)]
             if other.op == "exp" and s.may_write_sigmoid:
-                return s(build.power(apply("sigmoid", neg(other.args[0])), num(-exponent.data)))
+                return s(build.power(apply("sigmoid", neg(other.args[0])), num(-exponent.value)))
     if positive and s.has(base, "binary"):
         return base
     if whole and s.has(base, "sign"):
@@ -387,7 +387,7 @@ def _cancelled(s: Normaliser, left: Term, right: Term) -> Term | None:
 def _relation(s: Normaliser, node: Term) -> Term:
     """`0 < 1 - x` is written `x < 1`, `0 < -x` is `x < 0`, and what is on both sides cancels."""
     left, right = node.args
-    if node.data in ("<", r"\le") and (gap := _cancelled(s, left, right)) is not None:
+    if node.relation in ("<", r"\le") and (gap := _cancelled(s, left, right)) is not None:
         coefficient, rest = coefficient_of(gap)
         left, right = (ZERO, rest) if coefficient > 0 else (rest, ZERO)
     if ZERO in (constant_entry(left), constant_entry(right)) and "add" in (left.op, right.op):
@@ -399,24 +399,24 @@ def _relation(s: Normaliser, node: Term) -> Term:
     if constant_entry(left) is None or constant_entry(right) is None:
         left, right = constant_entry(left) or left, constant_entry(right) or right
     if node.is_scalar and (left == right or left.op == right.op == "num"):
-        holds = node.data in ("=", r"\le") if left == right else COMPARISONS[node.data](left.data, right.data)
+        holds = node.relation in ("=", r"\le") if left == right else COMPARISONS[node.relation](left.value, right.value)
         return TRUE if holds else FALSE
     node = node.with_args((left, right))
-    return s.first.setdefault((node.data, frozenset(node.args)), node) if node.data in ("=", r"\ne") else node
+    return s.first.setdefault((node.relation, frozenset(node.args)), node) if node.relation in ("=", r"\ne") else node
 
 
 def _negation(s: Normaliser, node: Term) -> Term:
     (condition,) = node.args
     if condition.op != "rel":
         return {TRUE: FALSE, FALSE: TRUE}.get(condition, node)
-    opposite = build.NEGATED[condition.data]
+    opposite = build.NEGATED[condition.relation]
     return s(build.rel(condition.args[0], opposite, condition.args[1]))
 
 
 def _indicator(s: Normaliser, node: Term) -> Term:
     (condition,) = node.args
     if condition.op == "rel" and condition.args[0] == condition.args[1]:
-        return ones(node.shape) if condition.data in ("=", r"\le") else zeros(node.shape)
+        return ones(node.shape) if condition.relation in ("=", r"\le") else zeros(node.shape)
     return {TRUE: ONE, FALSE: ZERO}.get(condition, node)
 
 

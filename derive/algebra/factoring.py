@@ -52,9 +52,9 @@ def _open(s: Normaliser, term: Term) -> list[Term] | None:
     if term.op == "add":
         return list(term.args)
     if term.op == "pow" and term.args[0].op == "add" and is_integer(order := term.args[1]):
-        if not 1 < order.data <= MAX_POWER:
+        if not 1 < order.value <= MAX_POWER:
             return None
-        lower = _open(s, power(term.args[0], num(order.data - 1))) or []
+        lower = _open(s, power(term.args[0], num(order.value - 1))) or []
         return list(summands(sum_of(s, [s(mul(a, b)) for a in lower for b in term.args[0].args], term.shape)))
     if term.op not in LINEAR and term.op not in ("mul", "matmul"):
         return None
@@ -70,14 +70,14 @@ def _denominators(term: Term) -> dict[Term, Term]:
     found: dict[Term, Term] = {}
     for part in term.args if term.op == "add" else ():
         for base, order in map(as_power, factors(part)):
-            if is_negative(order) and (base not in found or order.data < found[base].data):
+            if is_negative(order) and (base not in found or order.value < found[base].value):
                 found[base] = order
     return found
 
 
 def hoist(s: Normaliser, term: Term, always: bool) -> Term:
     """A sum of arrays with the scalars that all of its terms have in front; unless `always`, only if none are left."""
-    if term.op != "add" or term.is_scalar:
+    if term.op != "add" or term.is_scalar or all(part.op != "mul" for part in term.args):
         return term
     scalars = [[factor for factor in peel(part)[0] if factor.op != "num"] for part in term.args]
     shared = [factor for factor in scalars[0] if all(factor in own for own in scalars)]
@@ -108,7 +108,7 @@ def _commons(term: Term) -> Iterator[Common]:
     for part in (*scalars, *factors(array)):
         base, order = as_power(part)
         if base.op not in ("num", "ones") and order.op == "num":
-            yield "above" if order.data > 0 else "below", base
+            yield "above" if order.value > 0 else "below", base
         elif order.op != "num":
             yield "above", part
     if not term.is_scalar:
@@ -129,7 +129,7 @@ def _take_out(s: Normaliser, common: Common, group: list[Term]) -> Term | None:
         before, after = [], [shared]
     elif side in ("above", "below"):
         orders = [next((o for b, o in map(as_power, factors(term)) if b == shared), ONE) for term in group]
-        taken = power(shared, min(orders, key=lambda order: abs(order.data)))
+        taken = power(shared, min(orders, key=lambda order: abs(order.value)))
         rests = [product(s, (term, s(power(taken, MINUS_ONE))), term.shape) for term in group]
         before, after = [taken], []
     else:
@@ -158,13 +158,19 @@ def factor(s: Normaliser, term: Term) -> Term:
     return s.first["factored", term]
 
 
+def _may_gain(common: Common, group: list[Term]) -> bool:
+    """Not if it is an array that is all of each term, which is the same as taking it out whole."""
+    side, shared = common
+    return side not in ("left", "right") or any(peel(part)[1] != shared for part in group)
+
+
 def _factor(s: Normaliser, term: Term) -> Term:
     groups: dict[Common, list[Term]] = {}
     for part in term.args:
         for common in dict.fromkeys(_commons(part)):
             groups.setdefault(common, []).append(part)
     # Trying each factor costs a nested search, so only those that promise most are tried.
-    shared = [common for common, group in groups.items() if len(group) > 1]
+    shared = [common for common, group in groups.items() if len(group) > 1 and _may_gain(common, group)]
     shared.sort(
         key=lambda common: (
             -size(common[1]) * (len(groups[common]) - 1) - 3 * (not common[1].is_scalar) - (common[0] == "whole")

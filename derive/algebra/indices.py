@@ -106,7 +106,7 @@ def renamed(binder: Term, name: Term) -> Term:
 
 def plainly_indexed(term: Term, reserved: Iterable[Term], taken: frozenset[str]) -> Term:
     """With no index inside another of its name, and none with a prime while a letter is free."""
-    if not any(node.op in BINDERS for node in term.walk()):
+    if term.ops.isdisjoint(BINDERS):
         return term
 
     def visit(node: Term, busy: frozenset[str]) -> Term:

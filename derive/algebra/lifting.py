@@ -19,6 +19,7 @@ class Lift:
     def __init__(self, index: Term, count: Term, picks: bool = False) -> None:
         """If it `picks`, a name that the index is set equal to is one of its values, and so has a basis vector."""
         self.picks = picks
+        self._places: set[Term] = set()  # the indices, such as a class, of entries along this axis
         self.index = index
         self.count = count
         self.done: dict[Term, Term] = {}
@@ -54,15 +55,13 @@ class Lift:
                 return apply("log", _row_sums(apply("exp", self(x))))
             case "cases":
                 return self(add(*(mul(value, mask) for value, mask in branches(term))))
-            case "indicator" if x.op == "rel" and x.data in ("=", r"\ne") and self.index in x.args:
+            case "indicator" if x.is_scalar and x.relation in ("=", r"\ne") and self.index in x.args:
                 other = x.args[x.args[0] == self.index]
-                is_index = other.op == "sym" and (
-                    other.name.rstrip("'") in INDEX_NAMES or (self.picks and x.data == "=")
-                )
-                if is_index and not self.varies(other) and (self.picks or x.data != "="):
+                is_index = other in self._places or (other.op == "sym" and other.name.rstrip("'") in INDEX_NAMES)
+                if not self.varies(other) and (is_index if x.relation != "=" else self.picks and other.op == "sym"):
                     unit = basis(self.count, other)
-                    return unit if x.data == "=" else build.sub(ones((self.count, ONE)), unit)
-            case "rel" if term.data == "=" and self.index in term.args:
+                    return unit if x.relation == "=" else build.sub(ones((self.count, ONE)), unit)
+            case "rel" if term.relation == "=" and self.index in term.args:
                 raise NoMatrixFormError
             case op if op in BY_ENTRY and not (op == "entrywise" and any(map(self.varies, term.args[:-1]))):
                 shape = (self.count, _as_row(term).cols)
@@ -113,6 +112,7 @@ class Lift:
 
     def total(self, term: Term) -> Term:
         """The sum over the index."""
+        self._places = {node.args[1] for node in term.walk() if node.op == "entry" and node.args[0].rows == self.count}
         if not term.is_matrix:  # of a tensor, this raises
             sums = matmul(transpose(self(term)), ones((self.count, ONE)))
             return transpose(sums) if term.rows == ONE else sums

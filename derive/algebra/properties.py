@@ -54,7 +54,7 @@ def family(term: Term) -> str | None:
 
 
 def _as_property(fact: Term, context: Context) -> Term:
-    for one, other in (fact.args, fact.args[::-1]) if fact.op == "rel" and fact.data == "=" else ():
+    for one, other in (fact.args, fact.args[::-1]) if fact.op == "rel" and fact.relation == "=" else ():
         for matrix in (one, *one.args):
             if matrix.op == "sym" and matrix.is_matrix and matrix.rows == matrix.cols and not context.lookup(matrix):
                 turned = build.transpose(matrix)

@@ -70,7 +70,7 @@ class Simplifier:
         self._means: dict[str, bool] = {}
         for fact in self.normal.properties.others:
             if fact.op == "rel":
-                self._learn(fact.args[0], fact.args[1], fact.data)
+                self._learn(fact.args[0], fact.args[1], fact.relation)
         self.normal.done.clear()
 
     def _learn(self, left: Term, right: Term, relation: str) -> None:
@@ -105,6 +105,8 @@ class Simplifier:
         if not term.args or term.op in ("sym", "diff", "at"):
             return term
         if term not in self._shortest:
+            if "add" not in term.ops and not (self.folds.names or self.folds.exact or self.context.definitions):
+                return term  # there is nothing to rearrange, and nothing to name
             self._shortest[term] = term  # stops a circle of rewritings
             result = build.zeros(term.shape) if self._vanishes(term) else self.folds(term)
             if result is None and term.op == "stack":
@@ -116,7 +118,7 @@ class Simplifier:
                 if term.op in ("mul", "matmul", "transpose"):
                     args = [hoist(self.normal, arg, always=True) for arg in args]
                 result = self.normal(term.with_args(tuple(args)))
-                if result.op in REARRANGED and size(result) <= MAX_REARRANGED_SIZE:
+                if result.op in REARRANGED and "add" in result.ops and size(result) <= MAX_REARRANGED_SIZE:
                     result = self._rearranged(result)
                 result = self.folds(result) or result
             self._shortest[term] = result
@@ -139,7 +141,11 @@ class Simplifier:
                 and coefficient_of(sigmoid.args[0])[0] < 0
             ):
                 yield s(sigmoid.with_args((build.neg(sigmoid.args[0]),)))
-        if term.op == "add" and (fewer := _with_complements(s, term)) is not None:
+        if (
+            term.op == "add"
+            and not term.ops.isdisjoint(("sigmoid", "indicator"))
+            and (fewer := _with_complements(s, term)) is not None
+        ):
             with suppress(TooManyTermsError):
                 if 2 * size(fewer := factor(s, expand(s, fewer))) <= size(term):  # or else the cases read better
                     yield fewer
@@ -262,7 +268,7 @@ class Simplifier:
             if term in self._written or complement or all(c > 0 for c, _ in pairs):
                 return None
             return term.with_args(tuple(scaled(-c, rest) for c, rest in pairs))
-        odd = term.op == "pow" and is_integer(term.args[1]) and term.args[1].data % 2
+        odd = term.op == "pow" and is_integer(term.args[1]) and term.args[1].value % 2
         places = (
             len(term.args)
             if term.op in ("mul", "matmul")
@@ -320,7 +326,7 @@ def _with_complements(s: Normaliser, term: Term) -> Term | None:
     for node in present if len(present) > 1 else ():
         (x,) = node.args
         opposite = s(node.with_args((build.neg(x) if node.op == "sigmoid" else build.logic("not", x),)))
-        is_kept = coefficient_of(summands(x)[0])[0] > 0 if node.op == "sigmoid" else x.data == "<"
+        is_kept = coefficient_of(summands(x)[0])[0] > 0 if node.op == "sigmoid" else x.relation == "<"
         if is_kept and opposite in present and node not in changes:
             changes[opposite] = build.sub(ONE, node)
     return s(build.substitute(term, changes)) if changes else None
@@ -330,7 +336,7 @@ def _may_cancel(node: Term) -> bool:
     """Whether multiplying out a product with this inside could remove anything."""
     if node.op == "matmul":
         return any(part.op == "ones" for part in node.args)
-    return node.op in CANCELLING or (node.op == "pow" and not (is_integer(node.args[1]) and node.args[1].data > 0))
+    return node.op in CANCELLING or (node.op == "pow" and not (is_integer(node.args[1]) and node.args[1].value > 0))
 
 
 def _as_divisor(factor: Term) -> Term:

@@ -24,7 +24,7 @@ def _measure(term: Term) -> int:
     args = term.args
     match term.op:
         case "num":
-            return 1 if term.data.denominator == 1 else 2 if abs(term.data.numerator) == 1 else 3
+            return 1 if term.value.denominator == 1 else 2 if abs(term.value.numerator) == 1 else 3
         case "sym":
             return 1 + len(args)
         case "add":

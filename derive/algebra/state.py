@@ -85,7 +85,7 @@ class Normaliser:
     def never_negative(self, term: Term) -> bool:
         match term.op:
             case "num":
-                return bool(term.data >= 0)
+                return bool(term.value >= 0)
             case "const" | "ones":
                 return term != IMAGINARY
             case "add" | "mul" | "matmul":
@@ -94,7 +94,7 @@ class Normaliser:
                 return True
             case "pow":
                 base, exponent = term.args
-                even = exponent.op == "num" and (exponent.data.numerator % 2 == 0 or exponent.data.denominator == 2)
+                even = exponent.op == "num" and (exponent.value.numerator % 2 == 0 or exponent.value.denominator == 2)
                 return even or self.never_negative(base)
         return term.op in NEVER_NEGATIVE or self.has(term, "positive", "never negative", "binary")
 
@@ -140,10 +140,10 @@ def as_power(term: Term) -> tuple[Term, Term]:
 def coefficient_of(term: Term) -> tuple[Fraction, Term]:
     """The numeral in front of a normal term, and the rest."""
     if term.op == "num":
-        return term.data, ONE
+        return term.value, ONE
     if term.op == "mul" and term.args[0].op == "num":
         rest = term.args[1:]
-        return term.args[0].data, rest[0] if len(rest) == 1 else Term("mul", rest, None, term.shape)
+        return term.args[0].value, rest[0] if len(rest) == 1 else Term("mul", rest, None, term.shape)
     return UNIT, term
 
 
@@ -201,4 +201,4 @@ def is_listed(term: Term) -> bool:
 
 
 def is_integer(term: Term) -> bool:
-    return term.op == "num" and term.data.denominator == 1
+    return term.op == "num" and term.value.denominator == 1

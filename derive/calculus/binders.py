@@ -143,7 +143,7 @@ class Binders:
         body, index, low, high = node.args
         inside = Site(apply("log", body), (summed(index, low, high), *site.ranges))
         share = self.simplifier.shorten(build.div(body, whole))
-        if any(part.op == "sum" for part in share.walk()):  # or else the author has a name for it
+        if "sum" in share.ops:  # or else the author has a name for it
             letters = FOR_SHARES if body.op == "exp" else FOR_RESPONSIBILITIES
             if (name := self.glossary.name(share, letters, inside)) is None:
                 return None

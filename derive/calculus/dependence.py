@@ -99,21 +99,21 @@ class Dependence:
     def _classify(self, name: Term, variable: Term) -> Kind:
         if name == variable:
             return Kind.VARIABLE
-        may_be = name.data == variable.data and not any(map(gap, name.args, variable.args))
+        may_be = name.name == variable.name and not any(map(gap, name.args, variable.args))
         found = self.context.lookup(name)
         if found is None:
             return Kind.VARIABLE if may_be else Kind.CONSTANT
         definition, patterns = found
         if definition.opaque:
-            reaches = variable.data in self.context.below(name.data)
+            reaches = variable.name in self.context.below(name.name)
             return Kind.VARIABLE if may_be else Kind.OPAQUE if reaches else Kind.CONSTANT
-        if not patterns or not self.group(name.data):
+        if not patterns or not self.group(name.name):
             if not may_be and not self.opens_losses and name.is_scalar and self._is_unknown_loss(definition.body):
                 return Kind.OPAQUE
             return Kind.VARIABLE if may_be else Kind.DEFINED
-        if variable.data not in self.context.below(name.data):
+        if variable.name not in self.context.below(name.name):
             return Kind.CONSTANT
-        if any(index.op == "num" and index.data <= 0 for index in name.args):
+        if any(index.op == "num" and index.value <= 0 for index in name.args):
             return Kind.VARIABLE if may_be else Kind.CONSTANT
         if all(index.op == "num" for index in name.args):
             return Kind.DEFINED
@@ -133,6 +133,8 @@ class Dependence:
 
     def _names(self, term: Term) -> frozenset[Term]:
         """Those in a term, and in the functions that it calls."""
+        if "call" not in term.ops:
+            return term.free
         calls = (node for node in term.walk() if node.op == "call" and self.body(node) is not node)
         return term.free.union(*(self._names(self.body(call)) for call in calls))
 
@@ -142,9 +144,9 @@ class Dependence:
             return self._names(self.body(name))
         if kind is not Kind.RECURRENT:
             return frozenset()
-        group = self.group(name.data)
+        group = self.group(name.name)
         own = [definition for member in group for definition in self.context.definitions[member]]
-        outside = {used for definition in own for used in definition.body.free if used.data not in group}
+        outside = {used for definition in own for used in definition.body.free if used.name not in group}
         starts = {d.target for d in own if all(index.op == "num" for index in d.indices)}
         return frozenset(outside | starts)
 

@@ -63,7 +63,7 @@ def differentiate(term: Term, context: Context) -> Term:
     Derivatives of unknown functions stay as `diff`. Raises UnsupportedError where there is no rule, and for a
     recurrence of unknown length, whose answer needs a name.
     """
-    if not any(node.op == "diff" for node in term.walk()):
+    if "diff" not in term.ops:
         return term
     return Preparation(context, (), _unnamed).opened(term)
 
@@ -104,7 +104,7 @@ def _explained(body: Term, variables: Sequence[Term], context: Context) -> list[
     best = problem.shortest()
     if problem.is_indexed and best.length > ONE_LINE:
         by_index = _Problem(body, variables, context, explain=True, lifts=False).shortest()
-        share = 1 if any(node.op == "stack" for node in best.results[0].walk()) else MATRIX_FORM_GAIN
+        share = 1 if "stack" in best.results[0].ops else MATRIX_FORM_GAIN
         best = by_index if by_index.length <= share * best.length else best
     return presented(best.problem.told(best), best.reverse.names, best.problem.simplifier)
 
@@ -207,7 +207,7 @@ class _Problem:
         nodes = list(self.written.walk())
         if self.prepare.rules and any(node.op in ("average", "divergence", "expect") for node in nodes):
             return ", ".join(self.prepare.rules)
-        if any(node.op == "kron" for node in nodes) and all(node.op != "kron" for node in self.formula.walk()):
+        if any(node.op == "kron" for node in nodes) and "kron" not in self.formula.ops:
             return "Kronecker product"
         is_lifted = sum(node.op == "sum" for node in self.formula.walk()) < sum(node.op == "sum" for node in nodes)
         is_plain = not any(name.args for name in self.formula.free - self.written.free)
@@ -216,7 +216,7 @@ class _Problem:
     def told(self, attempt: _Attempt) -> list[Worked]:
         reverse, polish = attempt.reverse, self.simplifier.polish
         results = list(map(polish, attempt.results))
-        is_listed = any(node.op == "stack" for node in results[0].walk()) and not self.variables[0].is_vector
+        is_listed = "stack" in results[0].ops and not self.variables[0].is_vector
         if len(results) == 1 and not (
             self.dependence.is_layered(self.formula) or (is_listed and self.dependence.bodies())
         ):

@@ -54,7 +54,7 @@ class Ties:
             return adjoint
         changes = {}
         for part in adjoint.walk():
-            if part.op == "sign" or (part.op == "rel" and part.data in ("<", r"\le")):
+            if part.op == "sign" or (part.op == "rel" and part.relation in ("<", r"\le")):
                 low, high = part.args if part.op == "rel" else (ZERO, part.args[0])
                 tie, is_upright = _tie(sub(high, low))
                 if tie in self._sides:
@@ -65,8 +65,8 @@ class Ties:
 
 def _gaps(node: Term) -> Iterator[Term]:
     """What is zero at each of a node's kinks, and positive on the side that the kink itself does not go with."""
-    if node.op == "rel" and node.data in ("<", r"\le"):
-        yield sub(*node.args[::-1]) if node.data == "<" else sub(*node.args)
+    if node.op == "rel" and node.relation in ("<", r"\le"):
+        yield sub(*node.args[::-1]) if node.relation == "<" else sub(*node.args)
     elif node.op == "norm" and node.args[1] == ONE:
         yield node.args[0]
     elif node.op in OPERATORS and node.op not in STEPPED and (kink := OPERATORS[node.op].kink):

@@ -29,7 +29,9 @@ from derive.errors import UnsupportedError
 
 MAX_UNROLLED = 512
 LAWS = frozenset({"law", "masses"})
-REWRITTEN = frozenset({"sum", "stack", "const", "kron", "vec"})  # what may have a form that is better to differentiate
+REWRITTEN = frozenset(
+    {"sum", "stack", "const", "kron", "vec", "eigenvalues", "singular_values"}
+)  # what may have a form that is better to differentiate
 
 
 class Preparation:
@@ -59,7 +61,7 @@ class Preparation:
     def __call__(self, term: Term) -> Term:
         r"""A function with parameters, such as `f_\theta(x)`, keeps its name."""
         term = self.opened(term, keeps=True)
-        ops = {node.op for node in term.walk()}
+        ops = term.ops
         return self._plain.normal(term) if ops & REWRITTEN or {"exp", "pow"} <= ops else term
 
     def opened(self, term: Term, keeps: bool = False) -> Term:
@@ -207,8 +209,8 @@ def moving(context: Context, variable: Term) -> Context:
 def _unrolled(term: Term) -> list[Term] | None:
     """The terms of a sum over a known number of members of a family, which may each have their own definition."""
     body, index, low, high = term.args
-    if not (is_integer(low) and is_integer(high)) or high.data - low.data >= MAX_UNROLLED:
+    if not (is_integer(low) and is_integer(high)) or high.value - low.value >= MAX_UNROLLED:
         return None
-    if not any(index in name.args for name in body.free) or high.data - low.data > 8 * len(body.free):
+    if not any(index in name.args for name in body.free) or high.value - low.value > 8 * len(body.free):
         return None
-    return [build.substitute(body, {index: build.num(k)}) for k in range(int(low.data), int(high.data) + 1)]
+    return [build.substitute(body, {index: build.num(k)}) for k in range(int(low.value), int(high.value) + 1)]

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 from derive.algebra.indices import plainly_indexed
 from derive.algebra.simplifier import Simplifier
+from derive.calculus.decompositions import decomposition
 from derive.calculus.derivation import Step
 from derive.calculus.kinks import ROUND_NORMS, STEPPED, has_kink
 from derive.calculus.naming import Names
 from derive.calculus.reverse import Reverse
 from derive.core import build
 from derive.core.context import Context, Definition, names_in
-from derive.core.decompositions import decomposition
 from derive.core.operators import apply
 from derive.core.term import Term
 
@@ -29,9 +29,8 @@ class Worked:
         """Those that the result needs. The factors of a decomposition go together."""
         needed = set(names_in(self.result))
         needed |= Context().extended(self.named).below(*needed)
-        matrices = {own: found.matrix for own in self.named if (found := decomposition(own.body))}
-        used = {matrix for own, matrix in matrices.items() if own.name in needed}
-        return tuple(own for own in self.named if own.name in needed or matrices.get(own) in used)
+        used = {own.stated for own in self.named if own.stated and own.name in needed}
+        return tuple(own for own in self.named if own.name in needed or own.stated in used)
 
     @property
     def depths(self) -> tuple[Term, ...]:
@@ -50,7 +49,8 @@ def presented(found: list[Worked], names: Names, simplifier: Simplifier) -> list
         change = dict(zip(each.factors, letters, strict=True))
         product = simplifier.normal(each.product)
         stated = Step(each.matrix, build.substitute(product, change), each.title, defines=True)
-        definitions = tuple(map(Definition, letters, each.factors))
+        equation = build.rel(stated.left, "=", stated.right)
+        definitions = tuple(Definition(name, factor, stated=equation) for factor, name in change.items())
         change[each.factors[1].args[0]] = apply("diag", letters[1])
         found = [_with_factors(own, change, definitions, None if place else stated) for place, own in enumerate(found)]
     if any(node.op == "sg" for node in nodes):

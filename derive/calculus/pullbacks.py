@@ -195,7 +195,7 @@ def _pow(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
     if _is_squared_norm(node):
         yield base.args[0], mul(TWO, g, base.args[0])
         return
-    if base.op == "abs" and is_integer(exponent) and exponent.data % 2 == 0:  # the square smooths the kink
+    if base.op == "abs" and is_integer(exponent) and exponent.value % 2 == 0:  # the square smooths the kink
         base = base.args[0]
     if live(base) and exponent == HALF and y is not node:
         yield _fitted(build.div(mul(HALF, g), y), base)
@@ -222,10 +222,10 @@ def _matpow(node: Term, g: Term, y: Term, live: Live) -> Adjoints:
 
     if peel(g)[1].op == "identity":
         yield base, mul(exponent, term(ZERO))
-    elif is_integer(exponent) and exponent.data < 0:
+    elif is_integer(exponent) and exponent.value < 0:
         yield matpow(base, build.neg(exponent)), build.neg(matmul(transpose(y), g, transpose(y)))
-    elif is_integer(exponent) and exponent.data <= MAX_WRITTEN_POWER:
-        yield base, add(build.zeros(base.shape), *(term(num(before)) for before in range(int(exponent.data))))
+    elif is_integer(exponent) and exponent.value <= MAX_WRITTEN_POWER:
+        yield base, add(build.zeros(base.shape), *(term(num(before)) for before in range(int(exponent.value))))
     elif exponent.op == "num" and not is_integer(exponent):
         raise no_rule("a fractional power of a matrix")
     else:

@@ -81,7 +81,7 @@ class Recurrence:
         """The flow out of the recurrence, to its parameters and its start."""
         context = self.dependence.context
         starts = [d.indices for name in self.group for d in context.definitions[name]]
-        first = build.num(1 + max((i.data for indices in starts for i in indices if i.op == "num"), default=0))
+        first = build.num(1 + max((i.value for indices in starts for i in indices if i.op == "num"), default=0))
         unknowns = {m: build.sym(ADJOINT + m.name, *m.args, shape=m.shape) for m in self.members.values()}
         every: dict[Term, list[Term]] = defaultdict(list)  # parts that a member's adjoint has at every step,
         later: dict[Term, list[Term]] = defaultdict(list)  # at all but the last,
@@ -222,7 +222,7 @@ class Recurrence:
 
 
 def _definition(dependence: Dependence, member: Term) -> Definition:
-    return next(d for d in reversed(dependence.context.definitions[member.data]) if d.patterns)
+    return next(d for d in reversed(dependence.context.definitions[member.name]) if d.patterns)
 
 
 def _pattern(dependence: Dependence, member: Term, place: int) -> Term:
@@ -239,15 +239,15 @@ def _moved(dependence: Dependence, member: Term, place: int, index: Term) -> Ter
 
 def _members(dependence: Dependence, start: Term, index: Term) -> dict[str, Term]:
     """Each family of the recurrence at the running index."""
-    group = dependence.group(start.data)
-    members = {start.data: start}
+    group = dependence.group(start.name)
+    members = {start.name: start}
     pending = [start]
     while pending:
         for name in dependence.body(pending.pop(0)).walk():
-            if name.op == "sym" and name.data in group and name.data not in members and index in name.free:
+            if name.op == "sym" and name.name in group and name.name not in members and index in name.free:
                 place = next(place for place, own in enumerate(name.args) if index in own.free)
-                members[name.data] = _moved(dependence, name, place, index)
-                pending.append(members[name.data])
+                members[name.name] = _moved(dependence, name, place, index)
+                pending.append(members[name.name])
     return members
 
 
@@ -256,7 +256,7 @@ def _running_place(dependence: Dependence, member: Term) -> int:
     probe = build.sym("step")
     for place in range(len(member.args)):
         members = _members(dependence, _moved(dependence, member, place, probe), probe)
-        used = (name for own in members.values() for name in dependence.body(own).free if name.data in members)
+        used = (name for own in members.values() for name in dependence.body(own).free if name.name in members)
         if any(gap(index, probe) for name in used for index in name.args):
             return place
     raise UnsupportedError(f"{build.spell(member)} is defined from itself at the same index")

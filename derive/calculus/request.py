@@ -1,5 +1,6 @@
 """From a cost in LaTeX to its derivative, its descent update and its value at a point."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,8 @@ from derive.core.context import names_in
 from derive.core.term import ONE, Term
 from derive.errors import DeriveError, ShapeError
 from derive.meaning.scope import Posed, Scope, undelimited
-from derive.numeric.evaluate import Evaluator
+from derive.notation.latex.printer import to_latex
+from derive.numeric.evaluate import Evaluator, broken_facts
 from derive.numeric.roles import counted_names, sizes_in
 from derive.syntax.parser import parse_expression
 
@@ -78,15 +80,41 @@ def answers(
 
 def _point(scope: Scope, posed: Posed, at: Mapping[str, Any], ranks: dict[str, int]) -> dict[Term, Any]:
     known = _names(posed)
+    nodes = [node for term in posed.context.formulas(posed.terms[0]) for node in term.walk()]
+    # Read alone, an undeclared name need not be what it is in the cost: `y_i` may be a member, or an entry of `y`.
+    spelled = {_letters(node): node.args[0] for node in nodes if node.op == "entry" and _runs_over_all(node)}
+    spelled |= {_letters(node): node for node in known.values()}
     given = {}
     for (latex, value), name in zip(at.items(), scope.pose(*at, ranks=ranks).terms if at else (), strict=True):
-        if name.op != "sym":
+        if name.op != "sym" and not (name.op == "entry" and _runs_over_all(name)):
             raise DeriveError(f"the point gives a value to {latex}, which is not a name")
-        # Read alone, an undeclared name does not have the sizes that it has in the cost.
-        own = known.get((name.name, name.args)) or known.get((name.name, None), name)
+        if own := spelled.get(_letters(name)) or (name.args[0] if name.op == "entry" else None):
+            given[own] = value
+            continue
+        own = known.get((name.name, None), name)
         indices = {old: new for old, new in zip(own.args, name.args, strict=True) if old.op == "sym"}
         given[substitute(own, indices).with_args(name.args)] = value
-    return given
+    if broken := broken_facts(posed.context, given):
+        raise DeriveError(f"the point does not meet the assumption {to_latex(broken[0])}")
+    return dict.fromkeys(_labels_of_sizes(nodes) - given.keys(), 1) | given
+
+
+def _runs_over_all(cell: Term) -> bool:
+    return cell.args[0].op == "sym" and all(
+        index.op == "sym" and not index.args for index in cell.args[1:] if index != ONE
+    )
+
+
+def _letters(name: Term) -> str:
+    return re.sub(r"[{}, ]", "", to_latex(name))
+
+
+def _labels_of_sizes(nodes: list[Term]) -> set[Term]:
+    """The k of a size `d_k`, if it is nothing else. Any value will do for it."""
+    sizes = {size for node in nodes for size in node.shape if size.op == "sym"}
+    return {index for size in sizes for index in size.args} - {
+        arg for node in nodes if node not in sizes for arg in node.args
+    }
 
 
 def _values(derivation: Derivation, point: dict[Term, Any]) -> list[Any]:
@@ -113,9 +141,9 @@ def _names(posed: Posed) -> dict[tuple[str, tuple[Term, ...] | None], Term]:
     for term in posed.context.formulas(posed.terms[0]):
         for node in term.walk():
             if node.op == "sym" and (node.args or node in term.free):
-                found[node.data, node.args] = node
+                found[node.name, node.args] = node
                 if all(index.op == "sym" for index in node.args):
-                    found[node.data, None] = node
+                    found[node.name, None] = node
     return found
 
 
@@ -130,7 +158,7 @@ def _variable(posed: Posed, wrt: str) -> Term:
     name = next(names_in(variable), None)
     if variable.op == "sym" and variable.is_scalar:
         sizes = (size for term in posed.context.formulas(cost) for node in term.walk() for size in sizes_in(node))
-        if any(variable.data in counted_names(size) for size in sizes):
+        if any(variable.name in counted_names(size) for size in sizes):
             message = f"{wrt} is a size or a count, and there is no derivative by a whole number"
             raise DeriveError(message, (0, len(wrt)), wrt)
     if name in posed.context.reach(cost) | posed.context.drawn_from(cost):

@@ -257,6 +257,10 @@ class Reverse:
         move.rule = rule_name(node, self.live)
         if value is not node and node.op == "mul" and node.args[-1].op == "stack" and move.rule == "constant factor":
             self._values[node.args[-1]] = build.div(value, build.mul(*node.args[:-1]))
+        if node.op in ("expm", "logm") and peel(g)[1] == self.simplifier.normal(build.transpose(node.args[0])):
+            # The adjoint commutes with the matrix, so the rule for numbers holds.
+            slope = value if node.op == "expm" else build.inverse(node.args[0])
+            return [(Site(node.args[0], ranges), build.matmul(g, build.transpose(slope)))]
         if node.op in ("entry", "row", "column") and (ranges or node.args[0].is_tensor):
             spare = self.names.indices(len(node.args), g, node, *site.indices)
             if whole := scattered(site, g, spare):
@@ -291,10 +295,10 @@ class Reverse:
         if size(g) > ALWAYS:
             return forks or deeper or not g.is_scalar
         if g.is_scalar:
-            return forks and size(g) > SHARED_ENTRY and any(part.op == "entry" for part in g.walk())
+            return forks and size(g) > SHARED_ENTRY and "entry" in g.ops
         own = size(peel(g)[1])
         if node.op == "softmax":  # it writes its adjoint twice, unless that cancels against it
-            return own > SHARED and not any(part.op == "pow" for part in g.walk())
+            return own > SHARED and "pow" not in g.ops
         if forks or (node.op == "mode_product" and self.live(node.args[1])):
             return own > SHARED
         return at_layer and deeper and own > LAYER

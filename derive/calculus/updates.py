@@ -86,7 +86,7 @@ class _Collector:
         return [
             Step(d.target, self.with_derivatives(d.body), "substitute the gradient")
             for d in definitions
-            if d not in self.where and not d.parameters and any(node.op == "diff" for node in d.body.walk())
+            if d not in self.where and not d.parameters and "diff" in d.body.ops
         ]
 
     def split(self, term: Term, opened: frozenset[str] = frozenset()) -> tuple[list[Term], list[Term]]:
@@ -110,16 +110,16 @@ class _Collector:
                 own, others = self.split(arrays[0], opened)
                 return [mul(*scale, c) for c in own], [mul(*scale, rest) for rest in others]
         found = self.context.lookup(term) if term.op == "sym" else None
-        if not found or found[0].opaque or term.data in opened or len(opened) >= MAX_UNFOLDED:
+        if not found or found[0].opaque or term.name in opened or len(opened) >= MAX_UNFOLDED:
             return [], []
-        if not self._holds_a_gradient(term.data):
+        if not self._holds_a_gradient(term.name):
             return [], []
-        return self.split(self.with_derivatives(self.context.unfold(term) or term), opened | {term.data})
+        return self.split(self.with_derivatives(self.context.unfold(term) or term), opened | {term.name})
 
     def _moves(self, term: Term) -> bool:
-        defined = [name for name in term.free if name.data in self.context.definitions]
-        return self.updated in term.walk() or self.updated.data in self.context.reach(*defined) - {
-            n.data for n in defined
+        defined = [name for name in term.free if name.name in self.context.definitions]
+        return self.updated in term.walk() or self.updated.name in self.context.reach(*defined) - {
+            n.name for n in defined
         }
 
     def _holds_a_gradient(self, name: str) -> bool:

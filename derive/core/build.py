@@ -10,7 +10,7 @@ Axis = tuple[Term, Term]  # an index, and the count that it runs up to from 1
 
 MAX_FOLDED_BITS = 4096
 NEGATED = {"=": r"\ne", r"\ne": "=", "<": r"\ge", r"\le": ">", ">": r"\le", r"\ge": "<"}
-_NUMERALS = {numeral.data.as_integer_ratio(): numeral for numeral in (ZERO, ONE, MINUS_ONE, TWO, HALF)}
+_NUMERALS = {numeral.value.as_integer_ratio(): numeral for numeral in (ZERO, ONE, MINUS_ONE, TWO, HALF)}
 
 
 def num(value: int | Fraction) -> Term:
@@ -93,11 +93,11 @@ def _fold_numerals(parts: list[Term], neutral: Term) -> list[Term]:
     places = [place for place, part in enumerate(parts) if part.op == "num"]
     if not places:
         return parts
-    total = parts[places[0]].data
+    total = parts[places[0]].value
     for place in places[1:]:
-        total = total + parts[place].data if neutral is ZERO else total * parts[place].data
+        total = total + parts[place].value if neutral is ZERO else total * parts[place].value
     rest = [part for part in parts if part.op != "num"]
-    if total != neutral.data:
+    if total != neutral.value:
         rest.insert(places[0], num(total))
     return rest
 
@@ -105,7 +105,7 @@ def _fold_numerals(parts: list[Term], neutral: Term) -> list[Term]:
 def add(*terms: Term) -> Term:
     shape = SCALAR
     for term in terms:
-        if term.shape is not SCALAR and term.shape.count(ONE) < shape.count(ONE):
+        if not term.is_scalar and (shape is SCALAR or term.shape.count(ONE) < shape.count(ONE)):
             shape = term.shape
     if shape is not SCALAR:
         terms = tuple(broadcast(term, shape) for term in terms)
@@ -141,10 +141,10 @@ def sub(left: Term, right: Term) -> Term:
 def power(base: Term, exponent: Term) -> Term:
     if exponent == ONE:
         return base
-    if base.op == exponent.op == "num" and base.data and exponent.data.denominator == 1:
-        bits = max(base.data.numerator.bit_length(), base.data.denominator.bit_length())
-        if bits * abs(exponent.data) <= MAX_FOLDED_BITS:
-            return num(base.data**exponent.data.numerator)
+    if base.op == exponent.op == "num" and base.value and exponent.value.denominator == 1:
+        bits = max(base.value.numerator.bit_length(), base.value.denominator.bit_length())
+        if bits * abs(exponent.value) <= MAX_FOLDED_BITS:
+            return num(base.value**exponent.value.numerator)
     return Term("pow", (base, exponent), None, common_shape(base, exponent))
 
 

@@ -23,6 +23,7 @@ class Definition:
     body: Term
     patterns: frozenset[Term] = frozenset()
     opaque: bool = False
+    stated: Term | None = None  # the equation that it is shown as, if it is a factor of a decomposition
 
     @property
     def name(self) -> str:
@@ -120,7 +121,7 @@ class Context:
         names = {name for old in changed for name in names_in(old, top=True)}
         inner = {}
         for name in term.free:
-            if name not in changed and names & self.below(name.data) and name.data not in self.below(name.data):
+            if name not in changed and names & self.below(name.name) and name.name not in self.below(name.name):
                 body = self.unfold(name)
                 if body is not None:
                     inner[name] = self.replace(body, changed)
@@ -137,7 +138,7 @@ class Context:
                 used
                 for definition in self.definitions.get(name, ())
                 for used in set(names_in(definition.body))
-                - {own.data for own in (*definition.parameters, *definition.patterns)}
+                - {own.name for own in (*definition.parameters, *definition.patterns)}
             )
         return self._uses[name]
 
@@ -189,7 +190,7 @@ class Context:
 
 
 def _has_imaginary(term: Term) -> bool:
-    return any(node == IMAGINARY for node in term.walk() if node.op == "const")
+    return "const" in term.ops and IMAGINARY in term.walk()
 
 
 def conjuncts(fact: Term) -> Iterator[Term]:

@@ -496,7 +496,7 @@ _ENTRIES = (
     ),
     _operator(
         "expm", _of_square("an exponential"), _expm_pullback, "scipy.linalg.expm({0})", "torch.linalg.matrix_exp({0})",
-        latex="e^{{{0}}}", title="matrix exponential",
+        title="matrix exponential",
     ),
     _operator(
         "logm", _of_square("a logarithm"), _logm_pullback, "scipy.linalg.logm({0})", "logm({0})", helpers=("", _LOGM),

@@ -67,6 +67,7 @@ The rest are in `derive.core.operators`.
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 Shape = tuple["Term", ...]
@@ -116,17 +117,19 @@ BINDERS = frozenset(
 class Term:
     """An immutable node. Nothing is evaluated or reordered when one is made."""
 
-    __slots__ = ("_free", "_hash", "args", "data", "is_scalar", "op", "printed_size", "shape")
+    __slots__ = ("_below", "_free", "_hash", "_ops", "args", "data", "is_scalar", "op", "printed_size", "shape")
 
     def __init__(self, op: Op, args: tuple["Term", ...], data: Any, shape: Shape) -> None:
         self.op = op
         self.args = args
         self.data: Any = data
         self.shape = shape
-        self.is_scalar: bool = shape is SCALAR or shape == SCALAR
+        self.is_scalar: bool = shape is SCALAR or (shape[0] is ONE and shape == SCALAR)
         # A Fraction is slow to hash.
         self._hash = hash(data.as_integer_ratio() if op == "num" else (op, args, data))
         self._free: frozenset[Term] | None = None
+        self._ops: frozenset[Op] | None = None
+        self._below: tuple[Term, ...] | None = None if args else ()
         self.printed_size: int | None = None  # kept here by `algebra.size`
 
     def __hash__(self) -> int:
@@ -165,6 +168,11 @@ class Term:
         return name
 
     @property
+    def relation(self) -> str:
+        """Of a `rel`, and otherwise empty."""
+        return self.data if self.op == "rel" else ""
+
+    @property
     def indices(self) -> tuple["Term", ...]:
         """Those of a `sym`, `call`, `entrywise` or `density`, which come before its arguments."""
         return self.args[: self.name.count("#")]
@@ -185,11 +193,11 @@ class Term:
     @property
     def is_vector(self) -> bool:
         """A column with more than one row."""
-        return len(self.shape) == 2 and self.cols == ONE and self.rows != ONE
+        return self.shape[1] is ONE and not self.is_scalar and len(self.shape) == 2
 
     @property
     def is_matrix(self) -> bool:
-        return len(self.shape) == 2 and ONE not in self.shape
+        return len(self.shape) == 2 and self.shape[0] is not ONE and self.shape[1] is not ONE
 
     @property
     def is_tensor(self) -> bool:
@@ -208,24 +216,32 @@ class Term:
             self._free = parts[0] if len(parts) == 1 else frozenset().union(*parts)
         return self._free
 
+    @property
+    def ops(self) -> frozenset[Op]:
+        """Those of all its subterms."""
+        if self._ops is None:
+            self._ops = frozenset([node.op for node in self.walk()])
+        return self._ops
+
     def walk(self) -> Iterator["Term"]:
         """Each distinct subterm once, parents first."""
-        seen = {self}
-        pending = [self]
-        while pending:
-            term = pending.pop()
-            yield term
-            for arg in reversed(term.args):
-                if arg not in seen:
-                    seen.add(arg)
-                    pending.append(arg)
+        if self._below is None:
+            found, seen, pending = [], {self}, [self]
+            while pending:
+                found.append(pending.pop())
+                for arg in reversed(found[-1].args):
+                    if arg not in seen:
+                        seen.add(arg)
+                        pending.append(arg)
+            self._below = tuple(found[1:])
+        return chain((self,), self._below)
 
     def with_args(self, args: tuple["Term", ...]) -> "Term":
         """The same node over other arguments of the same shapes."""
         return self if args == self.args else Term(self.op, args, self.data, self.shape)
 
 
-ONE = Term.__new__(Term)  # it is part of its own shape
+ONE = Term.__new__(Term)  # it is part of its own shape, and `build.num` makes no other
 SCALAR: Shape = (ONE, ONE)
 Term.__init__(ONE, "num", (), Fraction(1), SCALAR)
 ZERO = Term("num", (), Fraction(0), SCALAR)

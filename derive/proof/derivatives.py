@@ -18,7 +18,7 @@ _JUMPS = frozenset(
 def smooth_derivative(term: Term, context: Context) -> Term | None:
     """None where there may be a kink: the rules pick one slope there, which need not be the whole's derivative."""
     body, variable = term.args
-    parameters = {own.data for definitions in context.definitions.values() for d in definitions for own in d.parameters}
+    parameters = {own.name for definitions in context.definitions.values() for d in definitions for own in d.parameters}
     moving = {*names_in(variable, top=True), *parameters}
     if any(not moving.isdisjoint(context.reach(node)) for root in context.formulas(body) for node in _kinks(root)):
         return None
@@ -42,5 +42,5 @@ def _kinks(root: Term) -> Iterator[Term]:
 
 def _has_kink(node: Term) -> bool:
     if node.op == "norm":
-        return node.args[1].op != "num" or node.args[1].data <= 1
+        return node.args[1].op != "num" or node.args[1].value <= 1
     return node.op in _JUMPS or (node.op in OPERATORS and OPERATORS[node.op].kink is not None)

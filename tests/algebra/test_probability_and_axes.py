@@ -5,11 +5,10 @@ import pytest
 from derive.algebra.simplifier import simplify
 from derive.core import build as b
 from derive.core.context import Context, Definition, names_in
-from derive.core.decompositions import decomposition
 from derive.core.laws import law
 from derive.core.operators import apply, total
 from derive.core.term import IMAGINARY, ONE, TWO, ZERO, Density
-from derive.notation.latex.printer import to_latex, where_latex
+from derive.notation.latex.printer import to_latex
 from derive.proof.prove import prove
 
 m, n, p, i, j, k, x, y, z, a, s, mu = map(b.sym, [*"mnpijkxyzas", r"\mu"])
@@ -34,7 +33,9 @@ PRINTED = {
     r"T_{ijk}": cell,
     r"[T_{ijk}^2]_{i,j,k=1}^{m,n,p}": b.tabulate(b.power(cell, TWO), (i, m), (j, n), (k, p)),
     r"\|T \times_1 A^\top - S\|_F": apply("norm", b.sub(apply("mode_product", T, b.transpose(A), ONE), S), TWO),
-    r"\operatorname{tr}(e^A) + \|A^+\|_*": b.add(apply("trace", apply("expm", A)), apply("nuclear", apply("pinv", A))),
+    r"\operatorname{tr}(\operatorname{expm}(A)) + \|A^+\|_*": b.add(
+        apply("trace", apply("expm", A)), apply("nuclear", apply("pinv", A))
+    ),
     r"\operatorname{clip}(\operatorname{sg}(x), 0, 1)": apply("clip", apply("sg", x), ZERO, ONE),
     r"f(x) \text{ is } \text{convex}": b.has_property(b.call("f", x), "convex"),
 }
@@ -43,12 +44,6 @@ PRINTED = {
 @pytest.mark.parametrize("latex", PRINTED)
 def test_it_is_printed_as_a_paper_writes_it(latex):
     assert to_latex(PRINTED[latex]) == latex
-
-
-def test_the_factors_of_a_decomposition_share_a_line():
-    factors = decomposition(apply("left_vectors", A)).factors
-    named = [Definition(b.sym(name, shape=own.shape), own) for name, own in zip("USV", factors, strict=True)]
-    assert where_latex(named) == [r"A = U S V^\top"]
 
 
 def test_a_density_has_a_name():

@@ -25,7 +25,8 @@ def assert_steps_pass(given, derivation):
     lines = [equation_latex(step.left, step.right) for step in derivation.steps]
     assert lines
     for step, latex, results in zip(derivation.steps, lines, verdicts(given, lines), strict=True):
-        wanted = {"defined"} if step.defines else {"proved", "tested"}
+        is_decomposition = step.rule.endswith("decomposition")
+        wanted = {"defined", "assumed"} if is_decomposition else {"defined"} if step.defines else {"proved", "tested"}
         assert step.rule
         assert results, latex
         assert all(result.verdict in wanted for result in results), (latex, [(r.verdict, r.reason) for r in results])

@@ -174,4 +174,4 @@ class _Attempt:
 
 
 def _offset(index: Term) -> int:
-    return int(sum(part.data for part in index.args if part.op == "num")) if index.op == "add" else 0
+    return int(sum(part.value for part in index.args if part.op == "num")) if index.op == "add" else 0

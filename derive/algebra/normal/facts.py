@@ -45,16 +45,16 @@ def lowering_under(facts: Iterable[Term], context: Context, strategy: Strategy) 
         ring.unit.add(name)
         ring.learn(ring.member(name), NONZERO)
     rest = [fact for fact in properties.others if not _is_observed(lowering, fact)]
-    for fact in sorted(rest, key=lambda fact: (fact.op, fact.data) != ("rel", "=")):
+    for fact in sorted(rest, key=lambda fact: (fact.op, fact.relation) != ("rel", "=")):
         _assume(lowering, fact)
-        if (fact.op, fact.data) == ("rel", "=") and (general := _for_every_member(lowering, fact)) != fact:
+        if (fact.op, fact.relation) == ("rel", "=") and (general := _for_every_member(lowering, fact)) != fact:
             _assume(lowering, general)
     return lowering
 
 
 def _is_observed(lowering: Lowering, fact: Term) -> bool:
     """Whether it gives the value that a random name was seen to have, which says nothing of a mean."""
-    return (fact.op, fact.data) == ("rel", "=") and any(
+    return (fact.op, fact.relation) == ("rel", "=") and any(
         one.op == "sym" and one.name in lowering.context.random and not lowering.is_random(other)
         for one, other in (fact.args, fact.args[::-1])
     )
@@ -71,7 +71,7 @@ def _for_every_member(lowering: Lowering, fact: Term) -> Term:
             sizes = dict.fromkeys(node.args, lowering.ring.unbounded) | sizes
     counts = {name for node in fact.walk() for size in (*node.shape, *node.args[3:]) for name in size.free}
     free = [index for index in sizes if index in fact.free - counts and lowering.context.lookup(index) is None]
-    running = [index for index in free if index.data in RUNNING_INDICES]
+    running = [index for index in free if index.name in RUNNING_INDICES]
     indices = (lowering.ring.index(number, sizes[index]) for number, index in enumerate(running, _FIRST_PARAMETER))
     return build.substitute(
         fact, {old: lowering.stand_in(single(new)) for old, new in zip(running, indices, strict=True)}
@@ -83,7 +83,7 @@ def _assume(lowering: Lowering, fact: Term) -> None:
     try:
         if fact.op == "rel":
             left, right = (build.broadcast(side, fact.shape) for side in fact.args)
-            gaps, signs = list(lowering.entries(build.sub(right, left))), SIGNS_OF[fact.data]
+            gaps, signs = list(lowering.entries(build.sub(right, left))), SIGNS_OF[fact.relation]
         else:
             gaps, signs = [test - UNIT for test in lowering.entries(build.indicator(fact))], NOUGHT
     except OutOfWorkError:

@@ -102,7 +102,7 @@ class Frames:
 
     def body_at(self, binder: Term, value: Form) -> Term:
         body, index = binder.args[:2]
-        if self.context.definitions and index.data in self.context.below(*names_in(body)):
+        if self.context.definitions and index.name in self.context.below(*names_in(body)):
             raise NoFormError("a definition mentions the index")
         return build.substitute(body, {index: self.stand_in(value)})
 
@@ -159,23 +159,23 @@ class Frames:
             value, frame = self.frame.values[term]
             with self.within(frame):
                 return self.lower(value, i, j)
-        if any(term.data == name.data for name in self.frame.values):
+        if any(term.name == name.name for name in self.frame.values):
             raise NoFormError("two members of a family may be the same one")
         if found := self._definition(term, term.args):
             return self._lower_body(term, found[1], i, j)
         self.require_real(term)
-        self.originals.setdefault(term.data, term)
+        self.originals.setdefault(term.name, term)
         indices = [self.lower(index) for index in term.args]
-        random = self._is_random_name(term.data)
+        random = self._is_random_name(term.name)
         if term.is_scalar:
-            return self.ring.named("name", term.data, indices, random)
+            return self.ring.named("name", term.name, indices, random)
         is_square = term.is_matrix and term.rows == term.cols
         if is_square and self.properties.has(term, "diagonal"):
             return self.ring.times(
-                self.ring.delta(i - j), self.ring.named("entry", term.data, [i, i, *indices], random)
+                self.ring.delta(i - j), self.ring.named("entry", term.name, [i, i, *indices], random)
             )
         kind = "symmetric" if is_square and self.properties.has(term, "symmetric") else "entry"
-        return self.ring.named(kind, term.data, [i, j, *indices], random)
+        return self.ring.named(kind, term.name, [i, j, *indices], random)
 
     def require_real(self, term: Term) -> None:
         if self.context.complex_names and self.context.is_complex(term):
@@ -228,7 +228,7 @@ class Frames:
         if name not in self.context.definitions:
             return None
         below = self.context.below(name)
-        moved = any(other.data in below for other in self.frame.values)
+        moved = any(other.name in below for other in self.frame.values)
         forms = [self.lower(index) for index in indices]
         whole = [
             index if form.value is None else build.num(form.value) for index, form in zip(indices, forms, strict=True)
@@ -262,7 +262,7 @@ class Frames:
         return any(
             not own.free & rival.patterns
             and (
-                (recursive and own.op == "num" and own.data == 0)
+                (recursive and own.op == "num" and own.value == 0)
                 or not self.ring.signs(index - self.lower(own)) & NOUGHT
             )
             for own, index in zip(rival.indices, indices, strict=True)

@@ -22,7 +22,7 @@ class Lowering(Frames):
 
     def lower(self, term: Term, i: Form = UNIT, j: Form = UNIT) -> Form:
         if term.op == "num":
-            return constant(term.data)
+            return constant(term.value)
         if term.is_tensor or term.op in ("law", "masses"):
             raise NoFormError("neither a number nor a matrix")
         key = (term, *place_in(term, i, j))
@@ -159,7 +159,7 @@ class Lowering(Frames):
             left = 0
             for _ in range(length):
                 cell = next(cells)
-                height, width = int(cell.rows.data), int(cell.cols.data)
+                height, width = int(cell.rows.value), int(cell.cols.value)
                 self.ring.spend(height * width)
                 for row in range(1, height + 1):
                     for column in range(1, width + 1):
@@ -213,7 +213,7 @@ class Lowering(Frames):
             and matrix.args[1].op == "num"
             and matrix.args[1].data in range(2, LARGEST_MATRIX_POWER)
         ):
-            return (matrix.args[0],) * int(matrix.args[1].data)
+            return (matrix.args[0],) * int(matrix.args[1].value)
         return None
 
     def _minor(self, matrix: Term, rows: list[Form], columns: list[Form]) -> Form:
@@ -376,9 +376,9 @@ class Lowering(Frames):
 
     def lower_rel(self, term: Term, i: Form, j: Form) -> Form:
         gap = self.lower(term.args[1], i, j) - self.lower(term.args[0], i, j)
-        if term.data in ("=", r"\ne"):
-            return self.ring.delta(gap) if term.data == "=" else UNIT - self.ring.delta(gap)
-        return self.ring.step(gap) if term.data == "<" else UNIT - self.ring.step(-gap)
+        if term.relation in ("=", r"\ne"):
+            return self.ring.delta(gap) if term.relation == "=" else UNIT - self.ring.delta(gap)
+        return self.ring.step(gap) if term.relation == "<" else UNIT - self.ring.step(-gap)
 
     def lower_not(self, term: Term, i: Form, j: Form) -> Form:
         return UNIT - self.lower(term.args[0], i, j)

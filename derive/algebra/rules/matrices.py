@@ -279,9 +279,9 @@ def _is_symmetric(s: Normaliser, name: Term) -> bool:
         return True
     # A name that stands for a square matrix of other defined names could lead down a whole network.
     body = s.meaning(name)
-    if body is name or any(s.context.below(*s.context.uses(used)) for used in s.context.uses(name.data)):
+    if body is name or any(s.context.below(*s.context.uses(used)) for used in s.context.uses(name.name)):
         return False
-    return name.data not in s.context.below(name.data) and s(transpose(body)) == s(body)
+    return name.name not in s.context.below(name.name) and s(transpose(body)) == s(body)
 
 
 def _inverse(s: Normaliser, node: Term) -> Term:
@@ -378,6 +378,8 @@ def _diag(s: Normaliser, node: Term) -> Term:
         return x
     if x.op == "zeros":
         return zeros(node.shape)
+    if is_basis(x):
+        return chain((x, transpose(x)))
     if not x.is_matrix:
         return identity(node.rows) if x.op == "ones" else s(apply("diag", transpose(x))) if x.rows == ONE else node
     if x.op in ("identity", "ones"):
@@ -418,6 +420,14 @@ def _unstacked(x: Term) -> Term | None:
     return build.add(*(mul(*scalars, array.args[0]) for scalars, array in parts))
 
 
+def _extreme(s: Normaliser, node: Term) -> Term:
+    """Eigenvalues and singular values come largest first."""
+    body, index, low, high = node.args
+    if body.op == "entry" and body.args[0].op in ("eigenvalues", "singular_values") and body.args[1] == index:
+        return node if index in body.args[0].free else entry(body.args[0], low if node.op == "maxover" else high)
+    return node
+
+
 def _triangle(s: Normaliser, node: Term) -> Term:
     scalars, array = peel(node.args[0])
     if scalars:
@@ -456,8 +466,8 @@ def _entry(s: Normaliser, node: Term) -> Term:
         case "stack":
             return s(entry(build.substitute(x.args[0], {x.args[1]: i}), ONE, j))
         case "blocks" if is_integer(i) and is_integer(j) and all(cell.is_scalar for cell in x.args):
-            if 1 <= i.data <= len(x.data) and 1 <= j.data <= x.data[0]:
-                return x.args[int((i.data - 1) * x.data[0] + j.data - 1)]
+            if 1 <= i.value <= len(x.data) and 1 <= j.value <= x.data[0]:
+                return x.args[int((i.value - 1) * x.data[0] + j.value - 1)]
         case "sum":
             return s(entry_inside(x, (i, j)) or node)
         case "matmul":
@@ -514,6 +524,8 @@ RULES: dict[str, Rule] = {
     "det": _det,
     "diag": _diag,
     "norm": _norm,
+    "maxover": _extreme,
+    "minover": _extreme,
     "tril": _triangle,
     "triu": _triangle,
     "mode_product": _mode_product,

@@ -75,7 +75,7 @@ class Folds:
         for name, body in self._instances(self._families.get((term.op, size(term)), ()), term):
             if body == term:
                 return name
-        if term.op == "pow" and term.args[1].op == "num" and term.args[1].data.denominator == 2:
+        if term.op == "pow" and term.args[1].op == "num" and term.args[1].value.denominator == 2:
             for order in (HALF, build.neg(HALF)):
                 if root := self.exact.get(build.power(term.args[0], order)):
                     return self.normal(build.power(root, build.div(term.args[1], order)))

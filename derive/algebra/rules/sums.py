@@ -21,7 +21,7 @@ def _picks(term: Term, index: Term) -> bool:
         return (
             term.is_scalar
             and term.args[0].op == "rel"
-            and term.args[0].data == "="
+            and term.args[0].relation == "="
             and _is_plain_in(index, *term.args[0].args)
         )
     if term.op in ("add", "mul", "matmul", "transpose"):
@@ -158,7 +158,7 @@ def _expanded(s: Normaliser, node: Term) -> Term | None:
     if len(terms) < 2:
         return None
     result = s(add(*(node.with_args((term, *node.args[1:])) for term in terms)))
-    return None if any(part.op in ("sum", "stack") for part in result.walk()) else result
+    return None if not result.ops.isdisjoint(("sum", "stack")) else result
 
 
 def _listed(s: Normaliser, node: Term) -> Term | None:

@@ -228,6 +228,7 @@ def _is_basis_vector(drafter: Drafter, parts: Parts) -> bool:
     which = parts.subscripts[0]
     is_class = letter(core(which).text) in ("y", "a", "c") or is_index(which, drafter.indices)
     is_spoken = "softmax" in drafter.survey.texts or drafter.knowledge.has_said("basis") or not is_index(which)
+    is_spoken |= letter(core(which).text) in ("y", "a")  # as `derive` prints it
     return is_class and is_spoken and not _is_known(drafter, Parts(parts.stem))
 
 

@@ -40,8 +40,8 @@ def whole_axes(term: Term) -> list[Term]:
 
 
 def divisor_of(factor: Term) -> Term | None:
-    if factor.op == "pow" and factor.args[1].op == "num" and factor.args[1].data < 0:
-        return build.power(factor.args[0], build.num(-factor.args[1].data))
+    if factor.op == "pow" and factor.args[1].op == "num" and factor.args[1].value < 0:
+        return build.power(factor.args[0], build.num(-factor.args[1].value))
     return None
 
 

@@ -12,7 +12,6 @@ from functools import reduce
 
 from derive.core import build
 from derive.core.context import Definition
-from derive.core.decompositions import decomposition
 from derive.core.entries import tabulated
 from derive.core.laws import LAWS
 from derive.core.operators import OPERATORS
@@ -81,21 +80,14 @@ def definition_latex(definition: Definition) -> str:
     """An opaque definition has no formula to show, so only its name is given."""
     if definition.opaque:
         return to_latex(definition.target)
+    if definition.stated:
+        return to_latex(definition.stated)
     return f"{to_latex(definition.target)} = {to_latex(definition.body)}"
 
 
 def where_latex(definitions: Iterable[Definition]) -> list[str]:
-    r"""A line for each definition, but one for all the factors of a decomposition: `X = U \Sigma V^\top`."""
-    definitions = list(definitions)
-    names = {own.body: own.target for own in definitions}
-    lines = []
-    for definition in definitions:
-        found = decomposition(definition.body)
-        if found and all(factor in names for factor in found.factors):
-            lines.append(equation_latex(found.matrix, build.substitute(found.product, names)))
-        else:
-            lines.append(definition_latex(definition))
-    return list(dict.fromkeys(lines))
+    r"""A line for each definition, but one for all that are stated together: `X = U \Sigma V^\top`."""
+    return list(dict.fromkeys(map(definition_latex, definitions)))
 
 
 def space_latex(shape: Shape) -> str:
@@ -172,7 +164,7 @@ def _product(term: Term, known: bool) -> Piece:
     below: list[Term] = []
     for factor in term.args if term.op == "mul" else (term,):
         if factor.op == "num":
-            coefficient *= factor.data
+            coefficient *= factor.value
         elif (divisor := divisor_of(factor)) is None:
             above.append(factor)
         else:
@@ -251,7 +243,7 @@ def _power(term: Term, known: bool) -> Piece:
         return Piece(rf"\sqrt{{{_text(base)}}}", Level.RAISED)
     if not base.is_scalar:
         return _raised_entrywise(_print(base), exponent)
-    if base.op in POWER_ON_THE_WORD and exponent.op == "num" and exponent.data.denominator == 1:
+    if base.op in POWER_ON_THE_WORD and exponent.op == "num" and exponent.value.denominator == 1:
         return Piece(rf"\{base.op}{script('^', _small(exponent))}{fence(_text(base.args[0]))}", Level.RAISED)
     return raised(_print(base), _small(exponent))
 
@@ -392,7 +384,7 @@ def _cases(term: Term, known: bool) -> Piece:
 
 def _indicator(term: Term, known: bool) -> Piece:
     (condition,) = term.args
-    if condition.op == "rel" and condition.data == "=" and condition.is_scalar:
+    if condition.op == "rel" and condition.relation == "=" and condition.is_scalar:
         sides = [_text(side) for side in condition.args]
         if all(map(INDEX_LETTER.fullmatch, sides)):
             return Piece(rf"\delta_{{{join_indices(sides)}}}", name=True)
@@ -402,18 +394,22 @@ def _indicator(term: Term, known: bool) -> Piece:
 def _relation(term: Term, known: bool) -> Piece:
     """The side that says more goes on the left: `z > 0`, `|w| > t`."""
     left, right = term.args
-    if term.data in MIRRORED and weight(left) < weight(right):
-        return Piece(equation_latex(right, left, MIRRORED[term.data]), Level.RELATION)
-    return Piece(equation_latex(left, right, term.data), Level.RELATION)
+    if term.relation in MIRRORED and weight(left) < weight(right):
+        return Piece(equation_latex(right, left, MIRRORED[term.relation]), Level.RELATION)
+    return Piece(equation_latex(left, right, term.relation), Level.RELATION)
 
 
 def _connective(term: Term, known: bool) -> Piece:
     if not term.args:
         return Piece("0 = 0" if term.op == "and" else "0 = 1", Level.RELATION)
-    if term.op == "and" and len(term.args) == 2 and all(arg.op == "rel" and arg.data in MIRRORED for arg in term.args):
+    if (
+        term.op == "and"
+        and len(term.args) == 2
+        and all(arg.op == "rel" and arg.relation in MIRRORED for arg in term.args)
+    ):
         for first, second in (term.args, term.args[::-1]):
             if first.args[1] == second.args[0]:
-                chain = f"{equation_latex(first.args[0], first.args[1], first.data)} {second.data}"
+                chain = f"{equation_latex(first.args[0], first.args[1], first.relation)} {second.relation}"
                 return Piece(f"{chain} {_text(second.args[1])}", Level.RELATION)
     parts = (at_least(_print(arg), Level.RELATION).text for arg in term.args)
     return Piece(rf" \text{{ {term.op} }} ".join(parts), Level.CONNECTIVE)
@@ -423,7 +419,7 @@ def _negation(term: Term, known: bool) -> Piece:
     (condition,) = term.args
     if condition.op == "rel":
         return Piece(
-            equation_latex(condition.args[0], condition.args[1], build.NEGATED[condition.data]), Level.RELATION
+            equation_latex(condition.args[0], condition.args[1], build.NEGATED[condition.relation]), Level.RELATION
         )
     if condition.op in ("and", "or"):
         opposites = tuple(build.logic("not", arg) for arg in condition.args)
@@ -591,7 +587,6 @@ _PRINTERS: dict[str, Callable[[Term, bool], Piece]] = {
     "total": lambda term, known: _prefixed(r"\sum" + script("_", _text(term.args[1])), term.args[0]),
     "nuclear": _norm,
     "mode_product": _mode_product,
-    "expm": lambda term, known: Piece("e" + script("^", _text(term.args[0])), Level.RAISED),
     "pinv": lambda term, known: raised(_print(term.args[0]), "+"),
     "norm": _norm,
     "spectral": _norm,

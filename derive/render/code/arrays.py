@@ -14,7 +14,7 @@ from derive.core.operators import OPERATORS, apply
 from derive.core.term import BINDERS, ONE, Term
 from derive.errors import UnsupportedError
 from derive.numeric.program import Program, name_of
-from derive.numeric.roles import family_counts
+from derive.numeric.roles import family_counts, indexed
 from derive.render.code.cells import Stabiliser
 
 
@@ -41,7 +41,7 @@ def as_arrays(terms: list[Term], context: Context) -> tuple[Program, dict[str, s
     )
     arrays = _Arrays(program)
     result = _program(list(map(arrays.rewrite, program.terms)), list(map(arrays.define, program.definitions)))
-    return result, {name: array.data for name, array in arrays.arrays.items()}
+    return result, {name: array.name for name, array in arrays.arrays.items()}
 
 
 def _with_formulas(term: Term) -> Term:
@@ -68,6 +68,10 @@ def _density(x: Term, law: Term) -> Term:
     return build.mul(height, build.indicator(build.logic("and", build.rel(low, r"\le", x), build.rel(x, r"\le", high))))
 
 
+def _is_shifted(term: Term) -> bool:
+    return any(index.op == "add" for node in term.walk() for index, _ in indexed(node))
+
+
 def no_formula(name: Term) -> UnsupportedError:
     shown = build.spell(name) if name.op == "sym" else (name_of(name) or "").replace("#", "i").removesuffix("{}")
     return UnsupportedError(f"no code can be written for {shown}, which has no formula; define it first")
@@ -89,23 +93,25 @@ class _Arrays:
         members = defaultdict(list)
         for node in (*program.nodes, *(definition.target for definition in program.definitions)):
             if node.op == "sym" and node.args:
-                members[node.data].append(node)
+                members[node.name].append(node)
         from_one = all(node.args[2] != build.num(0) for node in program.nodes if node.op in ("sum", "prod"))
         self.arrays = {name: self._array(own[0]) for name, own in members.items() if from_one and self._fits(own)}
         self._done: dict[tuple[Term, bool | None], Term] = {}
 
     def _fits(self, members: list[Term]) -> bool:
         first = members[0]
-        definitions = self.context.definitions.get(first.data, ())
+        definitions = self.context.definitions.get(first.name, ())
         if definitions and (len(definitions) > 1 or len(definitions[0].patterns) < len(first.args)):
             return False
+        if definitions and any(_is_shifted(own) for own in self.context.formulas(first)):
+            return False  # it may have fewer members than the axes in it have places
         return (
             (len(first.args) + len(build.real_axes(first)) <= 2 or not definitions)
-            and all((first.data, place) in self.counts for place in range(len(first.args)))
+            and all((first.name, place) in self.counts for place in range(len(first.args)))
             and all(member.shape == first.shape for member in members)
             and all(index.op == "sym" and not index.args for member in members for index in member.args)
             and not any(size.args for size in first.shape)
-            and first.data not in self.context.below(first.data)
+            and first.name not in self.context.below(first.name)
         )
 
     def _array(self, member: Term) -> Term:
@@ -126,7 +132,7 @@ class _Arrays:
         if (term, lifts) not in self._done:
             if lifts is None and term.op in BINDERS:
                 lifted = self.rewrite(term, True)
-                result = self.rewrite(term, False) if any(node.op in BINDERS for node in lifted.walk()) else lifted
+                result = self.rewrite(term, False) if not lifted.ops.isdisjoint(BINDERS) else lifted
             else:
                 result = self._with_arrays(term.with_args(tuple(self.rewrite(arg, lifts) for arg in term.args)))
                 result = self._lifted(result) if lifts else result
@@ -161,4 +167,4 @@ class _Arrays:
 
     def _hides(self, binder: Term) -> bool:
         """Whether its index stands in a definition, out of sight."""
-        return binder.args[1].data in self.context.below(*(name.data for name in binder.args[0].free))
+        return binder.args[1].name in self.context.below(*(name.name for name in binder.args[0].free))

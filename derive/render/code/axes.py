@@ -290,7 +290,7 @@ def _masked_count(index: Term, scope: Scope) -> Term | None:
         (
             high.args[1]
             for low, high in chains
-            if low == build.rel(ONE, r"\le", index) and high.data == r"\le" and high.args[0] == index
+            if low == build.rel(ONE, r"\le", index) and high.relation == r"\le" and high.args[0] == index
         ),
         None,
     )
@@ -305,5 +305,12 @@ def _count(index: Term, pattern: Term, body: Term, scope: Scope) -> Term | None:
     """How many members there are along one index of a family."""
     if (limits := scope.limits(index)) and limits[0] == ONE:
         return limits[1]
+    return _masked_count(index, scope) or axis_of(pattern, body)
+
+
+def axis_of(index: Term, body: Term) -> Term | None:
+    """The size of the axis that it runs along, if it is never shifted, and so may take every value there."""
+    if any(node.op == "add" and index in linear(node) for node in body.walk()):
+        return None
     cells = (place for node in body.walk() if node.op == "entry" for place in _places(node))
-    return _masked_count(index, scope) or next((size for own, size in cells if own == pattern), None)
+    return next((size for own, size in cells if own == index), None)

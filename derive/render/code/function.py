@@ -10,7 +10,7 @@ from derive.calculus.kinks import for_evaluation
 from derive.core import build
 from derive.core.term import BINDERS, MINUS_ONE, ONE, ZERO, Term
 from derive.errors import DeriveError, UnsupportedError
-from derive.numeric.names import Rule, split_offset
+from derive.numeric.evaluation.definitions import Rule, split_offset
 from derive.numeric.program import Program
 from derive.numeric.roles import family_counts
 from derive.render.code.arrays import as_arrays
@@ -63,10 +63,10 @@ class _Module:
         lows: dict[Term, list[int]] = defaultdict(list)
         for node in self.program.nodes:
             if node.op in BINDERS:
-                lows[node.args[1]].append(int(node.args[2].data) if node.args[2].op == "num" else 1)
+                lows[node.args[1]].append(int(node.args[2].value) if node.args[2].op == "num" else 1)
         for definition in self.program.definitions:
             starts = [own.indices for own in self.program.context.definitions[definition.name] if not own.patterns]
-            after = max((int(own[0].data) for own in starts if len(own) == 1 and own[0].op == "num"), default=0)
+            after = max((int(own[0].value) for own in starts if len(own) == 1 and own[0].op == "num"), default=0)
             for name, shift in map(split_offset, definition.indices):
                 if name in definition.patterns:
                     lows[name].append(min(after, 1) + 1 - shift)
@@ -84,7 +84,7 @@ class _Module:
             looked_into |= whole
             body, indices = loops.pop() if loops else (ONE, set())
             parts = (part for node in body.walk() for part in (node, *node.shape))
-            whole |= {part.data for part in parts if part.op == "sym" and part.args and indices & part.free}
+            whole |= {part.name for part in parts if part.op == "sym" and part.args and indices & part.free}
         return whole
 
     def _index(self, name: Term) -> Node:
@@ -95,7 +95,7 @@ class _Module:
         return self._indices[name]
 
     def _input(self, term: Term, first: int | None = None) -> Node:
-        key = term if first is None else term.data
+        key = term if first is None else term.name
         if key not in self.inputs:
             identifier = self.identifiers.new(plain_name(key))
             is_size = any(term in node.shape for node in self.program.nodes) if term.is_scalar else False
@@ -105,9 +105,9 @@ class _Module:
 
     def _name(self, term: Term, bound: Bound) -> Node:
         context, writer = self.program.context, self.writer
-        if term.data in self.whole:
+        if term.name in self.whole:
             return self._member(term, bound)
-        if bound and not context.below(term.data).isdisjoint(bound) and (body := context.unfold(term)):
+        if bound and not context.below(term.name).isdisjoint(bound) and (body := context.unfold(term)):
             return writer.full(body, bound)
         if term not in self._defined:
             body = context.unfold(term)
@@ -120,7 +120,7 @@ class _Module:
         return self._defined[term]
 
     def _member(self, term: Term, bound: Bound) -> Node:
-        if not self.program.rules(term.data):
+        if not self.program.rules(term.name):
             return self._given_member(term, bound)
         function = self._function(term)
         indices = [self.writer.full(index, bound) for index in term.args]
@@ -130,9 +130,9 @@ class _Module:
         return node
 
     def _given_member(self, term: Term, bound: Bound) -> Node:
-        members = [node for node in self.program.nodes if node.op == "sym" and node.data == term.data]
+        members = [node for node in self.program.nodes if node.op == "sym" and node.name == term.name]
         starts = [
-            shift + (int(base.data) if base.op == "num" else self.lows.get(base, 1 - shift))
+            shift + (int(base.value) if base.op == "num" else self.lows.get(base, 1 - shift))
             for member in members
             for base, shift in map(split_offset, member.args)
         ]
@@ -142,17 +142,17 @@ class _Module:
         return self.forms.node("{0}" + places, self._input(term, first), *positions, plain=term.is_scalar)
 
     def _function(self, member: Term) -> Function:
-        if member.data in self._functions:
-            return self._functions[member.data]
-        rules = self.program.rules(member.data)
+        if member.name in self._functions:
+            return self._functions[member.name]
+        rules = self.program.rules(member.name)
         general = rules[-1].definition
         names = [split_offset(index)[0] for index in general.indices]
         if len(set(names) & general.patterns) < len(names):
             names = [build.sym(f"i{place or ''}") for place in range(len(names))]
         indices = [self._index(name) for name in names]
-        function = Function(self.identifiers.new(plain_name(member.data)), [index.template for index in indices])
-        self._functions[member.data] = function
-        bound = {name.data: index for name, index in zip(names, indices, strict=True)}
+        function = Function(self.identifiers.new(plain_name(member.name)), [index.template for index in indices])
+        self._functions[member.name] = function
+        bound = {name.name: index for name, index in zip(names, indices, strict=True)}
         earlier = (node.args[0] for node in self.program.nodes if node.op == "sym" and node.name == member.name)
         has_start = (
             any(index == ZERO or split_offset(index)[1] < 0 for index in earlier) or split_offset(general.indices[0])[1]
@@ -166,7 +166,7 @@ class _Module:
             function.branches.append(self._branch(rule, names, bound))
         if function.branches[-1][0] is not None:
             function.branches.append((None, self._given_member(member.with_args(tuple(names)), bound)))
-        function.warming = self._warming(member.data, rules[-1]) if len(names) == 1 else None
+        function.warming = self._warming(member.name, rules[-1]) if len(names) == 1 else None
         return function
 
     def _branch(self, rule: Rule, names: list[Term], bound: Bound) -> tuple[Node | None, Node]:
@@ -189,7 +189,7 @@ class _Module:
 
     def _warming(self, name: str, rule: Rule) -> Node | None:
         members = (*self.program.nodes, *(own.target for own in self.program.definitions))
-        ends = [node.args[0] for node in members if node.op == "sym" and node.data == name]
+        ends = [node.args[0] for node in members if node.op == "sym" and node.name == name]
         last = next((end for end in ends if end.op == "sym" and end not in self.lows), self.counts.get((name, 0)))
         if last is None or not rule.direction:
             return None

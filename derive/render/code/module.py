@@ -85,7 +85,7 @@ def _measures(inputs: list[Input], counts: dict[tuple[str, int], Term]) -> Itera
     """The sizes that can be read off the arrays, and how."""
     for own in inputs:
         for axis in range(own.axes):
-            if (count := counts.get((own.term.data, axis))) and own.first == 1:
+            if (count := counts.get((own.term.name, axis))) and own.first == 1:
                 yield count, f"len({own.identifier}{'[0]' * axis})"
         for axis, size in enumerate(own.sizes):
             if not (own.axes and size.args):
@@ -105,4 +105,4 @@ def _size(size: Term) -> str:
     if size.op in ("add", "mul"):
         parts = (f"({_size(own)})" if own.op == "add" else _size(own) for own in size.args)
         return (" + " if size.op == "add" else " * ").join(parts).replace("-1 * ", "-").replace("+ -", "- ")
-    return str(size.data) if size.op == "num" else plain_name(size)
+    return str(size.value) if size.op == "num" else plain_name(size)

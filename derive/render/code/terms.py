@@ -184,7 +184,7 @@ class Writer:
         return self.forms.total(self.forms.times(left, self.forms.transpose(right)), 1 if term.op == "diag" else None)
 
     def _matpow(self, term: Term, bound: Bound) -> Node:
-        if term.args[1].op == "num" and term.args[1].data.denominator != 1:
+        if term.args[1].op == "num" and term.args[1].value.denominator != 1:
             raise UnsupportedError("no code can be written for a fractional power of a matrix")
         return self.forms.call("matpow", *(self.full(argument, bound) for argument in term.args))
 
@@ -285,11 +285,14 @@ class Writer:
             raise UnsupportedError("no code can be written for an infinite sum")
         with suppress(NeedsALoopError):
             return Axes(self.forms, self._context, self, self._combined, bound).whole(term)
-        if term.op.startswith("arg") or (term.op in ("maxover", "minover") and not term.is_scalar):
+        if term.op in ("maxover", "minover") and not term.is_scalar:
             return self._refuse(term, bound)
         index = self._index(name)
-        value = self.full(body, {**bound, name.data: index})
+        value = self.full(body, {**bound, name.name: index})
         loop = f"{{0}} for {index.template} in {{1}}"
+        if term.op in ("argmaxover", "argminover"):
+            template = f"{term.op[3:6]}({{1}}, key=lambda {index.template}: {{0}})"
+            return self.forms.node(template, value, self.members(low, high, bound), binds=index.template, plain=True)
         if term.op == "stack":
             listed = self.forms.node(
                 f"[{loop}]", self.forms.tensor(value), self.members(low, high, bound), binds=index.template
@@ -298,9 +301,9 @@ class Writer:
         return self.forms.node(f"{FOLDS[term.op]}({loop})", value, self.members(low, high, bound), binds=index.template)
 
     def _relation(self, term: Term, left: Node, right: Node) -> Node:
-        sign = COMPARISONS[term.data]
+        sign = COMPARISONS[term.relation]
         if left.op == "number":
-            left, sign, right = right, MIRRORED[term.data], left
+            left, sign, right = right, MIRRORED[term.relation], left
         if not (left.loose or right.loose) and left.plain and right.plain:
             left = self.forms.tensor(left)
         template = f"{{0:{EITHER}}} {sign} {{1:{EITHER}}}"
@@ -316,8 +319,8 @@ def _split_ones(factor: Term) -> tuple[Term, ...]:
 
 
 RULES: dict[str, Callable[[Writer, Term, Bound], Piece | Node]] = {
-    "num": lambda writer, term, bound: writer.forms.number(term.data),
-    "const": lambda writer, term, bound: writer.forms.node(f"math.{term.data}", op="number"),
+    "num": lambda writer, term, bound: writer.forms.number(term.value),
+    "const": lambda writer, term, bound: writer.forms.node(f"math.{term.name}", op="number"),
     "ones": lambda writer, term, bound: Piece(writer.forms.one, False),
     "zeros": lambda writer, term, bound: Piece(writer.forms.number(Fraction(0)), False),
     "identity": lambda writer, term, bound: writer.forms.call("identity", writer.full(term.rows, bound)),
