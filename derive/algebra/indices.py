@@ -7,6 +7,7 @@ from derive.core import build
 from derive.core.term import BINDERS, ONE, TWO, ZERO, Term
 
 Bounds = Mapping[Term, tuple[Term, Term]]  # the least and the greatest value of each index
+Ends = Mapping[Term, Container[Term]]  # the upper limits that each index has had
 
 # A sum that runs up to one of these stops short of the end of what it indexes.
 INDEX_NAMES = frozenset("ijlrst")
@@ -60,11 +61,13 @@ def _least(term: Term, bounds: Bounds) -> Term:
     return collected(term)
 
 
-def within(value: Term, low: Term, high: Term, bounds: Bounds | None = None, running: Container[Term] = ()) -> Term:
+def within(value: Term, low: Term, high: Term, bounds: Bounds | None = None, seen: Ends | None = None) -> Term:
     """The mask of `low ≤ value ≤ high`. With no `bounds`, a lone index or a numeral is a place in what it indexes.
 
-    That does not hold of a range that ends at an index, such as one of `running`.
+    That does not hold of a range that stops short: at an index, at a difference of sizes, or at another end than
+    the value was `seen` to run to.
     """
+    seen = seen or {}
     shift = linear(value).get(ONE, 0)
     name = collected(build.sub(value, build.num(shift)))
     if name.op == "sym":
@@ -74,7 +77,9 @@ def within(value: Term, low: Term, high: Term, bounds: Bounds | None = None, run
         is_placed and name != ZERO and low.op == "num" and low.value <= 1,
         is_placed
         and (name == ZERO or (shift <= 0 if high.op == "num" else linear(high).get(ONE, 0) >= 0))
-        and not any(own.name in INDEX_NAMES or own in running for own in high.free),
+        and not any(own.name in INDEX_NAMES or own in seen for own in high.free)
+        and min(linear(high).values(), default=0) >= 0
+        and (shift != 0 or high in seen.get(name, (high,))),
     )
     conditions = []
     for smaller, larger, is_presumed in zip((low, value), (value, high), presumed, strict=True):

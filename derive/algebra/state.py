@@ -30,7 +30,7 @@ class Normaliser:
         self.context = context
         self.rules = rules
         self.lifts = lifts  # whether sums over entries become matrix notation
-        self.indices: set[Term] = set()  # the names that were seen bound
+        self.indices: dict[Term, set[Term]] = {}  # the names that were seen bound, and up to what
         self.done: dict[Term, Term] = {}
         self.first: dict[Hashable, Term] = {}
         self.primitives: dict[Term, tuple[Fraction, Term]] = {}
@@ -43,7 +43,7 @@ class Normaliser:
         result = self.done.get(term)
         if result is None:
             if term.op in BINDERS:
-                self.indices.add(term.args[1])
+                self.indices.setdefault(term.args[1], set()).add(term.args[-1])
             node = term if term.op in ("diff", "stack") else term.with_args(tuple([self(arg) for arg in term.args]))
             rule = self.rules.get(term.op)
             self.done[term] = node  # so that rules that lead back here stop

@@ -210,7 +210,8 @@ class Reverse:
     def _through_definition(self, move: Move, g: Term) -> Flow:
         site = self._owner = move.site
         body = self.dependence.body(site.node)
-        self._values[body] = site.node
+        if all(each.binds(body) for each in site.ranges):  # or else the name has an index that is about to go
+            self._values[body] = site.node
         move.rule, move.adjoint = "definition", g
         return [(Site(body, site.ranges), self._held(move, body, g, at_layer=not _is_activation(body)))]
 

@@ -40,6 +40,7 @@ class Costs:
             own += [b.add(start, step, b.num(-1)) for start in starts for step in steps] * 2
             own += [b.add(start, shift) for start in starts for shift in (b.num(0), ONE)]
             own += [b.entry(LABELS, index) for index, count in scope.items() if count == N]
+            own += steps
         return self.random.choice(own or [ONE, TWO])
 
     def __call__(self, scope, depth):

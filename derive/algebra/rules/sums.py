@@ -96,7 +96,7 @@ def _delta(s: Normaliser, node: Term) -> Term | None:
                 part.op in WHOLE and own.denominator == 1 for part, own in linear(value).items()
             ):
                 rest = mul(*(other for other in factors(body) if other is not factor))
-                return mul(within(value, low, high, running=s.indices), build.substitute(rest, {index: value}))
+                return mul(within(value, low, high, seen=s.indices), build.substitute(rest, {index: value}))
     return None
 
 

@@ -148,8 +148,9 @@ def _add(term: Term, known: bool) -> Piece:
     parts: list[str] = []
     later: set[Term] = set()
     for arg, piece in zip(reversed(term.args), reversed(_side_by_side(term.args, known)), strict=True):
-        # A sum reaches over the terms after it that hold its index.
-        if piece.reaches and any(node.op in BINDERS and node.args[1] in later for node in arg.walk()):
+        # A sum reaches over the terms after it that hold its index, and an arg max would seem to reach over any.
+        is_place = bool(parts) and arg.op in ("argmaxover", "argminover")
+        if is_place or (piece.reaches and any(node.op in BINDERS and node.args[1] in later for node in arg.walk())):
             piece = bracket(piece)
         later |= arg.free
         parts.append(f" - {piece.text[1:]}" if piece.text[0] == "-" else f" + {piece.text}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from string import ascii_letters
 from typing import NamedTuple, Protocol
 
@@ -140,7 +140,12 @@ class Axes:
         write = self._whole if term.op == "rel" else self._spread
         parts = [write(arg, scope) for arg in term.args]
         axes = scope.ordered(*parts)
-        return Spread(self.combine(term, [self._aligned(part, axes) for part in parts]), axes)
+        nodes = [self._aligned(part, axes) for part in parts]
+        if term.op == "mul" and self.bound:
+            sizes = [self._number(_length(low, high)) for index, low, high in scope.ranges if index in axes]
+            if guarded := self.forms.guarded(nodes, partial(self.combine, term), sizes):
+                return Spread(guarded, axes)
+        return Spread(self.combine(term, nodes), axes)
 
     def _whole(self, term: Term, scope: Scope) -> Spread:
         """As `_spread`, but a sum of multiples of indices stays in whole numbers."""

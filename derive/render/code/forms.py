@@ -1,6 +1,7 @@
 """Arithmetic on nodes of code, in the forms that do not overflow where the formula as written would."""
 
 import re
+from collections.abc import Callable
 from fractions import Fraction
 
 from derive.core.operators import OPERATORS
@@ -167,6 +168,17 @@ class Forms(Graph):
         if value.op == "negative" and not value.name:
             return self.negative(self.masked(condition, value.args[0]))
         return self.where(condition, value, self.number(Fraction(0)))
+
+    def guarded(self, nodes: list[Node], product: Callable[[list[Node]], Node], sizes: list[Node]) -> Node | None:
+        """A product under a mask of a loop's index is not worked out where that fails: it may index out of range."""
+        guards = [node for node in nodes if node.op == "mask" and node.args[0].plain and node.loose]
+        if not guards or len(guards) == len(nodes):
+            return None
+        value = product([node for node in nodes if node not in guards])
+        zero = self.call("zeros", self.shape(sizes)) if sizes else self.node("0.0")
+        for guard in guards:
+            value = self.node("({0} if {1} else {2})", value, guard.args[0], zero, plain=not sizes)
+        return value
 
     def shape(self, sizes: list[Node]) -> Node:
         return sizes[0] if len(sizes) == 1 else self.listed(*sizes, brackets="()")

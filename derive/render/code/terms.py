@@ -88,7 +88,12 @@ class Writer:
     def _by_entry(self, term: Term, bound: Bound) -> Piece:
         pieces = [self.piece(arg, bound) for arg in term.args]
         is_full = any(piece.full and not arg.is_scalar for piece, arg in zip(pieces, term.args, strict=True))
-        return Piece(self._combined(term, [piece.node for piece in pieces]), is_full)
+        nodes = [piece.node for piece in pieces]
+        if term.op == "mul" and bound and "indicator" in term.ops and (is_full or term.is_scalar):
+            sizes = [self.full(size, bound) for size in build.real_axes(term) if is_full]
+            if guarded := self.forms.guarded(nodes, self._product_by_entry, sizes):
+                return Piece(guarded, is_full)
+        return Piece(self._combined(term, nodes), is_full)
 
     def _combined(self, term: Term, nodes: list[Node]) -> Node:
         """An entrywise term, from the nodes of its arguments."""
