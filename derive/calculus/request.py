@@ -112,9 +112,8 @@ def _letters(name: Term) -> str:
 def _labels_of_sizes(nodes: list[Term]) -> set[Term]:
     """The k of a size `d_k`, if it is nothing else. Any value will do for it."""
     sizes = {size for node in nodes for size in node.shape if size.op == "sym"}
-    return {index for size in sizes for index in size.args} - {
-        arg for node in nodes if node not in sizes for arg in node.args
-    }
+    labels = {index for size in sizes for index in size.args if index.op == "sym"}
+    return labels - {arg for node in nodes if node not in sizes for arg in node.args}
 
 
 def _values(derivation: Derivation, point: dict[Term, Any]) -> list[Any]:

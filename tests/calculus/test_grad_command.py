@@ -68,6 +68,11 @@ def test_undeclared_names_take_their_shapes_from_the_point():
     assert at({"R": [[1, 2]], "V": [[3, 5]]}, r"\|R - V\|_F^2", "--wrt", "V")["gradient_value"] == [[4, 6]]
 
 
+def test_one_layer_may_be_given_where_its_sizes_name_two():
+    let = ["--let", r"W^{[l]} \in \mathbb{R}^{n^{[l]} \times n^{[l-1]}}"]
+    assert at({"W^{[l]}": [[1, 2]]}, r"\|W^{[l]}\|_F^2", "--wrt", "W^{[l]}", *let)["gradient_value"] == [[2, 4]]
+
+
 def test_a_family_may_be_given_whole():
     let = ["--let", r"w, x_i \in \mathbb{R}^n"]
     found = at({"x_i": [[1, 0], [0, 2]], "w": [1, 1]}, r"\sum_{i=1}^m (w^\top x_i)^2", "--wrt", "w", *let)
