@@ -169,7 +169,7 @@ def real_text(options):
         process([*DERIVE, "check", paper], cache=cache)
         os.environ["DERIVE_CACHE_DIR"] = cache
         answer = median(editor.answer_times(paper))
-        paper.write_text(editor.edits(text)[0].replace("So $2 + 2 = 4$", "So $9 + 9 = 18$"), "utf-8")
+        paper.write_text(editor.edits(text)[0].replace("So $2 + 2 = 5$", "So $9 + 9 = 18$"), "utf-8")
         again = process([*DERIVE, "check", paper], cache=cache).processor
         yield imports("The first paper again, after a one-line edit", again, yardstick, 3)
         yield imports(

@@ -4,22 +4,23 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from derive.documents.assembly import Page
 from derive.documents.load import kind_of
 from derive.errors import DeriveError
 from derive.lsp import actions
-from derive.lsp.snapshots import Snapshot, check
+from derive.lsp.checking import Checker, load
+from derive.lsp.snapshots import Snapshot
 from derive.running.cache import Cache, cache_file
 from derive.running.runner import Checked
 
-PATIENCE = 0.5  # seconds between reports of a check that is still going on
+PATIENCE = 0.5  # seconds: between reports of a first check, and from an edit until the whole file is checked
 SUFFIXES = {"latex": ".tex", "tex": ".tex", "restructuredtext": ".rst", "rst": ".rst"}
 
 
@@ -35,7 +36,7 @@ class Server(LanguageServer):
         self._stale: dict[str, None] = {}  # the latest edit last
         self._edits = 0
         self._work: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._cache = Cache(cache_file())
+        self._checker = Checker(Cache(cache_file()))
         threading.Thread(target=self._serve, daemon=True).start()
         handlers: dict[str, Callable[..., object]] = {
             types.TEXT_DOCUMENT_DID_OPEN: lambda params: self._changed(params.text_document.uri),
@@ -97,24 +98,34 @@ class Server(LanguageServer):
         path, number, _ = texts[uri]
         reported = time.monotonic()
 
-        def publish(checked: Checked, page: Page, strict: bool) -> None:
+        def go_on() -> None:
             if self._edits != edits:
                 self._stale[uri] = None
                 raise _Outdated
-            self._snapshots[uri] = snapshot = Snapshot(
-                uri, number, page, checked, strict, self.workspace.position_codec
-            )
+
+        def publish(snapshot: Snapshot) -> None:
+            go_on()
+            self._snapshots[uri] = snapshot
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, snapshot.diagnostics(), number))
 
-        def on_progress(checked: Checked, page: Page, strict: bool) -> None:
+        def on_progress(snapshot: Snapshot) -> None:
             nonlocal reported
-            has_news = checked.owners[-1:] == [checked.done - 1] and checked.results[-1].fails(strict)
-            if self._edits != edits or (has_news and time.monotonic() > reported + PATIENCE):
-                publish(checked, page, strict)
+            go_on()
+            checked = snapshot.checked
+            has_news = checked.owners[-1:] == [checked.done - 1] and checked.results[-1].fails(snapshot.strict)
+            if has_news and earlier is None and time.monotonic() > reported + PATIENCE:
+                publish(snapshot)
                 reported = time.monotonic()
 
-        unsaved = {os.path.realpath(path): text for path, _, text in texts.values()}
-        publish(*check(path, unsaved, self._cache, on_progress))
+        document, page, strict = load(path, {os.path.realpath(path): text for path, _, text in texts.values()})
+        blank = Snapshot(uri, number, page, Checked(document), strict, self.workspace.position_codec)
+        earlier = self._snapshots.get(uri)
+        if earlier and (section := self._checker.edited_section(blank, earlier, go_on)):
+            publish(section)
+            with suppress(Empty):  # whoever is typing will have another edit soon
+                self._work.get(timeout=PATIENCE)()
+            go_on()
+        publish(self._checker.whole(blank, on_progress))
 
     def _current(self, uri: str) -> Snapshot | None:
         snapshot, now = self._snapshots.get(uri), self._texts.get(uri)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from lsprotocol import types
@@ -10,16 +10,11 @@ from pygls.workspace import PositionCodec
 
 from derive.checking.result import Result
 from derive.documents.assembly import Page
-from derive.documents.discovery import load_documents
-from derive.documents.load import Loader, configured_macros
-from derive.documents.model import Document
-from derive.errors import DeriveError, Span
+from derive.errors import Span
 from derive.notation.unicode import to_unicode
 from derive.render.coverage import unknown_macros
 from derive.render.findings import advice, headline, is_crash
-from derive.running.cache import Cache
-from derive.running.runner import Checked, Run, with_statements
-from derive.settings import find_settings
+from derive.running.runner import Checked
 
 Severity = types.DiagnosticSeverity
 
@@ -32,6 +27,7 @@ class Snapshot:
     checked: Checked
     strict: bool
     codec: PositionCodec
+    kept: tuple[types.Diagnostic, ...] = ()  # from an earlier text, for the sections that were not checked again
 
     def results(self) -> Iterator[Result]:
         return (result for result in self.checked.results if self.is_here(result.path))
@@ -63,7 +59,7 @@ class Snapshot:
             *(self._notice(warning, Severity.Warning) for warning in document.warnings),
             *(self._notice(warning, Severity.Information) for warning in unknown_macros(list(self.results()))),
         ]
-        return [*filter(None, map(self.diagnostic, self.results())), *filter(None, notices)]
+        return [*self.kept, *filter(None, map(self.diagnostic, self.results())), *filter(None, notices)]
 
     def diagnostic(self, result: Result) -> types.Diagnostic | None:
         if result.fails(self.strict) or is_crash(result):
@@ -106,21 +102,3 @@ class Snapshot:
         lines += [""] * bool(result.types) + [f"{to_unicode(name)}: {kind}" for name, kind in result.types]
         # As plain text, so that nothing in a document becomes a link or a picture.
         return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, "\n".join(lines)))
-
-
-def check(
-    path: str, unsaved: Mapping[str, str], cache: Cache, on_progress: Callable[[Checked, Page, bool], None]
-) -> tuple[Checked, Page, bool]:
-    """The file alone, as part of whatever it belongs to. Gives also its text, and whether its project is strict."""
-    real = os.path.realpath(path)
-    try:
-        settings = find_settings([path])
-        loader = Loader(configured_macros(settings.macros, settings.root), unsaved)
-        [document] = with_statements(load_documents([path], loader=loader), settings.let)
-    except DeriveError as error:
-        return Checked(Document(path, (), (error.message,))), Page(unsaved[real], path), False
-    known_as = next((part for part, _ in document.texts if os.path.realpath(part) == real), path)
-    run, page = Run([replace(document, only=frozenset([known_as]))], cache), Page(unsaved[real], known_as)
-    run.on_progress = lambda _: on_progress(run.checked[0], page, settings.strict)
-    run.check(jobs=1)
-    return run.checked[0], page, settings.strict

@@ -126,6 +126,11 @@ class Run:
         finally:
             self.cache.write()
 
+    def check_outline(self, outline: Outline) -> None:
+        """Of a run with one document, whose outline the caller has made."""
+        outline.look_up()
+        self._attempt(0, partial(self._check_here, 0, outline))
+
     def _tasks(
         self, waiting: Iterable[int], left: Mapping[int, list[Place]], cache: Path | None
     ) -> dict[tuple[int, int], Callable[[], Any]]:

@@ -28,11 +28,12 @@ class _Kept:
 
 
 class Outline:
-    def __init__(self, document: Document, cache: Cache) -> None:
+    def __init__(self, document: Document, cache: Cache, start: Session | None = None) -> None:
+        """`start` has read what comes before the document's formulas."""
         self.document = document
         self.cache = cache
         self.findings: dict[Place, Finding] = {}
-        self._session = Session()
+        self._session = start.copy() if start else Session()
         self.steps = self._session.outline(document)
 
     def look_up(self) -> list[Place]:

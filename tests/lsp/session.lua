@@ -63,6 +63,20 @@ local ok, problem = pcall(function()
   vim.cmd("hide edit chapter.tex")
   seen.redefined = diagnostics(function(found) return #found > 0 end)
 
+  open("sections.md")
+  local publish, lines = vim.lsp.get_client_by_id(client).handlers, {}
+  local keep = publish["textDocument/publishDiagnostics"]
+  publish["textDocument/publishDiagnostics"] = function(problem, result)
+    keep(problem, result)
+    local found = vim.tbl_map(function(one) return one.range.start.line end, result.diagnostics)
+    table.sort(found)
+    if result.uri == vim.uri_from_bufnr(0) and #found == 3 then table.insert(lines, found) end
+  end
+  diagnostics(function(found) return #found == 2 end)
+  vim.api.nvim_buf_set_lines(0, 6, 6, false, { "$7 + 7 = 15$", "" })
+  assert(vim.wait(60000, function() return #lines == 2 end, 5), "the section and then the whole were expected")
+  seen.sections = lines
+
   open("hole.md")
   seen.filled = act(4, 3, "derivation")
   seen.filled.hover = ask("textDocument/hover", { position = { line = 4, character = 2 } }).contents.value

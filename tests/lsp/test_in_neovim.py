@@ -12,6 +12,7 @@ import pytest
 FILES = {
     "main.tex": "\\documentclass{book}\n\\newcommand{\\sq}[1]{#1^2}\n\\begin{document}\\input{chapter}\n",
     "chapter.tex": "😀 é $a^2 + 2ab + b^2 = \\sq{(a - b)}$\n\n",
+    "sections.md": "".join(f"# Part\n\n${n} + {n} = {2 * n + n % 2}$\n\n" for n in (1, 2, 3, 4)),
     "hole.md": "A gradient:\n\n$$\n\\begin{aligned}\n\\nabla_w \\|Xw - y\\|^2 &= ?\n\\end{aligned}\n$$\n",
 }
 
@@ -57,3 +58,7 @@ def test_a_hole_is_filled_with_steps_that_hold(seen):
     filled = seen["filled"]
     assert "?" not in filled["text"] and filled["text"].count("&=") > 1 and r"2 X^\top (X w - y)" in filled["text"]
     assert not filled["diagnostics"] and filled["hover"].startswith(("proved", "tested"))
+
+
+def test_the_edited_section_comes_first_and_the_other_alarms_keep_their_steps(seen):
+    assert seen["sections"] == [[2, 6, 12]] * 2
