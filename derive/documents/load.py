@@ -122,9 +122,9 @@ class Loader:
         """Its main file's document, of which `only` the chapter and what that takes in is to be checked."""
         real, text = os.path.realpath(path), self.read(path)
         named = chapters.named_main(text, path)
-        if named and not os.path.isfile(named):
+        mains = [named] if named and os.path.isfile(named) else self._mains_of(real, path)
+        if named and not mains:
             return _warned(self.load(path), f"{path}: its main file {named} was not found, so is not read")
-        mains = [named] if named else self._mains_of(real, path)
         if len(mains) > 1:
             advice = f'name one in its first line, as "% !TEX root = {os.path.relpath(mains[0], Path(path).parent)}"'
             return _warned(self.load(path), f"{path}: {' and '.join(mains[:2])} both take it in; {advice}")

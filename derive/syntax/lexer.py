@@ -48,6 +48,7 @@ _TOKEN = re.compile(
     | $)""",
     re.VERBOSE | re.DOTALL,
 )
+_STATES = re.compile(r"[=<>&]|\\(?:\\|[lgn]eq?\b|in\b|sim\b)")
 _THOUSANDS = re.compile(r"(?:(?:\{,\}|\\[,; ]|,\\!|[,\u2009\u202f])[0-9]{3}(?![0-9])){1,9}+(?:\.[0-9]+)?(?!,[0-9])")
 _DECIMAL_COMMA = re.compile(r"\{,\}([0-9]+)")
 _OPENING_BRACE = re.compile(r"\s*\{")
@@ -62,7 +63,26 @@ _SCRIPT_MARKS = {"<super>": "^", "<sub>": "_"}
 
 def tokenize(latex: str) -> list[Token]:
     """Never raises. Only white space and comments leave no token."""
-    return _Lexer(latex).read(0, len(latex))
+    tokens = _Lexer(latex).read(0, len(latex))
+    return _whole_asides(tokens, latex) if "\\text" in latex or "\\mbox" in latex else tokens
+
+
+def _whole_asides(tokens: list[Token], latex: str) -> list[Token]:
+    r"""`\text{(applied to } x \text{)}` is one remark, unless a relation in it makes it a condition."""
+    joined: list[Token] = []
+    opened = None
+    for token in tokens:
+        if opened is not None and token.kind == "prose" and token.text.count(")") > token.text.count("("):
+            first = joined[opened]
+            between = latex[first.end : token.start]
+            if between.count("{") == between.count("}") and not _STATES.search(between):
+                del joined[opened:]
+                token = Token("prose", f"{first.text}{between}{token.text}", first.start, token.end)
+            opened = None
+        elif token.kind == "prose" and re.match(r"\s*\([A-Za-z]{2}[^)]*$", token.text):
+            opened = len(joined)
+        joined.append(token)
+    return joined
 
 
 class _Lexer:
@@ -83,6 +103,9 @@ class _Lexer:
                     continue
                 self.open_brackets += (text in (r"\{", r"\langle")) - (text in (r"\}", r"\rangle"))
                 text = "\\ " if text[1].isspace() else text
+            elif text == '"' and tokens and tokens[-1].end == start and latex.startswith("(", position):  # `f"(x)`
+                self._spell("''", start, position)
+                continue
             elif kind == "char":
                 self.open_brackets += (text in "([") - (text in ")]")
                 text = "..." if text.startswith("..") else text

@@ -14,6 +14,7 @@ from derive.syntax.words import BARE_CONNECTIVES, COUNTS, FUNCTIONS, split_lette
 
 IN_SCRIPT = "script"  # in place of a font: scripts have none, and no connectives
 _SNAKE_CASE = re.compile(r"(?:\\_[a-zA-Z][a-zA-Z0-9]*)+")
+_SUBJECT_TO = re.compile(r"\. ?t\.")
 _LOG_BASE = re.compile(r"(?:2|10)(?=\()")  # `log2(x)`, as programmers type it
 _OVERSTRUCK = re.compile(r"(?:\s*\\!)+\s*([ENPR])(?![A-Za-z])")  # `I\!R`, from before there was `\mathbb`
 
@@ -143,6 +144,9 @@ class Reader:
             out.append(
                 Token(kind, run + (rest[0] if kind == "name" else rest[0].replace("\\", "")), token.start, self.end)
             )
+            return
+        if run == "s" and self.next_is(".") and self.skip(_SUBJECT_TO):
+            out.append(Token("link", "s.t.", token.start, self.end))
             return
         if run == "log" and (base := self.skip(_LOG_BASE)):
             number = Token("number", base[0], *base.span())

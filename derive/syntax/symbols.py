@@ -65,6 +65,7 @@ ALIASES = _pairs(r"""
     \varPhi \Phi \varPsi \Psi \varOmega \Omega
     \dfrac \frac \tfrac \frac \cfrac \frac \nicefrac \frac \sfrac \frac \dbinom \binom \tbinom \binom
     \widehat \hat \widetilde \tilde \overline \bar \overrightarrow \vec \widecheck \check
+    \hdots \dots \dotsi \dots \colonequals := \equalscolon =: \mfrac \frac \Vec \vec \Hat \hat \Bar \bar \Tilde \tilde
     \cr \\ \newline \\ \stackrel \overset
 """)
 
@@ -93,7 +94,7 @@ TEXT_COMMANDS = frozenset(
 SPACES = {
     "~": 1.0, "\\ ": 1.0, r"\;": 1.0, r"\:": 0.7, r"\>": 0.7, r"\,": 0.5, r"\!": -0.5, r"\space": 1.0,
     r"\thinspace": 0.5, r"\medspace": 0.7, r"\thickspace": 1.0, r"\enspace": 2.0, r"\quad": 4.0, r"\qquad": 8.0,
-    r"\hfill": 8.0, r"\negthinspace": -0.5,
+    r"\enskip": 2.0, r"\hfill": 8.0, r"\negthinspace": -0.5,
 }  # fmt: skip
 GAP_WIDTH = 2.0
 
@@ -121,7 +122,8 @@ COLOURS = frozenset({r"\color", r"\textcolor", r"\colorbox"})
 # Commands that stand for their argument.
 WRAPPERS = frozenset(
     r"\boxed \mathop \mathrel \mathbin \mathord \mathopen \mathclose \mathpunct \mathinner \smash \mathclap \mathllap "
-    r"\mathrlap \ensuremath \lefteqn \shoveleft \shoveright \cancel \bcancel \xcancel \bbox".split()
+    r"\mathrlap \ensuremath \lefteqn \shoveleft \shoveright \cancel \bcancel \xcancel \bbox "
+    r"\hiderel \eqalign".split()
 )
 
 FUNCTION_COMMANDS = frozenset(

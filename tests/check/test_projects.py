@@ -143,9 +143,12 @@ def test_a_star_in_a_pattern_stops_at_a_slash(folder, verdicts):
     [
         (r"\vect{x} + \vect{\theta}", r"\boldsymbol{x} + \boldsymbol{\theta}"),
         (r"\bfx + \calD", r"\mathbf{x} + \mathcal{D}"),
+        (r"\bbE + \vpi", r"\mathbb{E} + \boldsymbol{\pi}"),
+        (r"\cost_t = 2 \cost", r"\mathit{cost}_t = 2 \mathit{cost}"),
+        *((same, same) for same in (r"p(a \given b) = A^\trp + B^{\trp} + C\trp", r"y = \slope_w f")),
         (r"\tp(x)", r"\mathit{tp}(x)"),
         (r"\underE{x \sim p}{f}", r"\mathbb{E}_{x \sim p}\left[f\right]"),
-        *((same, same) for same in (r"\sq{x}", r"\vect{x + y}", r"\tp(x) + \tp", r"\underE{x}{f}", r"\mp \mu(x)")),
+        *((same, same) for same in (r"\sq{x}", r"\vect{x + y}", r"\tp(x) + a \tp b", r"\underE{x}{f}", r"\mp \mu(x)")),
     ],
 )
 def test_a_macro_with_no_definition_is_guessed_only_where_its_use_leaves_no_doubt(folder, typed, read):

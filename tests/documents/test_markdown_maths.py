@@ -68,6 +68,7 @@ ESCAPES = [
     (r"$\\{0, 1\\}$", r"\{0, 1\}"),
     (r"$\sum\_i x\_i$", r"\sum_i x_i"),
     (r"$\text{a\_b} + learning\_rate$", r"\text{a\_b} + learning\_rate"),
+    (r"\\(f\(x_\{t}\) \in \left\\{ 1 \right\\}\\)", r"f(x_{t}) \in \left\{ 1 \right\}"),
     (r"$a &lt; b$", "a < b"),
     (r"$$a &= b \\\\ &= c$$", r"a &= b \\ &= c"),
     (r"$$a &= b \\\ &= c$$", r"a &= b \\ &= c"),

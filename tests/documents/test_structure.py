@@ -152,3 +152,8 @@ def test_code_is_no_formula(text):
 def test_an_evaluation_bar_takes_its_bracket():
     [formula] = document_from_text(r"\usepackage{physics}$\eval[x^2|_0^2$", "a.tex").formulas
     assert "".join(formula.latex.split()) == r"\left.x^2\right|_0^2"
+
+
+def test_a_transpose_that_its_author_draws():
+    [formula] = document_from_text(r"$\def\T{^{\mathpalette\up{\intercal}}} A\T$").formulas
+    assert formula.latex == r"A^\top"

@@ -92,11 +92,17 @@ _ESCAPE = re.compile(
     r"|\\\\(?P<doubled>[{}|,;:!%A-Za-z()\[\] ])?"
     r"|\\(?P<escaped>[_*<])|\\.|(?P<entity>&(?:lt|gt|amp|nbsp|vert|ast|#\d{2,5}|#x[0-9a-fA-F]{2,4});)"
 )
+# No formula has these as they stand: `f\(x\)`, `x_\{t}`, `\left\\{`, `\\\}`.
+_ESCAPED_BRACKET = re.compile(
+    r"(?<!\\)\\(?=[][()])|(?<=[_^])\\(?=\{[^{}\\]*\})|(?<=[_^])\\\\(?=\{[^{}\\]*\})"
+    r"|(?P<brace>(?:(?<=\\left)|(?<=\\right))\\{2,3}(?=[{}|])|(?<!\\)\\{3}(?=\}))"
+)
 _BACKSLASHES = re.compile(r"(\\++)(.?)", re.DOTALL)
 
 
 def unescape(body: Traced, doubled: bool = False) -> Traced:
     r"""Undo what authors type to get a formula past Markdown: `\_`, `\*`, `\\{`, and `\\\\` to end a row."""
+    body = body.sub(_ESCAPED_BRACKET, lambda found: "\\" * bool(found["brace"]))
     runs = {(len(slashes), following) for slashes, following in _BACKSLASHES.findall(body.text)}
     commands = {length for length, following in runs if following.isalpha()}
     has_rows = "\\begin" in body.text or "&" in body.text or "\\substack" in body.text

@@ -224,6 +224,13 @@ class Macros:
                 macro = self._table.get(macro.body[0], Macro((_FINAL + macro.body[0],)))
             if macro and _INDEPENDENCE.fullmatch(name) and not macro.parameters and _DRAWN.search("".join(macro.body)):
                 macro = Macro((r"\perp",))
+            elif (
+                macro
+                and not macro.parameters
+                and _DRAWN.search("".join(macro.body))
+                and {r"\top", r"\intercal"} & set(macro.body)
+            ):
+                macro = Macro(("^", r"\top") if "^" in macro.body else (r"\top",))
             if _STRUCTURE.fullmatch(name) or (macro and not _PROGRAMMING.isdisjoint(macro.body)):
                 macro = None
             if macro is None or macro.body == (_FINAL + r"\relax",):

@@ -6,10 +6,16 @@ from collections.abc import Iterable
 
 from derive.documents.macros.definitions import GROUP
 from derive.syntax.commands import is_known
+from derive.syntax.symbols import GREEK
 
 _COMMAND = re.compile(r"\\(?:[A-Za-z]+|.)")
 _BOLD = re.compile(r"\\(?:v|m|b|bf|vec|vect|vector|mat|matr|mtx|bold|bvec|tens|tensor)")
 _BOLD_LETTER = re.compile(r"\\(?:bf|b|v|m)([A-Za-z])")
+_BLACKBOARD_LETTER = re.compile(r"\\bb([A-Z])")
+_BOLD_GREEK = re.compile(rf"\\(?:bf|bm|b|v)({'|'.join(letter[1:] for letter in GREEK)})")
+# What stands between these is a value by itself, which no operator, bar or transpose is.
+_BEFORE_A_VALUE = re.compile(r"(?:^|[=<>+,(&-]|\\[lg]eq?|\\frac\{|\}\{)\s*$")
+_AFTER_A_VALUE = re.compile(rf"(?:_(?:\w|{GROUP}))?\s*(?:$|[=<>+,)&}}-]|\\[lg]eq?\b|\\in\b|\\right\))")
 _SCRIPT_LETTER = re.compile(r"\\(?:cal|c)([A-Z])")
 _HATTED_LETTER = re.compile(r"\\hat([A-Za-z])")
 _EXPECTATION = re.compile(r"\\[a-z]*(?:E|Exp|[eE]xpect\w*)(?:[A-Z][a-z]*)?")
@@ -41,7 +47,22 @@ def _guess(name: str, uses: list[tuple[str, int]]) -> str | None:
         return r"\mathbb{E}_{#1}\left[#2\right]" if draws else None
     if any(latex[end : end + 20].lstrip().startswith("{") for latex, end in uses):
         return None
-    for pattern, font in ((_BOLD_LETTER, r"\mathbf"), (_SCRIPT_LETTER, r"\mathcal"), (_HATTED_LETTER, r"\hat")):
+    for pattern, font in (
+        (_BOLD_LETTER, r"\mathbf"),
+        (_SCRIPT_LETTER, r"\mathcal"),
+        (_HATTED_LETTER, r"\hat"),
+        (_BLACKBOARD_LETTER, r"\mathbb"),
+    ):
         if letter := pattern.fullmatch(name):
             return f"{font}{{{letter[1]}}}"
-    return rf"\mathit{{{name[1:]}}}" if always(_CALL) and len(name) > 2 else None
+    if letter := _BOLD_GREEK.fullmatch(name):
+        return rf"\boldsymbol{{\{letter[1]}}}"
+    if name == r"\grad":
+        return r"\nabla"
+    is_value = any(
+        latex != name
+        and _AFTER_A_VALUE.match(latex, end)
+        and _BEFORE_A_VALUE.search(latex[max(0, end - len(name) - 12) : end - len(name)])
+        for latex, end in uses
+    )
+    return rf"\mathit{{{name[1:]}}}" if (is_value or always(_CALL)) and len(name) > 2 and "dots" not in name else None

@@ -40,6 +40,14 @@ PACKAGES = {
         for name in _TAKE_A_POWER
     )
     + r"\NewDocumentCommand\physicsof{m d()}{\IfValueTF{#2}{^{#1}(#2)}{[#1]}}",
+    "breqn": r"\NewDocumentCommand\condition{s o m}{,\quad\text{#3}}",
+    "braket": r"\def\Set#1{\{#1\}} \let\set\Set",
+    **dict.fromkeys(
+        ("esdiff", "diffcoeff"),
+        r"""\def\diffpower#1{\IfValueT{#1}{^{#1}}}
+        \NewDocumentCommand\diff{o m m}{\frac{d\diffpower{#1}#2}{d#3\diffpower{#1}}}
+        \NewDocumentCommand\diffp{o m m}{\frac{\partial\diffpower{#1}#2}{\partial#3\diffpower{#1}}}""",
+    ),
     "siunitx": r"\NewDocumentCommand\num{o m}{#2}",
     "mleftright": r"\def\mleft{\left} \def\mright{\right}",
     "empheq": r"\newenvironment{empheq}[2][]{\begin{align}}{\end{align}}",

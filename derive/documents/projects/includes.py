@@ -17,6 +17,7 @@ MAX_INPUT_DEPTH = 15
 
 _ONLY_DEFINES = (".html", ".js", ".tex", ".sty", ".yml", ".yaml", ".liquid")  # when a page includes it
 _MAY_BE_MATHS = re.compile(r"(?i)math|macro|tex|\.(?:q?md|rst|txt|inc)$")  # a theme's parts may be installed elsewhere
+_HOLD_NO_FORMULAS = (".clo", ".cfg", ".pgf", ".tikz", ".pdf_tex", ".eps_tex", ".bbl")
 _IN_DISTRIBUTIONS = frozenset("glyphtounicode epsf xy xypic pictex insbox amssym amssym.def psfig".split())
 
 
@@ -88,7 +89,7 @@ class Includes:
     def _input(self, mark: Mark, page: Page, assembly: Assembly) -> None:
         r"""Inside `\import{ch/}{one}` and `\subfile{ch/one}`, a name is looked for in `ch` first."""
         folder, _, name = mark.body.text.replace('"', "").rpartition("}{")
-        if "#" in name or name in _IN_DISTRIBUTIONS:
+        if "#" in name or name in _IN_DISTRIBUTIONS or name.endswith(_HOLD_NO_FORMULAS):
             return
         name = os.path.join(folder, name)
         is_relative = page.text.startswith(r"\sub", mark.start) or not folder
