@@ -109,7 +109,8 @@ class _Question:
                 )
         if exact and exact.status != "undecided":
             # The smaller counterexample is easier to check, and is confirmed with many digits.
-            return reduced if exact.status == reduced.status and not (exact.failed and may_count) else exact
+            shown = reduced if exact.status == reduced.status and not (exact.failed and may_count) else exact
+            return replace(shown, steps=reduced.steps + exact.steps)
         is_general = not may_count or (
             self.relation == "=" and reduced.status == "holds" and "rank" not in sampler.stated.ops
         )

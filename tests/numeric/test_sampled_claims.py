@@ -12,14 +12,18 @@ LINES = Path(__file__).with_name("claims.txt").read_text(encoding="utf-8").split
 CLAIMS = [line for line in LINES if line and not line.startswith("#")]
 
 
-def judged(line, seed=""):
+def posed(line):
     *statements, claim = line.split(maxsplit=1)[1].split(";")
     scope = Scope()
     for statement in statements:
         scope.let(statement)
     relation = next(sign for sign in ("=", r"\ne", r"\le", r"\ge", "<", ">") if f" {sign} " in claim)
-    posed = scope.pose(*claim.split(f" {relation} "))
-    return compare(posed.terms[0], relation, posed.terms[1], posed.context, seed=seed)
+    found = scope.pose(*claim.split(f" {relation} "))
+    return found.terms[0], relation, found.terms[1], found.context
+
+
+def judged(line):
+    return compare(*posed(line))
 
 
 @pytest.mark.parametrize("line", CLAIMS)

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from terms import GE, LE, det, exp, f, given, log, member, norm, sin, size, square, tanh, total, trace, variance
 
 from derive.core import build as b
 from derive.core.build import add, diff, div, entry, matmul, mul, neg, num, over, power, rel, sub, sym, transpose
@@ -21,50 +22,10 @@ r = sym("r", shape=(m, ONE))
 A, B = (sym(name, shape=(n, n)) for name in "AB")
 X = sym("X", shape=(m, n))
 R, S = sym("R"), sym("S")
-LE, GE = r"\le", r"\ge"
-
-
-def given(*items, random=()):
-    definitions = {}
-    for item in items:
-        if isinstance(item, Definition):
-            definitions[item.name] = (*definitions.get(item.name, ()), item)
-    return Context(definitions, tuple(item for item in items if isinstance(item, Term)), frozenset(random))
-
-
-def function(name):
-    return lambda *arguments: apply(name, *arguments)
-
-
-exp, log, sin, cos, tanh, det, trace, size = map(function, ["exp", "log", "sin", "cos", "tanh", "det", "trace", "abs"])
-
-
-def square(term):
-    return power(term, TWO)
-
-
-def norm(term, order=TWO):
-    return apply("norm", term, order)
-
-
-def total(body, index=i, high=n, low=ONE):
-    return over("sum", body, index, low, high)
-
-
-def member(name):
-    return lambda *indices: sym(name + "_{" + "#" * len(indices) + "}", *indices)
-
-
-def f(*arguments):
-    return b.call("f", *arguments)
 
 
 def slope(name, argument, order=1):
     return b.entrywise(name, order, argument)
-
-
-def variance(term):
-    return b.expect(square(sub(term, b.expect(term))))
 
 
 a, z, s, q, state = map(member, "azsqh")

@@ -74,6 +74,11 @@ def integral(integrand: Integrand, low: Value, high: Value, frame: Frame) -> Val
         raise FloatsOnlyError
     if is_array(low) or is_array(high):
         return _between_lanes(integrand, low, high, frame)
+    if frame.run.is_scanning:
+        ends = [end for end in (low, high) if abs(end) < math.inf]
+        return integrand.function(
+            frame, sum(ends) / 2 if len(ends) == 2 else sum(ends) + math.copysign(0.6, low + high)
+        )
     if low == high:
         return integrand.function(frame, low) * 0
     if low > high:

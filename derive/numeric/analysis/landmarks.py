@@ -67,16 +67,16 @@ def _rounded(zero: float) -> float:
 
 def _switches(function: Function, grid: Value, frame: Frame, has_branches: bool) -> Value | None:
     """A column for each that varies along the grid."""
-    run, outer = frame.run, frame.run.switches
+    run, outer, effort = frame.run, frame.run.switches, frame.run.effort
     run.budget.charge(ROUND_STEPS)
     seen: dict[Term, list[Value]] = {}
-    run.switches = seen
+    run.switches, run.is_scanning = seen, True
     results = None
     try:
         with lenient(), suppress(ArithmeticError):
             results = together(function, grid, frame)
     finally:
-        run.switches = outer
+        run.switches, run.is_scanning, run.effort = outer, False, effort
     if results is None:
         if has_branches and frame.lanes > 1:
             raise VaryingError

@@ -1,20 +1,19 @@
-"""Where a function is least, under constraints. Two searches that never meet must agree on it."""
+"""Where a function is least, under constraints. Two of several searches that never meet must agree on it."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
 from random import Random
 
 import numpy as np
 
-from derive.numeric.analysis.evolution import generations, uniforms
+from derive.numeric.analysis.evolution import uniforms
 from derive.numeric.arithmetic.values import DivergenceError, UnsettledError, Value, lenient
 
-ISLANDS = 3
+FIRST_LOOK = 256
 MAX_COORDINATES = 30
-MAX_GENERATIONS = 500
-RUNAWAY = 1e12
+MAX_GENERATIONS = 300
+RUNAWAY = 1e9
 AGREEMENT = 2e-5
 PROJECTIONS = 12
 
@@ -40,35 +39,59 @@ def least(problem: Problem) -> Optimum:
     count = problem.coordinates
     if count > MAX_COORDINATES:
         raise UnsettledError("an optimum over so many numbers cannot be searched for", hint="size")
-    random, members = Random(0), 24 + 8 * count
-    # Most start near the origin, and some far out.
-    reach = np.where(np.arange(members) % 4, 3, 1e4 ** uniforms(random, ISLANDS, members))[..., None]
-    start = (2 * uniforms(random, ISLANDS, members, count) - 1) * reach
-    start[:, 1::8] = abs(start[:, 1::8]) / 3
+    random = Random(0)
 
-    def heights(points: Value) -> Value:
+    def ranked(points: Value) -> tuple[Value, Value]:
+        """Islands × members × coordinates, best first; and for each, how far it is from being allowed, and its height."""
         rows = points.reshape(-1, count)
         excess = _project(problem.residual, rows) if problem.residual else np.zeros(len(rows))
         if problem.excess:
             excess = excess + np.maximum(problem.excess(rows), 0).sum(axis=1)
         both = np.stack((excess, problem.height(rows)[:, 0]), axis=-1)
         both[np.isnan(both).any(axis=1)] = math.inf
-        return both.reshape(*points.shape[:2], 2)
+        both = both.reshape(*points.shape[:2], 2)
+        order = np.lexsort((both[..., 1], both[..., 0]), axis=1)[..., None]
+        return np.take_along_axis(rows.reshape(points.shape), order, 1), np.take_along_axis(both, order, 1)
 
     with lenient():
-        first = heights(start)
-        usual = np.nan_to_num(np.median(first[..., 1]), posinf=0)
-        for points, now in islice(generations(heights, start, random, first), MAX_GENERATIONS):
-            best, half = points[:, 0], points[:, : members // 2]
-            if ((abs(best).max(axis=1) > RUNAWAY) & (now[:, 0, 0] == 0) | (now[:, 0, 1] == -math.inf)).any():
-                raise DivergenceError("there is no optimum: the value keeps improving without end", hint="positive")
-            widths = abs(half - best[:, None]).max(axis=(1, 2))
-            is_level = now[:, members // 2, 1] - now[:, 0, 1] <= 1e-15 * abs(now[:, 0, 1])
-            if ((widths <= 1e-9 * (abs(best).max(axis=1) + 1e-2)) | (is_level & (now[:, 0, 0] == 0))).all():
-                break
-        else:
-            raise UnsettledError("an optimum was not found", hint="definite")
-    return _agreed(best, now[:, 0], widths, usual)
+        # Most of the first look is near the origin, and some is far out.
+        reach = np.where(np.arange(FIRST_LOOK) % 4, 3, 1e5 ** uniforms(random, FIRST_LOOK))[:, None]
+        look = (2 * uniforms(random, FIRST_LOOK, count) - 1) * reach
+        look[1::8] = abs(look[1::8]) / 3
+        points, now = ranked(look[None])
+        best, usual = points[0, 0], np.nan_to_num(np.median(now[0, :, 1]), posinf=0)
+        starts = np.array([best, best, -best, points[0, FIRST_LOOK // 8]])
+        places, lows, widths = _adapt(ranked, starts, random)
+    return _agreed(places, lows, widths, usual)
+
+
+def _adapt(ranked: Callable[[Value], tuple[Value, Value]], means: Value, random: Random) -> tuple[Value, Value, Value]:
+    """Each island is a normal law that is refitted to the best of its draws, as in CMA-ES's rank-μ update."""
+    islands, count = means.shape
+    members = 24 + 12 * count
+    weights = np.log(members // 4 + 0.5) - np.log(np.arange(1, members // 4 + 1))
+    weights = (weights / weights.sum())[:, None]
+    rate = min(0.85, 2.5 / (weights**2).sum() / (count + 2) ** 2)
+    roots = np.eye(count) * (0.3 * abs(means).max(axis=1) + 0.3)[:, None, None]
+    for _ in range(MAX_GENERATIONS):
+        radii, angles = uniforms(random, 2, islands, members // 2, count)
+        normals = np.sqrt(-2 * np.log(radii)) * np.cos(2 * np.pi * angles)
+        points, now = ranked(means[:, None] + np.concatenate((normals, -normals), axis=1) @ roots)
+        best, elite = points[:, 0], points[:, : len(weights)]
+        is_allowed = now[:, len(weights), 0] == 0
+        if (is_allowed & ((abs(best).max(axis=1) > RUNAWAY) | (now[:, 0, 1] == -math.inf))).any():
+            raise DivergenceError("there is no optimum: the value keeps improving without end", hint="positive")
+        widths = abs(elite - best[:, None]).max(axis=(1, 2))
+        is_level = is_allowed & (now[:, len(weights), 1] - now[:, 0, 1] <= 1e-15 * abs(now[:, 0, 1]))
+        is_done = (widths <= 1e-9 * (abs(best).max(axis=1) + 1e-2)) | is_level | (now[:, 0, 0] == math.inf)
+        if is_done.all():
+            return best, now[:, 0], widths
+        # Steps are measured from the old mean, so that the law stretches along a slope.
+        steps = (elite - means[:, None]) * np.sqrt(rate * weights)
+        refitted = np.linalg.qr(np.nan_to_num(np.concatenate((roots * math.sqrt(1 - rate), steps), axis=1)), mode="r")
+        roots = np.where(is_done[:, None, None], roots, refitted)
+        means = np.where(is_done[:, None], means, (elite * weights).sum(axis=1))
+    raise UnsettledError("an optimum was not found", hint="definite")
 
 
 def _agreed(places: Value, lows: Value, widths: Value, usual: float) -> Optimum:

@@ -36,8 +36,12 @@ def series(term: Function, start: int, frame: Frame, is_scalar: bool, horizon: i
     negligible = 1e-17 if backend is FLOATS else 1e-40
     most = max(MAX_TERMS if can_look_far else MAX_COUNTED_TERMS, 4 * horizon)
     count = MIN_TERMS << (max(horizon - start, 0) // (MIN_TERMS // 2)).bit_length()
+    effort = run.effort
     terms, far = _terms(term, start, start + count, frame), None
+    # With more digits, few terms are needed.
+    effort += 4 * (run.effort - effort)
     while True:
+        run.effort = min(run.effort, effort) if backend is FLOATS else run.effort
         sizes = abs(terms).max(axis=(-2, -1), keepdims=True)
         top, tail, before = (
             sizes.max(axis=0),

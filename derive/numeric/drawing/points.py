@@ -243,7 +243,8 @@ class Point:
             )
         kept = _within(stated, kind)
         self.rooms[cell] = Room(kept if habit else stated, kept)
-        value = self._arranged(self._numbers(size, interval := _within(interval, kind), self.style), size, interval)
+        style = self.style if self.style.names is None or name in self.style.names else PLAIN
+        value = self._arranged(self._numbers(size, interval := _within(interval, kind), style), size, interval)
         if size and size[0] == size[1] and kind == "definite" and not domain.bounds:
             return value @ value.T + np.eye(len(value)) * (1 if self.style.is_round else abs(value).mean() ** 2)
         return value
@@ -287,6 +288,8 @@ class Point:
             like = np.full(size, 0.0 if interval.low < 0 or 0 in interval.edges else 1e-6)
             like.flat[0] = value.flat[0]
             return like if interval.low <= 0 < interval.high else value
+        elif pattern == "identity" and size and min(size) > 1:
+            like = np.eye(*size)
         elif pattern == "low rank" and size:
             like = value[:, :1] @ value[-1:]
         else:

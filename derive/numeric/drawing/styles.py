@@ -66,6 +66,7 @@ class Style:
     least_size: int = 0
     only_size: int = 0  # of every dimension, if not 0
     is_uneven: bool = False  # only some dimensions have the least size
+    names: frozenset[str] | None = None  # to which it applies, if not to all; the rest are plain
     levels: int = 0  # of a random name, if not the usual number
 
 
@@ -80,10 +81,13 @@ NEAR = Style(_near, is_moderate=False)
 BEYOND = Style(_beyond, is_moderate=False)
 ONES = Style(_among(1), is_round=True, on_edge=True)
 ZEROS = Style(_among(0), is_round=True, on_edge=True)
+IDENTITY = Style(_among(1), pattern="identity", is_round=True)
 SPIKE = Style(_among(1), pattern="spike", is_round=True, on_edge=True)
 
 EVERYDAY = (PLAIN, PLAIN, WIDE, POSITIVE, SMALL, NEGATIVE, LARGE, PLAIN)
 GENTLE = (PLAIN, PLAIN, POSITIVE, NEGATIVE)
+# Newton's method finds the solution of an equation that is near where it starts.
+SCATTERED = (NEAR, replace(BEYOND, sign=1), replace(BEYOND, sign=-1), MIXED)
 # Where a series or a limit that was fine near the origin may diverge.
 OUTLYING = (Style(between(1.3, 6), sign=1), ZEROS, Style(between(1.3, 6), sign=-1), ONES, replace(SMALL, sign=1))
 BRANCHES = (NEAR, BEYOND, NEAR, MIXED, replace(BEYOND, sign=1), NEAR, WIDE, NEAR, replace(BEYOND, sign=-1), SMALL)

@@ -92,7 +92,7 @@ class Run:
     """One evaluation. `order` says how deep its derivatives are nested."""
 
     __slots__ = (
-        "accuracy", "backend", "budget", "bulk", "depth", "diverged", "effort", "is_rough", "order", "root", "source",
+        "accuracy", "backend", "budget", "bulk", "depth", "diverged", "effort", "is_rough", "is_scanning", "order", "root", "source",
         "switches", "width",
     )  # fmt: skip
 
@@ -104,6 +104,7 @@ class Run:
         self.accuracy: Value = 0  # the absolute error that integrals, series and the like may have left
         self.diverged: Term | None = None  # whose value was infinite
         self.is_rough = False  # a few digits of an integral will do
+        self.is_scanning = False  # only the switches are wanted, so any value will do for an integral
         self.effort = 0  # the steps that it would have taken one number at a time
         self.depth = int(lanes > 1)  # the axes of lanes that are now in use
         self.width = lanes  # and how many lanes they make

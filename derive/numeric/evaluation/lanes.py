@@ -29,32 +29,33 @@ def _padded(array: Value, axes: int) -> Value:
     return array.reshape((1,) * (axes - array.ndim) + array.shape)
 
 
-def _at_once(function: Function, values: Value, frame: Frame) -> Value:
+def _at_once(function: Function, values: Value, frame: Frame, is_narrow: bool) -> Value:
     run, count = frame.run, len(values)
     run.budget.charge(LANE_STEPS)
     depth, width = run.depth, run.width
     lanes = values.reshape(count, *(1,) * depth, *(values.shape[1:] or (1, 1)))
-    run.depth, run.width = depth + 1, frame.lanes * count
+    run.depth, run.width = depth + 1, width if is_narrow else frame.lanes * count
     try:
-        result = as_matrix(function(Frame(run, frame.layer, frame.bound, frame, None, run.width), lanes))
+        result = as_matrix(function(Frame(run, frame.layer, frame.bound, frame, None, frame.lanes * count), lanes))
     finally:
         run.depth, run.width = depth, width
     result = _padded(result, depth + 3)
     return result if len(result) == count else np.broadcast_to(result, (count, *result.shape[1:]))
 
 
-def together(function: Function, values: Value, frame: Frame) -> Value | None:
+def together(function: Function, values: Value, frame: Frame, is_narrow: bool = False) -> Value | None:
     """The results along a first axis, or None if the values have to be taken in turn.
 
     `values` is an array of scalars or of matrices. Taking them in turn also finds which of them is at fault, and why.
+    `is_narrow` promises that only scalars depend on them.
     """
-    room = min(MAX_LANES, MAX_LANE_ENTRIES // frame.run.bulk) // frame.lanes
+    room = min(MAX_LANES, MAX_LANE_ENTRIES // (1 if is_narrow else frame.run.bulk)) // frame.lanes
     if frame.backend is not FLOATS or min(room, len(values)) < 2 or frame.run.depth >= MAX_DEPTH:
         return None
     try:
         if len(values) <= room:
-            return _at_once(function, values, frame)
-        parts = [_at_once(function, part, frame) for part in np.array_split(values, -(-len(values) // room))]
+            return _at_once(function, values, frame, is_narrow)
+        parts = [_at_once(function, part, frame, is_narrow) for part in np.array_split(values, -(-len(values) // room))]
         return np.concatenate(parts)
     except VaryingError:
         return None

@@ -7,7 +7,7 @@ from derive.core.build import add, div, dot, matmul, mul, sub, transpose
 from derive.core.operators import apply
 from derive.core.term import MINUS_ONE, ONE, ZERO, Term
 from derive.numeric.evaluation.definitions import split_offset
-from derive.numeric.facts.construction import Construction, is_zero, raw
+from derive.numeric.facts.construction import Construction, helper, is_zero, raw
 from derive.numeric.facts.relevance import transposed
 from derive.numeric.probability.dependence import FACTS
 from derive.numeric.probability.supports import slot_names
@@ -101,6 +101,28 @@ def direct(work: Construction, fact: Term) -> bool:
         return False
     left, right = fact.args
     return any(_solved_for(work, fact, *pair) for pair in _by_freedom(work, fact, [(left, right), (right, left)]))
+
+
+def bounded_step(work: Construction, fact: Term) -> bool:
+    """`e_{t+1} ≤ c e_t + b`: each member falls short of its bound by some amount, which may be none."""
+    if fact.op != "rel" or fact.data not in ("<", r"\le") or not fact.is_scalar:
+        return False
+    for is_upper, (own, limit) in ((True, fact.args), (False, fact.args[::-1])):
+        if work.is_free(own) and _looks_back(work, own, limit):
+            spare = helper(own, "slack")
+            is_positive = any(
+                other.op == "rel" and is_zero(other.args[0]) and other.args[1].op == "sym"
+                for other in work.about(own.name, fact)
+            )
+            if is_upper and is_positive:
+                value, facts = mul(spare, limit), [build.rel(ZERO, "<", spare), build.rel(spare, fact.data, ONE)]
+            else:
+                value, facts = (sub if is_upper else add)(limit, spare), [build.rel(ZERO, fact.data, spare)]
+            if _solved_for(work, fact, own, value):
+                general = build.substitute(spare, {own.args[0]: split_offset(own.args[0])[0]})
+                work.facts += [build.substitute(each, {spare: general}) for each in facts]
+                return True
+    return False
 
 
 def rearranged(work: Construction, fact: Term) -> bool:

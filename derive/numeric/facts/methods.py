@@ -27,13 +27,19 @@ METHODS: tuple[Callable[[Construction, Term], bool], ...] = (
     scaling.centred,
     matrices.formed,
     equations.rearranged,
+    equations.bounded_step,
     matrices.complex_valued,
 )
 
 
 def _is_a_bound(fact: Term) -> bool:
     """Most facts are, and drawing meets them."""
-    return fact.op == "rel" and fact.data != "=" and all(side.op in ("sym", "num", "const") for side in fact.args)
+    return (
+        fact.op == "rel"
+        and fact.data != "="
+        and all(side.op in ("sym", "num", "const") for side in fact.args)
+        and not all(side.args for side in fact.args)
+    )
 
 
 def construct(facts: Sequence[Term], context: Context, roles: Roles) -> Construction:

@@ -121,6 +121,10 @@ def _scale(work: Construction, fact: Term, side: Term, wanted: Term, is_random: 
         name = member.name
         if not (own := degree(work, side, name)) or not (found := _whole_name(work, fact, side, name)):
             continue
+        # `x y = x z` has solutions in which y is free.
+        shared = (work.context.reach(side) & work.context.reach(wanted)) - {*work.general(fact)}
+        if member.is_scalar and not member.args and shared and not is_random:
+            continue
         is_varying = work.is_random(side) or work.is_random(wanted)
         if (is_varying and not is_random) or (is_bound and not _is_size_of(side, member)):
             continue

@@ -11,7 +11,7 @@ from random import Random
 
 from derive.core.context import conjuncts
 from derive.core.laws import LAWS
-from derive.core.term import Term
+from derive.core.term import ZERO, Term
 from derive.numeric.evaluation.compiler import Compiler, name_of
 from derive.numeric.evaluation.definitions import split_offset
 from derive.numeric.evaluation.frames import Key
@@ -79,27 +79,30 @@ class Dependence:
         }
         self.cliques = list(_cliques([], list(self.variables), [], joins))
 
+    def _is_undefined(self, member: Term) -> bool:
+        """So is the start of a recurrence."""
+        rules = self._program.rules(member.name)
+        if not rules or variable_of(member)[1] is None:
+            return not rules
+        found = self._program.context.lookup(member)
+        return found is None or (bool(found[0].patterns) and rules[-1].direction > 0 and member.indices[0].value <= 0)
+
     def _sources(self, term: Term) -> list[Term]:
         """The random names with no definition that a term rests on. Under a plain mean, none is random."""
-        context, found, seen, pending = self._program.context, [], set(), [term]
+        context, found, pending = self._program.context, [], [term]
+        seen: set[Term | str] = set()
         while pending:
             node = pending.pop()
             if node in seen:
                 continue
             seen.add(node)
-            name = name_of(node)
-            definitions = context.definitions.get(name or "", ())
-            is_start = (
-                node.op == "sym"
-                and node.indices
-                and all(index.op == "num" for index in node.indices)
-                and not context.lookup(node)
-            )
-            if name in context.random and (not definitions or is_start):
-                found.append(node)
-            elif definitions and not is_start and name not in seen:
-                seen.add(name)  # type: ignore[arg-type]
-                pending += [own.body for own in definitions]
+            if (name := name_of(node)) and self._is_undefined(node):
+                found += [node] if name in context.random else []
+            elif name and name not in seen:
+                seen.add(name)
+                pending += [own.body for own in context.definitions[name]]
+                if node.op == "sym" and len(node.args) == 1 and name in context.below(name):
+                    pending.append(node.with_args((ZERO,)))
             pending += node.args[1:] if node.op == "expect" else node.args
         return found
 

@@ -8,11 +8,12 @@ from derive.core.context import conjuncts
 from derive.core.term import ONE, Term
 from derive.errors import UnsupportedError
 from derive.numeric.arithmetic.conditions import every, is_close
-from derive.numeric.arithmetic.values import UndefinedError, Value, as_scalar, has_lanes, is_array, whole
+from derive.numeric.arithmetic.values import UndefinedError, Value, as_scalar, entries, has_lanes, is_array, whole
 from derive.numeric.evaluation.compiler import Compiler, mentioned_in
-from derive.numeric.evaluation.frames import Code, Frame
+from derive.numeric.evaluation.frames import Changes, Code, Frame
+from derive.numeric.probability.gaussians import given_linear, too_hard
 from derive.numeric.probability.laws import POINT, density_formula, packed
-from derive.numeric.probability.outcomes import Outcomes, SampleSpace, outside
+from derive.numeric.probability.outcomes import Leaf, Outcomes, SampleSpace, outside
 from derive.numeric.rules.endless import blaming, traits
 from derive.numeric.rules.operations import Rule
 
@@ -56,11 +57,17 @@ class _Conditional:
     def _is_continuous(self, term: Term) -> bool:
         return any(map(self.space.dependence.is_continuous, self.program.context.reach(term)))
 
+    def _is_tabled(self, term: Term, frame: Frame) -> bool:
+        """The start of a recurrence may be discrete though its later members are not."""
+        if term.op != "sym" or term.name not in self.program.context.random:
+            return False
+        return self.program.table(term.name, 0).find(self.program.key(term)(frame)[1], frame) is None
+
     def _has_branches(self) -> bool:
         names = frozenset(filter(self.space.dependence.is_continuous, self.program.context.random))
         return traits(self.program, self.body, names).has_branches
 
-    def _members(self, frame: Frame) -> Iterator[tuple[Term, Value]]:
+    def members(self, frame: Frame) -> Iterator[tuple[Term, Value]]:
         """Each term that is given, with its value. A stack of names is taken apart."""
         for term, value in self.given:
             if term.op == "stack" and term is value and self._is_continuous(term):
@@ -72,12 +79,13 @@ class _Conditional:
             else:
                 yield term, self.program.code(value)(frame)
 
-    def sums(self, frame: Frame, is_mass: bool) -> tuple[Value, Value]:
+    def sums(self, frame: Frame, given: list[tuple[Term, Value]], is_mass: bool) -> tuple[Value, Value]:
         """The weighted sum of the body, and that of the weights."""
         program, outcomes = self.program, Outcomes(self.space, frame)
         factors: list[Factor] = []
+        fixed: Changes = {}
         derived = []
-        for term, value in self._members(frame):
+        for term, value in given:
             lawful = self.space.lawful(program.key(term)(frame)) if term.op == "sym" else None
             if lawful and lawful.key not in outcomes.known:
                 outcomes.known[lawful.key] = value
@@ -86,13 +94,13 @@ class _Conditional:
                     point = build.sym(POINT.name, shape=term.shape)
                     density = program.function(density_formula(point, law, is_log=False), point)
                     factors.append(lambda own, a=lawful, f=density, x=value: f(a.inside(own), x))  # type: ignore[misc]
-            elif not self._is_continuous(term):
+            elif not self._is_continuous(term) or self._is_tabled(term, frame):
                 factors.append(_matching(program.code(term), value))
-            elif term.op == "sym" and not is_mass:
-                outcomes.known[program.key(term)(frame)] = value
-                derived.append(term)
+                fixed |= {program.key(term)(frame): value} if term.op == "sym" else {}
+            elif is_mass:
+                raise too_hard()
             else:
-                raise _too_hard()
+                derived.append((term, value))
         shapes = []
 
         def leaf(own: Frame, weight: Value, count: int) -> Value:
@@ -104,28 +112,29 @@ class _Conditional:
             column = packed(own, value, weight, count)
             return column * self.event(own) if self.has_events else column
 
-        column = outcomes.mean(leaf, self.has_branches)
-        self._require_separate(derived, outcomes, frame)
+        if not derived:
+            column = outcomes.mean(leaf, self.has_branches)
+        elif (column := self._with_names_put(derived, outcomes, leaf)) is None:
+            column = given_linear(outcomes, fixed, derived, leaf, self.has_branches)
         total = column[..., :-2, :]
         total = as_scalar(total) if self.body.is_scalar else total.reshape(*total.shape[:-2], *shapes[-1])
         return total, as_scalar(column[..., -1:, :])
 
-    def _require_separate(self, derived: list[Term], outcomes: Outcomes, frame: Frame) -> None:
-        """To put a defined name to its value is to condition on it only if nothing else shares its sources."""
-        taken = dict(outcomes.sources)
-        for term in derived:
-            key = self.program.key(term)(frame)
-            others = {own: value for own, value in outcomes.known.items() if own != key}
+    def _with_names_put(self, derived: list[tuple[Term, Value]], outcomes: Outcomes, leaf: Leaf) -> Value | None:
+        """To put a defined name to its value is to condition on it, if nothing else shares its sources."""
+        frame = outcomes.frame
+        if any(term.op != "sym" for term, _ in derived):
+            return None
+        put = {self.program.key(term)(frame): value for term, value in derived}
+        rest = Outcomes(self.space, frame, outcomes.known | put)
+        taken = dict(rest.find(lambda own: leaf(own, 1, 1)))
+        for key, (term, _) in zip(put, derived, strict=False):
+            others = {own: value for own, value in rest.known.items() if own != key}
             own = Outcomes(self.space, frame, others).find(self.program.code(term))
-            pairs = self.space.pairs([*own.values(), *outcomes.sources.values()], frame)
+            pairs = self.space.pairs([*own.values(), *taken.values()], frame)
             if own.keys() & taken.keys() or any((first.key in own) != (second.key in own) for first, second in pairs):
-                raise _too_hard()
-
-
-def _too_hard() -> UnsupportedError:
-    return UnsupportedError(
-        "a continuous quantity can be given only if it has a law of its own, or the rest depends on nothing behind it"
-    )
+                return None
+        return rest.mean(leaf, self.has_branches)
 
 
 def _matching(code: Code, value: Value) -> Factor:
@@ -135,9 +144,9 @@ def _matching(code: Code, value: Value) -> Factor:
 def _expect(program: Compiler, term: Term) -> Code:
     conditional, mentioned = _Conditional(program, term.args[0], term.args[1:]), sorted(mentioned_in(term))
 
-    def mean(frame: Frame) -> Value:
+    def mean(frame: Frame, given: list[tuple[Term, Value]]) -> Value:
         with blaming(term, frame):
-            total, weight = conditional.sums(frame, is_mass=False)
+            total, weight = conditional.sums(frame, given, is_mass=False)
         if len(term.args) == 1:
             return total
         if not has_lanes(weight) and weight == 0:
@@ -145,14 +154,16 @@ def _expect(program: Compiler, term: Term) -> Code:
         return total / weight
 
     def evaluate(frame: Frame) -> Value:
-        bound = tuple((name, frame.bound[name]) for name in mentioned if name in frame.bound)
-        if conditional.given or any(is_array(value) for _, value in bound):
-            return mean(frame)
-        # It is the same in every outcome of a mean around it.
-        layer = outside(frame)
-        if (term, bound) not in layer.values:
-            layer.values[term, bound] = mean(Frame(frame.run, layer, dict(bound)))
-        return layer.values[term, bound]
+        bound = {name: frame.bound[name] for name in mentioned if name in frame.bound}
+        given = list(conditional.members(frame))
+        values = [*bound.values(), *(value for _, value in given)]
+        if any(map(has_lanes, values)):
+            return mean(frame, given)
+        # It is the same in every outcome of a mean around it that has those values.
+        layer, key = outside(frame), (term, *(item for value in values for item in entries(value)))
+        if key not in layer.values:
+            layer.values[key] = mean(Frame(frame.run, layer, bound), given)
+        return layer.values[key]
 
     return evaluate
 
@@ -160,7 +171,7 @@ def _expect(program: Compiler, term: Term) -> Code:
 def _mass(program: Compiler, term: Term) -> Code:
     """Of a name with a continuous law, the density."""
     conditional = _Conditional(program, ONE, term.args)
-    return lambda frame: conditional.sums(frame, is_mass=True)[0]
+    return lambda frame: conditional.sums(frame, list(conditional.members(frame)), is_mass=True)[0]
 
 
 RULES: dict[str, Rule] = {"expect": _expect, "mass": _mass}

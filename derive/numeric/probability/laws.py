@@ -10,10 +10,11 @@ from derive.core import build
 from derive.core.laws import LAWS
 from derive.core.laws import law as named_law
 from derive.core.operators import apply, total
-from derive.core.term import ONE, ZERO, Shape, Term
+from derive.core.term import HALF, ONE, ZERO, Shape, Term
 from derive.numeric.analysis.integrals import Integrand, integral
 from derive.numeric.arithmetic.floats import FLOATS
 from derive.numeric.arithmetic.values import (
+    FloatsOnlyError,
     UndefinedError,
     UnsettledError,
     Value,
@@ -40,6 +41,7 @@ STANDARD_NORMAL = named_law("normal", ZERO, ONE)
 # In place of a count of points: integrate, as a body with a kink or a singularity needs.
 ADAPTIVE, ADAPTIVE_WITH_BRANCHES = 0, -1
 COUNTS = (2, 3, 4, 6, 10, 16, 26, 40, 64)
+MOST_PRECISE = 6  # points. More would be for a body that is no polynomial, and so is not exact anyway
 MAX_OUTCOMES = 70_000
 MAX_ADAPTIVE = 2  # numbers that are integrated over, one inside the other
 CHOICES = 8
@@ -85,9 +87,15 @@ def density_formula(value: Term, law: Term, is_log: bool) -> Term:
     return build.mul(*map(build.indicator, inside), apply("exp", formula))
 
 
+def _symmetrised(matrix: Term) -> Term:
+    return build.mul(HALF, build.add(matrix, build.transpose(matrix))) if matrix.rows == matrix.cols else matrix
+
+
 def checked(program: Compiler, law: Term, code: Code) -> Code:
     """Code that has a value only while the parameters of the law are in range."""
-    conditions = [(program.code(own), own) for own in LAWS[law.name].requires(*law.args)]
+    # A derivative moves one entry at a time, which no equation survives, and no symmetry.
+    loose = [_symmetrised(own) if own.is_matrix else own for own in law.args]
+    conditions = [(program.code(own), own) for own in LAWS[law.name].requires(*loose) if own.data != "="]
 
     def evaluate(frame: Frame) -> Value:
         for condition, term in conditions:
@@ -130,6 +138,7 @@ class _ScalarLaw:
     def _points(self, frame: Frame, count: int) -> tuple[Value, Value, Callable[[Value], Value]]:
         recurrence, shapes, place = STANDARD[self.law.name]
         parameters = self.parameters(frame)
+        frame.run.budget.charge(20 + 30 * count * (self.law.name in ("gamma", "beta")))
         points, weights = gauss(recurrence, tuple(map(single, shapes(*parameters))), count, frame.backend)
         if self.law.name == "laplace":
             points, weights = np.concatenate((-points, points)), np.concatenate((weights, weights)) / 2
@@ -186,7 +195,7 @@ class Distribution:
         if self._is_array_normal:
             mean, variance = law.args
             is_full = variance.is_matrix and shape[1] == ONE
-            spread = apply_cholesky(variance) if is_full else build.sqrt(variance)
+            spread = apply_cholesky(_symmetrised(variance)) if is_full else build.sqrt(variance)
             standard = build.sym(HIDDEN + "standard", shape=shape)
             formula = build.add(mean, (build.matmul if is_full else build.mul)(spread, standard))
             self._placed = program.function(formula, standard)
@@ -210,6 +219,15 @@ class Distribution:
             self._check(frame)
             return self._placed(frame, array)
         return array
+
+    def from_standard(self, frame: Frame, points: list[Value]) -> Value:
+        """Of a normal law: its value where its entries, made standard, are those."""
+        if not self._is_array_normal:
+            points = [
+                STANDARD["normal"][2](point, *law.parameters(frame))
+                for point, law in zip(points, self._laws(frame), strict=True)
+            ]
+        return self._assembled(frame, points)
 
     def extent(self, frame: Frame) -> tuple[int, int]:
         """How many continuous numbers it has, and how many values the discrete ones make."""
@@ -269,6 +287,8 @@ def settled(compute: Callable[[int], Value], numbers: int, outcomes: int, has_br
     for count in () if has_branches and numbers else COUNTS:
         if outcomes * count**numbers > MAX_OUTCOMES:
             break
+        if count > MOST_PRECISE and frame.backend is not FLOATS:
+            raise FloatsOnlyError
         now = compute(count)
         size = frame.backend.maximum(size, as_scalar(abs(now[..., -2:-1, :])))
         if not numbers:

@@ -26,6 +26,8 @@ SOURCE = HIDDEN + "source "
 LEAN = 0.75  # how much two paired sources go together
 MAX_SHARED = 128
 
+Leaf = Callable[[Frame, Value, int], Value]
+
 
 class Chance(Protocol):
     """A source of chance. `key` holds its outcome in a layer; `node` and `indices` say what it may be paired with."""
@@ -72,7 +74,7 @@ class _Table:
 
 
 @dataclass
-class _Lawful:
+class Lawful:
     """A random name with a named law. Its outcome is its value."""
 
     key: Key
@@ -104,13 +106,13 @@ class SampleSpace:
         self.affected = program.above(*sorted(program.context.random))
         self._distribution = cache(partial(Distribution, program))
 
-    def lawful(self, key: Key) -> _Lawful | None:
+    def lawful(self, key: Key) -> Lawful | None:
         variable = self.dependence.variable(key)
         if (found := self.dependence.law(variable)) is None:
             return None
         member, law = found
         indices = key[1] if variable[1] is None else ()
-        return _Lawful(key, variable, indices, self._distribution(law, member.shape), bound_at(member, key[1]))
+        return Lawful(key, variable, indices, self._distribution(law, member.shape), bound_at(member, key[1]))
 
     def value(self, key: Key, size: Callable[[], Size], frame: Frame) -> Value:
         """Of a random name with no definition, in the outcome that the frame is at."""
@@ -211,14 +213,14 @@ class Outcomes:
     known: Changes = field(default_factory=dict)
     sources: dict[Key, Chance] = field(default_factory=dict)
 
-    def _start(self, frame: Frame) -> Frame:
+    def start(self, frame: Frame) -> Frame:
         parent, random = outside(frame), self.space.program.context.random
         fixed = {
             key: value for key, value in parent.fixed.items() if key[0] not in random and not key[0].startswith(SOURCE)
         }
         layer = Layer(parent, fixed | self.known, self.space.affected, frame.lanes)
         layer.outcomes = self
-        layer.hold = lambda: self._start(frame.held()).layer
+        layer.hold = lambda: self.start(frame.held()).layer
         return Frame(frame.run, layer, frame.bound)
 
     def _nest(self, sources: list[Chance], leaf: Callable[[Frame], Value], count: int, combine: Combine) -> Value:
@@ -233,7 +235,7 @@ class Outcomes:
 
             return sources[place].over(frame, fixed, count, combine)
 
-        return nest(self._start(self.frame), 0)
+        return nest(self.start(self.frame), 0)
 
     def _until_complete(self, attempt: Callable[[list[Chance]], Value]) -> Value:
         while True:
@@ -248,10 +250,10 @@ class Outcomes:
 
     def find(self, leaf: Callable[[Frame], Value]) -> dict[Key, Chance]:
         """The sources that one outcome needs."""
-        self._until_complete(lambda sources: leaf(self._start(self.frame)))
+        self._until_complete(lambda sources: leaf(self.start(self.frame)))
         return self.sources
 
-    def mean(self, leaf: Callable[[Frame, Value, int], Value], has_branches: Callable[[], bool]) -> Value:
+    def mean(self, leaf: Leaf, has_branches: Callable[[], bool]) -> Value:
         """Of what `leaf` packs from a frame, a weight and the count of points."""
         observed = [lawful for key in self.known if (lawful := self.space.lawful(key))]
 
@@ -265,7 +267,7 @@ class Outcomes:
                     weight = (first * second * LEAN + 1) * weight
                 return leaf(frame, weight, count)
 
-            extents = [source.extent(self._start(self.frame)) for source in sources]
+            extents = [source.extent(self.start(self.frame)) for source in sources]
             numbers, outcomes = sum(own for own, _ in extents), math.prod(own for _, own in extents)
             return settled(
                 lambda count: self._nest(sources, partial(term, count), count, weighted),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 
@@ -53,6 +53,16 @@ def _fold(program: Compiler, term: Term) -> Code:
     empty, size = filled(int(op == "prod"))(program, term), program.size(term)
     takes_lanes = True
 
+    @cache
+    def is_narrow() -> bool:
+        nodes = list(term.args[0].walk())
+        has_own = any(
+            term.args[1] in node.free
+            for node in nodes
+            if not node.is_scalar or node.op in ("call", "sym") and node.args
+        )
+        return not has_own and len(program.above(term.args[1].name)) == 1
+
     def evaluate(frame: Frame) -> Value:
         nonlocal takes_lanes
         low, high = first(frame), last(frame)
@@ -69,7 +79,7 @@ def _fold(program: Compiler, term: Term) -> Code:
             frame.run.require(count * weight // 128)
             if op == "stack":
                 size(frame)
-            results = together(body, np.arange(low, high + 1.0), frame) if takes_lanes else None
+            results = together(body, np.arange(low, high + 1.0), frame, is_narrow()) if takes_lanes else None
         if results is None:
             frame.run.require(count * weight)
             values = [body(frame, index) for index in range(low, high + 1)]

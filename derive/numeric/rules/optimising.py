@@ -15,7 +15,7 @@ from derive.numeric.rules import moves
 from derive.numeric.rules.endless import blaming
 from derive.numeric.rules.operations import Rule
 
-GENERATION_STEPS = 500
+PASS_STEPS = 300
 
 
 def _gaps(constraint: Term, variable: Term) -> list[tuple[str, Term]]:
@@ -61,7 +61,7 @@ def _optimum(program: Compiler, term: Term, may_tie: bool = False) -> Code:
 
         def by_rows(functions: list[Function]) -> Rows:
             def all_of(own: Frame, value: Value) -> Value:
-                own.run.budget.charge(GENERATION_STEPS if own.lanes > 1 else 10)
+                own.run.budget.charge(PASS_STEPS if own.lanes > 1 else 10)
                 return joined([as_column(function(own, value)) for function in functions], -2)
 
             return lambda rows: scanned(all_of, rows.reshape(-1, *(shape or ())), frame).real.reshape(len(rows), -1)

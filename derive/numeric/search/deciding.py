@@ -95,16 +95,17 @@ class Decider:
         except (OverflowError, ImpreciseError, UnsettledError) as error:
             if isinstance(error, UnsettledError):
                 if (
-                    error.blamed[-1].op != "sum"
+                    error.blamed[-1].op not in ("sum", "integral")
                     or self._unstated(error) is None
                     or (self.quick and settler.point.cells)
                 ):
                     raise
             elif self.quick and settler.point.cells and self.program.ops.isdisjoint({"limit", "order"}):
                 raise
-            if frame.run.effort > FAILURE_EFFORT:
-                raise
-            return judge.settle(settler.refine, None, is_exact and not self.certified, is_exact)
+            if frame.run.effort <= FAILURE_EFFORT:
+                with suppress(FloatsOnlyError):
+                    return judge.settle(settler.refine, None, is_exact and not self.certified, is_exact)
+            raise
         if self.quick:
             return judge.verdict(
                 judge.rough_sign(reading, max(self.noise * 100, 1e-8) * max(reading.scale, 1e-2))

@@ -62,7 +62,7 @@ class Judge:
             except DivergenceError as error:
                 values.append(math.nan)
                 errors.append(error)
-        if errors and (self.relation == r"\ne" or not any(peak(value) < math.inf for value in values)):
+        if errors and (self.relation == r"\ne" or len(errors) > 1 or frame.run.diverged):
             raise errors[0]
         if (
             not errors

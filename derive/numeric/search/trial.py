@@ -36,7 +36,16 @@ NEARBY = (
     *(styles.NEAR, styles.NEAR, styles.BEYOND, replace(styles.BEYOND, sign=1), replace(styles.BEYOND, sign=-1)),
 )
 WILD = (styles.LARGE, styles.MIXED, replace(styles.MIXED, sign=1), *styles.TAILS)
-PATTERNS = (styles.ONES, styles.SPIKE, styles.POSITIVE, *styles.SINGULAR, styles.ZEROS, styles.BEYOND, styles.EDGES[1])
+PATTERNS = (
+    styles.ONES,
+    styles.SPIKE,
+    styles.IDENTITY,
+    styles.POSITIVE,
+    *styles.SINGULAR,
+    styles.ZEROS,
+    styles.BEYOND,
+    styles.EDGES[1],
+)
 # The sizes to try, by the most axes that a name has.
 RUNGS = {0: (24, 400, 10**4, 10**6), 1: (24, 400, 4096, 65536), 2: (12, 40, 128), 3: (8, 16)}
 NO_VERDICT = (UndefinedError, UnmetError, ImpreciseError, FloatsOnlyError, OverflowError, LimitError)
@@ -97,13 +106,20 @@ class Trial:
             samples = min(samples, QUICK_SAMPLES)
         elif len(self.space.roles.indices) > 2:
             samples *= 3
-        elif any(fact.data == "=" or fact.op == "or" for fact in self.space.facts.open) or self.program.constructed:
-            samples += samples // 2  # an equation may have several families of solutions
         if self.decide.is_inexact:
             yield from islice(styles.GENTLE, samples)
-            yield from styles.OUTLYING if self.decide.stated and not self.quick and samples > QUICK_SAMPLES else ()
+            stated = frozenset(self.decide.stated)
+            if samples > QUICK_SAMPLES and any(
+                cell[0][0] in stated for found in self.held for cell in found.settler.point.rooms
+            ):
+                yield from (replace(own, names=stated) for own in styles.OUTLYING)
         else:
             yield from islice(cycle(styles.EVERYDAY), samples)
+            has_choices = any(fact.op == "or" for fact in self.space.facts.open)
+            if samples > QUICK_SAMPLES and (
+                has_choices or any(found.settler.has_solved_equations for found in self.held)
+            ):
+                yield from styles.SCATTERED
             if not self.is_equation and self.space.facts.open and not self.quick:
                 yield from (replace(own, on_edge=True) for own in styles.GENTLE)
 
@@ -181,7 +197,7 @@ class Trial:
                 crowd = Crowd(found.settler, measure, self.claim.data, noise)
                 if crowd.coordinates.size > MAX_MOVED:
                     continue
-                lanes = 2 if self.quick or not STEEP.isdisjoint(self.program.ops) else 4 if is_varied else 10
+                lanes = 2 if self.quick or not STEEP.isdisjoint(self.program.ops) else 4 if is_varied else 16
                 may_evolve = not self.quick and place < 2 and (self.has_branches or not self.is_equation)
                 for point in crowd.suspects(plan, lanes, may_evolve):
                     with suppress(*NO_VERDICT), self.program.running(), self.budget.afresh():
@@ -210,11 +226,16 @@ class Trial:
             rungs = RUNGS[min(axes, 3)] if STEEP.isdisjoint(self.program.ops) else (6,)
             has_decimals = any(own.denominator > 4 for own in roles.constants)
             needed = (
-                extreme if self.is_equation else max(4 * extreme**2, 2 * math.exp(min(extreme, 20)), 400 * has_decimals)
+                extreme
+                if self.is_equation
+                else max(4 * extreme**2, 2 * math.exp(min(extreme, 20)), 4000 * (has_decimals or not axes))
             )
             for rung in rungs[: 1 + sum(rung < needed for rung in rungs)]:
-                kinds = (styles.ONES, styles.PLAIN, styles.SPIKE, styles.POSITIVE) if axes else (styles.PLAIN,)
-                plan += [replace(own, least_size=rung, on_edge=False) for own in kinds[: 4 if rung < 1000 else 3]]
+                kinds = (styles.ONES, styles.PLAIN, styles.SPIKE, styles.IDENTITY if axes > 1 else styles.POSITIVE)
+                plan += [
+                    replace(own, least_size=rung, on_edge=False)
+                    for own in kinds[not axes : (4 if rung < 1000 else 3) if axes else 2]
+                ]
                 plan += [replace(styles.POSITIVE, least_size=rung, is_uneven=True)] * 2 * (len(roles.dimensions) > 1)
         limit = self.sampler.limit
         with self.budget.at_most(3 * FAR_SHARE * self.budget.total):
