@@ -268,7 +268,8 @@ class Point:
             value = drawn(style, uniform, constants)
             if size and size[0] * size[1] > 4 * MANY_ENTRIES and style.is_moderate and not style.is_round:
                 value = value / min(size) ** 0.5 if min(size) > 1 else value  # so that products stay near 1
-            value = fit(value, low, high, style.is_round, style.is_moderate, uniform)
+            inside = fit(value, low, high, style.is_round, style.is_moderate, uniform)
+            value = either((value == edges[0]) | (value == edges[-1]), value, inside) if edges else inside
             if edges and (low == high or style.on_edge):
                 return either(uniform() < 0.5 + (low == high), either(uniform() < 0.5, edges[0], edges[-1]), value)
             return value

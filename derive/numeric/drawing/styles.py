@@ -61,7 +61,7 @@ class Style:
     # "equal" and "parallel" are of the arrays and scalars of one size. A "spike" has one entry far above the rest.
     pattern: str = ""
     is_round: bool = False
-    on_edge: bool = False  # a value may sit on its bound
+    on_edge: bool = False  # values are drawn to their bounds
     is_moderate: bool = True
     least_size: int = 0
     only_size: int = 0  # of every dimension, if not 0
@@ -79,17 +79,17 @@ LARGE = Style(between(3, 40), is_moderate=False)
 MIXED = Style(between(0.003, 300), is_moderate=False)
 NEAR = Style(_near, is_moderate=False)
 BEYOND = Style(_beyond, is_moderate=False)
-ONES = Style(_among(1), is_round=True, on_edge=True)
-ZEROS = Style(_among(0), is_round=True, on_edge=True)
+ONES = Style(_among(1), is_round=True)
+ZEROS = Style(_among(0), is_round=True)
 IDENTITY = Style(_among(1), pattern="identity", is_round=True)
-SPIKE = Style(_among(1), pattern="spike", is_round=True, on_edge=True)
+SPIKE = Style(_among(1), pattern="spike", is_round=True)
 
 EVERYDAY = (PLAIN, PLAIN, WIDE, POSITIVE, SMALL, NEGATIVE, LARGE, PLAIN)
 GENTLE = (PLAIN, PLAIN, POSITIVE, NEGATIVE)
 # Newton's method finds the solution of an equation that is near where it starts.
 SCATTERED = (NEAR, replace(BEYOND, sign=1), replace(BEYOND, sign=-1), MIXED)
 # Where a series or a limit that was fine near the origin may diverge.
-OUTLYING = (Style(between(1.3, 6), sign=1), ZEROS, Style(between(1.3, 6), sign=-1), ONES, replace(SMALL, sign=1))
+OUTLYING = (Style(between(1.3, 6), sign=1), ZEROS, Style(between(1.3, 6), sign=-1), ONES, replace(SMALL, on_edge=True))
 BRANCHES = (NEAR, BEYOND, NEAR, MIXED, replace(BEYOND, sign=1), NEAR, WIDE, NEAR, replace(BEYOND, sign=-1), SMALL)
 EDGES = (
     Style(_among(1, 2, -1), pattern="equal", is_round=True, on_edge=True),

@@ -45,6 +45,8 @@ class Facts:
         self.domains: dict[str, Domain] = defaultdict(Domain)
         self.left_out: list[Term] = []
         self.all = {fact: work.general(fact) for fact in work.facts if fact.op not in FACTS}
+        shaped = (fact.args[0] for fact in self.all if fact.op == "property" and fact.name in DRAWN)
+        self._patterned = {own.name for own in shaped if own.op == "sym" and own.is_matrix}
         self.open = [fact for fact in self.all if not self._absorb(fact)]
         self._chain_bounds()
 
@@ -88,7 +90,7 @@ class Facts:
                 self.domains[name].bounds.append(Bound(other, is_upper, fact.data == "<", indices))
                 if not reached:
                     # The pattern of a matrix may override what is drawn.
-                    return name not in self._constructed and not (own.is_matrix or own.op == "entry")
+                    return name not in self._constructed and name not in self._patterned
         return False
 
     def _absorb_property(self, fact: Term) -> bool:

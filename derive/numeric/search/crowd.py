@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -19,7 +20,7 @@ from derive.numeric.evaluation.frames import Frame
 PASS_STEPS = 500
 MEMBERS = 48  # of a population that evolves
 GENERATIONS = 40
-PATIENCE = 6  # generations in which a search must make headway
+PATIENCE = 7  # generations in which a search must make headway
 MAX_BRANCH_SEARCHES = 3
 REACH = 16  # of a coordinate that evolves: e to this power
 
@@ -74,7 +75,9 @@ class Crowd:
             np.where(is_kept, kept, stated)
             for stated, kept in zip(self._ends["stated"], self._ends["kept"], strict=True)
         )
-        rows = fit(rows, low, high, is_round, is_moderate, uniform)
+        (least, most), (has_low, has_high) = self._ends["stated"], self._is_closed
+        is_on_edge = (rows == least) & has_low | (rows == most) & has_high
+        rows = np.where(is_on_edge, rows, fit(rows, low, high, is_round, is_moderate, uniform))
         chance = uniform() * 2
         for place, (is_closed, end) in enumerate(zip(self._is_closed, self._ends["stated"], strict=True)):
             rows = np.where(on_edge & is_closed & (chance // 0.5 == place), end, rows)
@@ -150,10 +153,12 @@ class Crowd:
         generic = failing[(rows[failing] * 20 % 1 != 0).all(axis=1)]
         chosen = [*failing[:1], *generic[:2], *failing[len(failing) // 2 :][:1], *failing[-1:][: not len(generic)]]
         if self._relation == "<":
-            ties = np.flatnonzero(is_allowed & (abs(slack) <= 1e-14))
+            ties = np.flatnonzero(is_allowed & (abs(slack) <= 1e-14) & (wildness < 3.5))
             chosen += [*ties[wildness[ties].argsort(kind="stable")][:2]]
         for place in dict.fromkeys(chosen):
-            yield self.point.changed(self.coordinates.values(rows[place]))
+            point = self.point.changed(self.coordinates.values(rows[place]))
+            point.style = replace(point.style, is_moderate=False, is_round=bool((rows[place] * 4 % 1 == 0).all()))
+            yield point
 
     def suspects(self, plan: Sequence[Style], count: int, may_evolve: bool) -> Iterator[Point]:
         with lenient():

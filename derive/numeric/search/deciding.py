@@ -16,11 +16,12 @@ from derive.numeric.arithmetic.values import (
     ImpreciseError,
     UndefinedError,
     UnsettledError,
+    entries,
     is_array,
 )
 from derive.numeric.drawing import styles
 from derive.numeric.drawing.coordinates import Coordinates
-from derive.numeric.drawing.points import UnmetError
+from derive.numeric.drawing.points import Point, UnmetError
 from derive.numeric.drawing.settling import Settler
 from derive.numeric.evaluation.compiler import name_of
 from derive.numeric.evaluation.frames import Frame, OutOfStepsError
@@ -39,6 +40,12 @@ class Sample:
     holds: bool
     reading: Reading
     settler: Settler
+
+
+def _spread(point: Point) -> int:
+    """How many digits lie between the largest number of a point, or 1, and its smallest."""
+    sizes = [1, *(abs(item) for cell in point.rooms for item in entries(point.cells[cell]) if item)]
+    return int(math.log10(max(sizes)) - math.log10(min(sizes)))
 
 
 class Decider:
@@ -89,6 +96,8 @@ class Decider:
 
     def _verdict(self, judge: Judge, settler: Settler, frame: Frame) -> tuple[bool, Reading]:
         is_exact = not (self.program.order or settler.has_solved_equations)
+        if not settler.point.style.is_moderate and (spread := _spread(settler.point)) > 8:
+            judge = replace(judge, span=judge.span + 3 * spread)
         frame.run.is_rough = self.quick and bool(settler.point.cells)
         try:
             reading = judge.read(frame)

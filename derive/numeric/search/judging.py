@@ -140,7 +140,7 @@ class Judge:
                     return True, now
                 if now.accuracy:
                     break
-                if rounds and not is_hiding:
+                if rounds > (not is_tie) and not is_hiding:
                     return False, now
             else:
                 needed = max(lost, smallness) + 50

@@ -185,7 +185,7 @@ class Trial:
             or len(self.held[0].settler.point.cells) > len(self.held[0].settler.point.rooms)
             or self.held[0].settler.point.choices
         )
-        plan = NEARBY + (() if self.quick else WILD[:3] if self.is_equation else WILD)
+        plan = NEARBY + (() if self.quick else WILD[:3] if self.is_equation else WILD[:5] if self.program.order else WILD)
         for place, found in enumerate(self.held[: 1 if self.quick or not is_varied else 3]):
             if found.settler.has_solved_equations or not found.settler.point.rooms:
                 return False
