@@ -17,7 +17,8 @@ __all__ = ["MAX_STEPS", "Comparison", "Counterexample", "compare"]
 
 SAMPLES = 8
 MAX_STEPS = 1_000_000
-QUICK_STEPS = 60_000
+QUICK_STEPS = 16_000
+QUICK_STEPS_A_NODE = 100
 MAX_TOUCHING = 3  # names
 
 
@@ -57,7 +58,13 @@ class _Question:
     quick: bool
 
     def sampler(self) -> Sampler:
-        return Sampler([self.left, self.right], self.context, self.seed, QUICK_STEPS if self.quick else MAX_STEPS)
+        sampler = Sampler([self.left, self.right], self.context, self.seed, MAX_STEPS)
+        if self.quick:
+            budget = sampler.space.budget
+            budget.total = budget.ceiling = min(
+                QUICK_STEPS + QUICK_STEPS_A_NODE * len(sampler.program.nodes), MAX_STEPS
+            )
+        return sampler
 
     def answer(self, sampler: Sampler) -> Comparison:
         trial = Trial(sampler, self.relation, self.tolerance, self.quick)

@@ -61,6 +61,7 @@ class Sampler:
         self.limit: LimitError | None = None
         self._has_found = False
         self._misses = 0
+        self.patience = PATIENCE  # how many tries may find no point at all
         self.is_constant = False  # there is nothing to draw, so one point says it all
 
     def find(self, style: Style, turn: int, attempts: int, use: Use[Found]) -> tuple[Found, Point] | None:
@@ -95,13 +96,15 @@ class Sampler:
                 style = small if attempt % 2 else plain
                 turn += 1
             except LimitError as error:
-                self.limit = error
+                point.release()
+                self.limit = error.with_traceback(None)
                 self.is_constant = not (point.cells or self._has_found)
                 return None
             else:
                 self.ranges, self._has_found = ranges, True
                 self.is_constant = self._is_fixed(point) and not self.space.facts.all
                 return found, point
+            point.release()
             if self._is_fixed(point):
                 self._misses += PATIENCE * (not self._has_found and not self.space.facts.all)
                 break
@@ -167,8 +170,8 @@ class Sampler:
     @property
     def is_hopeless(self) -> bool:
         """No point has been found, after many tries or much work."""
-        is_costly = self._misses > 3 and self.space.budget.share_spent > PATIENCE_SHARE
-        return not self._has_found and (self._misses >= PATIENCE or is_costly)
+        is_costly = self._misses > min(3, self.patience // 6) and self.space.budget.share_spent > PATIENCE_SHARE
+        return not self._has_found and (self._misses >= self.patience or is_costly)
 
     @property
     def is_unsatisfiable(self) -> bool:
@@ -197,6 +200,7 @@ class Sampler:
         """Each free name that was drawn or is given by a fact, with numerals for its indices."""
         context = self.program.context
         members = {node.name: node for node in self.stated.nodes if node.op == "sym"}
+        point.release()
         keys = [key for key, part in point.cells if part is None]
         keys += [key for key in point.named if key[0] in members and key[0] not in self.stated.context.definitions]
         keys += [(name, ()) for name in sorted(self.program.constructed) if "#" not in name]

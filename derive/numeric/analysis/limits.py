@@ -1,11 +1,14 @@
 """Limits, along several sequences, and the order at which a quantity vanishes or grows."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Literal
+
+import numpy as np
 
 from derive.errors import LimitError
 from derive.numeric.analysis.extrapolation import aitken, richardson
@@ -18,9 +21,11 @@ from derive.numeric.arithmetic.values import (
     Value,
     is_array,
     largest,
+    lenient,
     single,
 )
 from derive.numeric.evaluation.frames import Frame, Function, Size
+from derive.numeric.evaluation.lanes import scanned
 
 # "counted": the name is a size or an index, so it cannot be large.
 Pace = Literal["real", "whole", "counted"]
@@ -29,6 +34,7 @@ Pace = Literal["real", "whole", "counted"]
 WHOLE_SHIFTS = (0, 1, 2, 3)
 REAL_SHIFTS = (0.37, 1.61, 4.45)
 COUNTS = (16, 32, 64, 128, 256, 512)
+ROUGH_SCALES = 3.0 ** np.arange(2, 10)
 ZERO_ORDER_DIGITS = 0.35  # of the precision: a remainder that is smaller is the rounding of its derivatives
 
 
@@ -39,6 +45,7 @@ class Path:
     side: str
     pace: Pace
     size: Size  # of the name
+    may_swing: bool
 
     @property
     def is_infinite(self) -> bool:
@@ -69,7 +76,7 @@ def _unsettled() -> UndefinedError:
     return UnsettledError("a limit was not seen to converge", hint="unit")
 
 
-def _each_way(path: Path, frame: Frame, find: Any) -> list[Value]:
+def _each_way(path: Path, frame: Frame, find: Callable[[Path, Value, Frame], Value]) -> list[Value]:
     """A function may live on one side only."""
     found, failure = [], None
     for way in path.ways(frame):
@@ -177,16 +184,37 @@ def _slowly(path: Path, way: Value, frame: Frame) -> Value | None:
 
 
 def order(path: Path, frame: Frame) -> Value:
-    if frame.backend is FLOATS and path.pace != "counted":
+    if frame.backend is not FLOATS or path.pace == "counted":
+        return min(_each_way(path, frame, _order))
+    if not frame.run.is_rough or frame.lanes > 1 or path.may_swing:
         raise ImpreciseError
-    return min(_each_way(path, frame, _order))
+    return min(_each_way(path, frame, _rough_order))
+
+
+def _rough_order(path: Path, way: Value, frame: Frame) -> Value:
+    """The first whole or half slope that holds steady before rounding sets in. A faint lower term would be missed."""
+
+    def at(own: Frame, far: Value) -> Value:
+        return path.function(own, way * far if path.is_infinite else way / far + path.point)
+
+    with lenient():
+        sizes = abs(scanned(at, ROUGH_SCALES, frame)).reshape(len(ROUGH_SCALES), -1).max(axis=1)
+        if (sizes < 1e-13).all():
+            return math.inf
+        slopes = np.log(sizes[:-1] / sizes[1:]) / math.log(ROUGH_SCALES[1] / ROUGH_SCALES[0])
+        nearest = np.rint(2 * slopes) / 2
+        is_near = abs(slopes - nearest) < 0.03
+        is_steady = is_near[1:] & is_near[:-1] & (nearest[1:] == nearest[:-1]) & (sizes[2:] > 1e-13)
+    if not is_steady.any():
+        raise ImpreciseError
+    return nearest[1:][is_steady].min().item()
 
 
 def _order(path: Path, way: Value, frame: Frame) -> Value:
     """The slope of the size on a log-log plot, as a fraction if it is near one. A logarithm leaves it a little off."""
     backend, is_counted = frame.backend, path.pace == "counted"
     scales = (32, 128, 512) if is_counted else (2**12, 2**24, 2**36)
-    shifts = (0, 1) if is_counted else WHOLE_SHIFTS
+    shifts = (0, 1) if is_counted else WHOLE_SHIFTS if path.may_swing else (0,)
     rows = [
         [
             largest(path.at(frame, way, scale + shift if is_counted else backend.number(scale + shift)))

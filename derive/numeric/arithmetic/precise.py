@@ -36,6 +36,7 @@ def _by_entry(name: str, saturation: Callable[[Value], Value] | None = None) -> 
         function = getattr(self.mp, name)
 
         def scalar(item: Value) -> Value:
+            item = self.mp.convert(item)
             if name not in ("ln", "atan"):
                 self.require_moderate(item)
             if saturation and self.watchful:
@@ -144,6 +145,7 @@ class Precise(Backend):
     def _power(self, base: Value, exponent: Value) -> Value:
         if type(exponent) is int and abs(exponent) < 1000:
             return self.mp.convert(base) ** exponent
+        base, exponent = self.mp.convert(base), self.mp.convert(exponent)
         self.require_moderate(exponent)
         if self.mp.mpc in (type(base), type(exponent)):
             return self.checked(self.mp.power(base, exponent), base, exponent)

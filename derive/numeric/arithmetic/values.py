@@ -13,6 +13,7 @@ import numpy as np
 from numpy import ndarray
 
 from derive.core.term import Term
+from derive.errors import UnsupportedError
 
 Value = Any
 
@@ -133,7 +134,9 @@ def whole(value: Value, *blamed: Term) -> int:
     if type(value) is int:
         return value
     if type(value) is ndarray:
-        raise VaryingError
+        if value.shape[-2:] != (1, 1):
+            raise UnsupportedError("an array stands where an index or a size should")
+        return whole(single(value).item(), *blamed)
     if abs(value) > LARGEST_WHOLE:
         return LARGEST_WHOLE if value.real > 0 else -LARGEST_WHOLE
     nearest = round(float(value.real))
@@ -144,7 +147,7 @@ def whole(value: Value, *blamed: Term) -> int:
 
 def whole_lanes(value: Value, *blamed: Term) -> Value:
     """`whole`, of an index that may differ between lanes."""
-    if type(value) is not ndarray:
+    if not has_lanes(value):
         return whole(value, *blamed)
     if not (abs(value) < LARGEST_WHOLE).all() or (value != np.rint(value)).any():
         raise VaryingError

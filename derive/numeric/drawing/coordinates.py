@@ -38,6 +38,9 @@ class Coordinates:
 
     def table(self, function: Callable[[Frame], Value], rows: Value) -> Value:
         """A row of what the function gives for each row, with NaN where it has no value. It may raise VaryingError."""
-        with lenient():
-            columns = as_column(function(self.frame(rows)))
+        try:
+            with lenient():
+                columns = as_column(function(self.frame(rows)))
+        finally:
+            self.point.release()
         return np.broadcast_to(columns, (len(rows), *columns.shape[-2:]))[..., 0]

@@ -115,7 +115,8 @@ class Point:
         self.rooms: dict[Cell, Room] = {}  # of the cells that can be moved
         self.touched: dict[Cell, None] = {}
         self.choices: dict[Hashable, Value] = {}  # all else that was drawn
-        self.named: dict[Any, Value] = {}  # the values of the last evaluation
+        self.named: dict[Any, None] = {}  # the keys of what its evaluations have worked out
+        self._roots: list[Frame] = []
         self._drawing: set[str] = set()
         self._moved: dict[Cell, Value] = {}
 
@@ -127,12 +128,21 @@ class Point:
         """A new evaluation. `moved` holds cells in the numbers of the back end, to stand for the drawn ones."""
         self._moved = moved or {}
         root = Run(backend, self, self.space.budget, self.space.program.order, lanes).root
-        self.named = root.layer.values
+        self._roots.append(root)
         return root
+
+    def release(self) -> None:
+        """Drop what its evaluations hold. They refer to themselves, so their arrays would wait for the collector."""
+        for root in self._roots:
+            self.named.update(dict.fromkeys(root.layer.values))
+            root.layer.values.clear()
+            root.memo.clear()
+        self._roots, self._moved = [], {}
 
     def changed(self, cells: dict[Cell, Value]) -> Self:
         other = copy(self)
         other.cells, other.rooms, other.choices = self.cells | cells, dict(self.rooms), dict(self.choices)
+        other._roots = []
         return other
 
     def choose(self, what: Hashable, draw: Callable[[Random], Chosen]) -> Chosen:

@@ -38,6 +38,7 @@ MAX_STEPS = 20
 NEWTON_STEPS = 400  # the cost of one, beside that of its residuals
 MAX_UNKNOWNS = 160
 MAX_SHARE = 0.08  # of the budget, for one point
+MIN_STEPS = 5000
 MAX_INSTANCES = 600
 PARTIAL = frozenset({"log", "pow", "arcsin", "arccos", "cases"})
 
@@ -78,16 +79,20 @@ class Settler:
         if not self.point.space.facts.open:
             return frame
         self.instances = list(self._instantiate(frame))
-        with budget.at_most(MAX_SHARE * budget.total), suppress(OutOfStepsError):
-            for _ in range(4):
-                unmet = [instance for instance in self.instances if not self._holds(instance, frame)]
-                if not unmet:
-                    return frame
-                for instance in unmet:
-                    self._aim(instance, frame)
-                self._solve()
-                frame = self.point.start(FLOATS)
-                self._work_out_constructed(frame)
+        ceiling = budget.spent + max(MAX_SHARE * budget.total, MIN_STEPS)
+        for _ in range(4):
+            unmet = [instance for instance in self.instances if not self._holds(instance, frame)]
+            if not unmet:
+                return frame
+            for instance in unmet:
+                self._aim(instance, frame)
+            try:
+                with budget.at_most(ceiling - budget.spent):
+                    self._solve()
+            except OutOfStepsError:
+                break
+            frame = self.point.start(FLOATS)
+            self._work_out_constructed(frame)
         raise UnmetError
 
     def _work_out_constructed(self, frame: Frame) -> None:

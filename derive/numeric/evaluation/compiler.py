@@ -7,11 +7,12 @@ from functools import cached_property
 from math import prod
 from typing import Any, ClassVar, TypeVar
 
+from derive.core.build import spell
 from derive.core.context import Context, Definition, names_in
 from derive.core.operators import OPERATORS
 from derive.core.term import IMAGINARY, SCALAR, Term
 from derive.errors import LimitError, UnsupportedError
-from derive.numeric.arithmetic.values import UndefinedError, Value, strict, to_floats, whole
+from derive.numeric.arithmetic.values import UndefinedError, Value, is_array, strict, to_floats, whole
 from derive.numeric.evaluation.definitions import Rule, RuleTable
 from derive.numeric.evaluation.frames import Code, Frame, Function, Key, Size
 
@@ -108,6 +109,17 @@ class Compiler:
         return IMAGINARY in self.nodes
 
     @cached_property
+    def _of_two_ranks(self) -> set[str]:
+        """The names that are scalars in one place and arrays in another, as a bound name may well be."""
+        uses = (
+            {(node.name, node.is_scalar) for node in self.nodes if node.op in ("sym", "call")}
+            if self.has_arrays
+            else set()
+        )
+        uses.update((own.name, own.body.is_scalar) for own in self.definitions)
+        return {name for name, is_scalar in uses if (name, not is_scalar) in uses}
+
+    @cached_property
     def _users(self) -> dict[str, list[str]]:
         users = defaultdict(list)
         for name in {definition.name for definition in self.definitions}:
@@ -137,6 +149,8 @@ class Compiler:
             code = self.RULES[term.op](self, term)
             if term.op in COSTLY or (term.args and term.op != "sym" and self.nodes.get(term, 0) > 1):
                 code = _memoised(code, term)
+            if term.op in ("sym", "call") and term.name in self._of_two_ranks:
+                code = _rank_checked(code, term)
             self._codes[term] = code
         return code
 
@@ -220,6 +234,16 @@ class Compiler:
 def mentioned_in(term: Term) -> set[str]:
     """The names whose binding may change the value of a term."""
     return {name.data for node in term.walk() for part in (node, *node.shape) for name in part.free}
+
+
+def _rank_checked(code: Code, term: Term) -> Code:
+    def evaluate(frame: Frame) -> Value:
+        value = code(frame)
+        if (is_array(value) and value.shape[-2:] != (1, 1)) if term.is_scalar else not is_array(value):
+            raise UnsupportedError(f"{spell(term)} is a scalar in one place and an array in another; declare it")
+        return value
+
+    return evaluate
 
 
 def _memoised(code: Code, term: Term) -> Code:

@@ -51,8 +51,12 @@ class Rule:
     @cached_property
     def _members(self) -> tuple[float, float]:
         """The indices between which a recurrence applies."""
-        is_endless = self.direction < 0 and len(self._context.definitions[self.definition.name]) == 1
-        return 0 if self.direction > 0 else -math.inf, LAST_MEMBER if is_endless else math.inf
+        if self.direction >= 0:
+            return 0 if self.direction else -math.inf, math.inf
+        ends = [own.indices for own in self._context.definitions[self.definition.name] if not own.patterns]
+        if any(index.op != "num" for indices in ends for index in indices):
+            return -math.inf, math.inf
+        return -math.inf, LAST_MEMBER + max((int(index.value) for indices in ends for index in indices), default=0)
 
     @cached_property
     def _indices(self) -> list[tuple[Term, str, int]]:

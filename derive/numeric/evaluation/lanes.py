@@ -101,7 +101,7 @@ def scanned(function: Function, values: Value, frame: Frame) -> Value:
                 raise
             except (*NO_VALUE, LimitError) as error:
                 found.append(frame.backend.number(math.nan))
-                failures.append(error)
+                failures.append(error.with_traceback(None))
         if len(failures) == len(values):
             raise failures[0]
         return stacked(found, frame)

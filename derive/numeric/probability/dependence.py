@@ -62,7 +62,7 @@ class Dependence:
         self.separate: set[str] = set()  # the families whose members are independent
         self.unmet: list[Term] = []
         self._statements: list[_Statement] = []
-        members = [node for node in program.nodes if name_of(node) in context.random]
+        members = [node for node in program.nodes if name_of(node) and node.name in context.random]
         self._families = {member.name for member in members if member.indices}
         self.variables: dict[Variable, None] = dict.fromkeys(
             sorted((name, None) for name in {own.name for own in members})

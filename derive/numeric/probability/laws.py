@@ -235,14 +235,16 @@ class Distribution:
         return len(laws) * self.is_continuous, math.prod(law.count(frame) for law in laws)
 
     def over(self, frame: Frame, leaf: Function, count: int, combine: Combine = weighted) -> Value:
-        laws = self._laws(frame)
+        return self._nest(self._laws(frame), [], frame, leaf, count, combine)
 
-        def nest(own: Frame, values: list[Value]) -> Value:
-            if len(values) == len(laws):
-                return leaf(own, self._assembled(own, values))
-            return laws[len(values)].over(own, lambda inner, value: nest(inner, [*values, value]), count, combine)
-
-        return nest(frame, [])
+    def _nest(
+        self, laws: list[_ScalarLaw], values: list[Value], frame: Frame, leaf: Function, count: int, combine: Combine
+    ) -> Value:
+        if not laws:
+            return leaf(frame, self._assembled(frame, values))
+        return laws[0].over(
+            frame, lambda own, value: self._nest(laws[1:], [*values, value], own, leaf, count, combine), count, combine
+        )
 
     def one(self, frame: Frame, share: Callable[[int], float]) -> Value:
         return self._assembled(frame, [law.one(frame, share(place)) for place, law in enumerate(self._laws(frame))])

@@ -223,19 +223,18 @@ class Outcomes:
         layer.hold = lambda: self.start(frame.held()).layer
         return Frame(frame.run, layer, frame.bound)
 
-    def _nest(self, sources: list[Chance], leaf: Callable[[Frame], Value], count: int, combine: Combine) -> Value:
-        def nest(frame: Frame, place: int) -> Value:
-            if place == len(sources):
-                return leaf(Frame(frame.run, frame.layer, self.frame.bound))
+    def _nest(
+        self, sources: list[Chance], leaf: Callable[[Frame], Value], count: int, combine: Combine, frame: Frame
+    ) -> Value:
+        if not sources:
+            return leaf(Frame(frame.run, frame.layer, self.frame.bound))
 
-            def fixed(own: Frame, value: Value) -> Value:
-                inner = own.move({sources[place].key: value}, self.space.affected)
-                inner.layer.outcomes = self
-                return nest(inner, place + 1)
+        def fixed(own: Frame, value: Value) -> Value:
+            inner = own.move({sources[0].key: value}, self.space.affected)
+            inner.layer.outcomes = self
+            return self._nest(sources[1:], leaf, count, combine, inner)
 
-            return sources[place].over(frame, fixed, count, combine)
-
-        return nest(self.start(self.frame), 0)
+        return sources[0].over(frame, fixed, count, combine)
 
     def _until_complete(self, attempt: Callable[[list[Chance]], Value]) -> Value:
         while True:
@@ -270,7 +269,7 @@ class Outcomes:
             extents = [source.extent(self.start(self.frame)) for source in sources]
             numbers, outcomes = sum(own for own, _ in extents), math.prod(own for _, own in extents)
             return settled(
-                lambda count: self._nest(sources, partial(term, count), count, weighted),
+                lambda count: self._nest(sources, partial(term, count), count, weighted, self.start(self.frame)),
                 numbers, outcomes, bool(numbers) and has_branches(), self.frame,
             )  # fmt: skip
 
@@ -283,4 +282,4 @@ class Outcomes:
             results = np.moveaxis(results, 0, -3)
             return tidied(results.reshape(*results.shape[:-3], -1, results.shape[-1]))
 
-        return self._until_complete(lambda sources: self._nest(sources, leaf, 3, below))
+        return self._until_complete(lambda sources: self._nest(sources, leaf, 3, below, self.start(self.frame)))

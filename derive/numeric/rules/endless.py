@@ -130,10 +130,12 @@ def _limit(program: Compiler, term: Term) -> Code:
     function, point, size = program.function(body, name), program.code(target), program.size(name)
     facts = (part for fact in program.context.facts for part in conjuncts(fact))
     is_whole = any(fact.op == "property" and fact.name == "integer" and fact.args[0] == name for fact in facts)
-    pace: limits.Pace = "counted" if _own_traits(program, term).counts else "whole" if is_whole else "real"
+    own = _own_traits(program, term)
+    may_swing = own.has_waves or own.has_branches or is_whole
+    pace: limits.Pace = "counted" if own.counts else "whole" if is_whole else "real"
 
     def evaluate(frame: Frame) -> Value:
-        path = limits.Path(function, point(frame), term.data, pace, size(frame))
+        path = limits.Path(function, point(frame), term.data, pace, size(frame), may_swing)
         with blaming(term, frame):
             if term.op == "order":
                 return limits.order(path, frame)

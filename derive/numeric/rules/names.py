@@ -5,8 +5,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from derive.core.build import sym
+from derive.core.build import spell, sym
+from derive.core.context import Definition
 from derive.core.term import Term
+from derive.errors import UnsupportedError
 from derive.numeric.analysis.differences import repeated_slope
 from derive.numeric.arithmetic.values import (
     UndefinedError,
@@ -101,12 +103,27 @@ def _applied(
         raise
 
 
+def _is_circular(definition: Definition) -> bool:
+    nodes = list(definition.body.walk())
+    is_own = (
+        node.op == "call" and node.name == definition.name and len(node.args) == len(definition.target.args)
+        for node in nodes
+    )
+    return not definition.indices and any(is_own) and not any(node.op in ("cases", "indicator") for node in nodes)
+
+
 def call(program: Compiler, term: Term) -> Code:
     name, find_key = term.data, program.key(term)
     arguments = term.arguments
     codes = [program.code(argument) for argument in arguments]
     table, unknown = program.table(name, len(arguments)), _unknown(program, term, name)
     key_of = cache(program.key)
+    if any(
+        _is_circular(rule.definition)
+        for rule in program.rules(name)
+        if len(rule.definition.parameters) == len(arguments)
+    ):
+        raise UnsupportedError(f"{spell(term)} is defined from itself, with no case to start from")
 
     def changes_for(rule: Rule, inner: Frame, frame: Frame) -> Changes:
         changes = {}

@@ -20,6 +20,7 @@ from derive.numeric.search.deciding import Decider, Sample
 from derive.numeric.search.results import Comparison, Counterexample
 
 QUICK_SAMPLES = 4
+QUICK_PATIENCE = 10
 MIN_POINTS = 3
 ATTEMPTS = 12  # to find a defined point, for each sample
 AMPLE_SHARE = 0.12  # of the budget
@@ -71,6 +72,8 @@ class Trial:
         nodes = self.program.below(*self.claim.args) if sampler.used else self.program.nodes
         self.has_branches = any(node.op in BRANCHING for node in nodes)
         self.is_uneven = self.has_branches or not self.is_equation or any(map(_may_fold, nodes))
+        if quick:
+            sampler.patience = QUICK_PATIENCE
         self.held: list[Sample] = []
         self.failed: list[Sample] = []
         self.undefined = 0
@@ -129,7 +132,7 @@ class Trial:
             yield from styles.GENTLE if (self.has_branches or not self.is_equation) and not self.quick else ()
         elif self.has_branches or not self.is_equation:
             yield from styles.BRANCHES[: 3 if self.quick else None]
-            yield from (*styles.EDGES, *styles.SINGULAR)[: 4 if self.quick else None]
+            yield from (*styles.EDGES, *styles.SINGULAR)[: 4 * (not self.program.order) if self.quick else None]
 
     def _take(self, plan: Iterator[Style], samples: float, start: int = 0) -> None:
         sampler, held, failed = self.sampler, self.held, self.failed
@@ -160,6 +163,8 @@ class Trial:
 
     def _sample(self, style: Style, turn: int, attempts: int) -> Sample | None:
         found = self.sampler.find(style, turn, attempts, self.decide)
+        if found:
+            found[1].release()
         return found and found[0]
 
     def _parts(self) -> list[Term]:
@@ -185,7 +190,13 @@ class Trial:
             or len(self.held[0].settler.point.cells) > len(self.held[0].settler.point.rooms)
             or self.held[0].settler.point.choices
         )
-        plan = NEARBY + (() if self.quick else WILD[:3] if self.is_equation else WILD[:5] if self.program.order else WILD)
+        # Floats cannot tell a kink that a round number sits on exactly.
+        nearby = tuple(
+            own for own in NEARBY if not (self.quick and self.program.order and (own.is_round or own.pattern))
+        )
+        plan = nearby + (
+            () if self.quick else WILD[:3] if self.is_equation else WILD[:5] if self.program.order else WILD
+        )
         for place, found in enumerate(self.held[: 1 if self.quick or not is_varied else 3]):
             if found.settler.has_solved_equations or not found.settler.point.rooms:
                 return False
