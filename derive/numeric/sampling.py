@@ -54,7 +54,8 @@ class Sampler:
             )
         elif context.random or "density" in self.stated.ops:
             self.program = Program(replace(context, facts=tuple(facts)), self.stated.terms)
-        self.space = Space(self.program, roles, Facts(work), Budget(steps), len(terms))
+        built = [own for own in facts if own.relation == "=" and own not in work.facts and own.args[0].op != "sym"]
+        self.space = Space(self.program, roles, Facts(work), Budget(steps), len(terms), built)
         self.random = Random(seed)
         self.ranges: dict[str, Range] = {}
         self.troubles: Counter[str] = Counter()

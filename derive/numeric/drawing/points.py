@@ -1,7 +1,7 @@
 """One sample point. Its values are drawn when first asked for, and kept in floats for every precision to share."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from derive.core.context import names_in
+from derive.core.term import Term
 from derive.errors import UnsupportedError
 from derive.numeric.analysis.evolution import uniforms
 from derive.numeric.arithmetic.floats import FLOATS, Backend
@@ -28,7 +30,7 @@ from derive.numeric.arithmetic.values import (
 from derive.numeric.drawing.curvature import Limits, Terrain
 from derive.numeric.drawing.functions import Instance, Waves
 from derive.numeric.drawing.styles import FADES, PLAIN, RANGES, Range, Style, drawn, either, fit
-from derive.numeric.evaluation.compiler import Compiler
+from derive.numeric.evaluation.compiler import Compiler, is_endless
 from derive.numeric.evaluation.frames import Budget, Chosen, Frame, Key, Run, Size
 from derive.numeric.facts.domains import Bound, Domain, Facts
 from derive.numeric.probability.dependence import bound_at
@@ -37,6 +39,7 @@ from derive.numeric.probability.supports import TWO_VALUED, VALUES, Supports
 from derive.numeric.roles import Roles
 
 SIZES = 4
+LAST_MEMBER, LAST_RANDOM_MEMBER = 20, 8  # of a family that is zero from some index on
 LEVELS = 3  # the values that one random name takes
 MANY_ENTRIES = 24  # which are quicker to draw all at once
 DRAW_STEPS = 12
@@ -50,7 +53,7 @@ Cell = tuple[Key, Hashable]  # a member, and which of its numbers: None for its 
 class UnmetError(Exception):
     """This point could not be brought to meet the facts."""
 
-    def __init__(self, *indefinite: Any) -> None:
+    def __init__(self, *indefinite: Term) -> None:
         self.indefinite = indefinite  # matrices that should have been definite
 
 
@@ -67,6 +70,7 @@ class Space:
     facts: Facts
     budget: Budget
     claimed: int  # how many of the program's terms are the claim's; the rest are facts
+    built: Sequence[Term]  # the facts that constructions should have met
 
     @cached_property
     def constants(self) -> list[float]:
@@ -74,7 +78,36 @@ class Space:
 
     @cached_property
     def supports(self) -> Supports | None:
-        return None if self.program.ops.isdisjoint({"density", "total", "masses"}) else self.program.part(Supports)
+        return (
+            None
+            if self.program.ops.isdisjoint({"density", "total", "masses", "argmin", "argmax"})
+            else self.program.part(Supports)
+        )
+
+    @cached_property
+    def finite_families(self) -> frozenset[str]:
+        """Those that a series runs over, and that may as well end: then it converges, and at once."""
+        program = self.program
+        if "limit" in program.ops or self.constants[-1] > LAST_RANDOM_MEMBER:
+            return frozenset()
+        summed = (node for series in program.nodes if is_endless(series) for node in program.below(series.args[0]))
+        names = {node.name for node in summed if node.op == "sym" and node.args} - {*program.context.definitions}
+        names -= {
+            name for fact in (*self.facts.open, *program.context.laws.values()) for name in program.context.reach(fact)
+        }
+        names -= {name for fact in program.context.facts if fact.op == "alike" for name in names_in(fact)}
+        return frozenset(
+            name for name in names - program.context.below(*program.constructed) if self._may_be_zero(name)
+        )
+
+    def _may_be_zero(self, name: str) -> bool:
+        domain = self.facts.domains.get(name, ANYTHING)
+        is_allowed = (
+            own.limit.op == "num"
+            and (own.limit.value * (1 if own.is_upper else -1) > 0 or not (own.limit.value or own.is_strict))
+            for own in domain.bounds
+        )
+        return all(is_allowed) and domain.properties <= {"integer", "binary"}
 
     @cached_property
     def levels(self) -> int:
@@ -158,10 +191,14 @@ class Point:
     def value(self, key: Key, size: Callable[[], Size], frame: Frame) -> Value:
         name, space = key[0], self.space
         if name in space.program.context.random:
+            if key[1] and max(key[1]) > LAST_RANDOM_MEMBER and name in space.finite_families:
+                return frame.backend.filled(shape, 0) if (shape := size()) else 0
             return space.program.part(SampleSpace).value(key, size, frame)
         if (key, None) not in self.cells and space.supports and name in space.supports.names and not self._counts(name):
             support = space.supports.of(name, size(), frame)
             return support[int(self.choose(key, Random.random) * len(support))]
+        if key[1] and max(key[1]) > LAST_MEMBER and name in space.finite_families:
+            return frame.backend.filled(shape, 0) if (shape := size()) else 0
         return self._drawn((key, None), size, frame)
 
     def _counts(self, name: str) -> bool:
@@ -425,7 +462,7 @@ class Point:
     def _limits(self, key: Key, domain: Domain, interval: Interval, frame: Frame) -> Limits:
         shapes, backend = domain.shapes, frame.backend
 
-        def values(kind: str, terms: tuple[Any, ...]) -> list[Value]:
+        def values(kind: str, terms: tuple[Term, ...]) -> list[Value]:
             inner = Frame(frame.run, frame.run.root.layer, bound_at(shapes[kind].args[0], key[1]))
             return [self.space.program.code(term)(inner) for term in terms]
 

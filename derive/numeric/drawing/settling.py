@@ -28,7 +28,7 @@ from derive.numeric.drawing.coordinates import Coordinates
 from derive.numeric.drawing.points import SIZES, Point, UnbuiltError, UnmetError
 from derive.numeric.evaluation.compiler import Compiler
 from derive.numeric.evaluation.frames import Frame, OutOfStepsError
-from derive.numeric.facts.relevance import as_equation, simplest
+from derive.numeric.facts.relevance import as_equation, general_indices, simplest
 from derive.numeric.probability.outcomes import Outcomes, SampleSpace
 from derive.numeric.probability.supports import slot_names
 from derive.numeric.probability.tables import factorisation
@@ -73,12 +73,13 @@ class Settler:
 
     def settle(self) -> Frame:
         """The point in floats, once it meets the facts."""
-        frame, budget = self.point.start(FLOATS), self.point.space.budget
+        frame, space = self.point.start(FLOATS), self.point.space
+        budget = space.budget
         if self.program.constructed:
             self._work_out_constructed(frame)
         if not self.point.space.facts.open:
             return frame
-        self.instances = list(self._instantiate(frame))
+        self.instances = list(self._instantiate(frame, {fact: space.facts.all[fact] for fact in space.facts.open}))
         ceiling = budget.spent + max(MAX_SHARE * budget.total, MIN_STEPS)
         for _ in range(4):
             unmet = [instance for instance in self.instances if not self._holds(instance, frame)]
@@ -104,6 +105,19 @@ class Settler:
                         self.program.code(own.target)(frame)
                     except UndefinedError as error:
                         raise UnbuiltError(str(error), *error.blamed, hint=error.hint) from error
+
+    def confirm(self) -> None:
+        """A construction divides by a length or a variance, which a round point may leave as nothing but rounding."""
+        space = self.point.space
+        facts = {fact: general_indices(fact, space.roles.dimensions) for fact in space.built}
+        if facts:
+            frame = self.point.start(FLOATS)
+            with (
+                suppress(OutOfStepsError, ImpreciseError, OverflowError),
+                space.budget.at_most(MAX_SHARE * space.budget.total),
+            ):
+                if not all(self._holds(instance, frame, 1e-6) for instance in self._instantiate(frame, facts)):
+                    raise UnmetError
 
     def refine(self, backend: Backend) -> Frame:
         """The same point with more digits."""
@@ -139,11 +153,10 @@ class Settler:
                 total = total + np.where(is_met, 0, distance + 1e-9)
         return total
 
-    def _instantiate(self, frame: Frame) -> Iterator[Instance]:
+    def _instantiate(self, frame: Frame, facts: dict[Term, list[str]]) -> Iterator[Instance]:
         space, context = self.point.space, self.program.context
-        members = self._members(frame) if any(space.facts.all[fact] for fact in space.facts.open) else range(0)
-        for whole_fact in space.facts.open:
-            general = space.facts.all[whole_fact]
+        members = self._members(frame) if any(facts.values()) else range(0)
+        for whole_fact, general in facts.items():
             if len(members) ** len(general) > MAX_INSTANCES:
                 raise OutOfStepsError
             chosen = self.point.random.choice(whole_fact.args) if whole_fact.op == "or" else whole_fact
@@ -240,10 +253,10 @@ class Settler:
         root.layer.values[instance, "sides"] = pair
         return pair
 
-    def _holds(self, instance: Instance, frame: Frame) -> Value:
+    def _holds(self, instance: Instance, frame: Frame, slack: Value = 0) -> Value:
         fact, backend = instance.fact, frame.backend
         left, right = self._pairs(instance, frame)
-        slack = 10.0 ** min(3 * self.program.order - 10, -4) if backend is FLOATS else backend.epsilon**0.6
+        slack += 10.0 ** min(3 * self.program.order - 10, -4) if backend is FLOATS else backend.epsilon**0.6
         if fact.op != "rel":
             return every(right != 0)
         if fact.data == "=":

@@ -85,6 +85,8 @@ IDENTITY = Style(_among(1), pattern="identity", is_round=True)
 SPIKE = Style(_among(1), pattern="spike", is_round=True)
 
 EVERYDAY = (PLAIN, PLAIN, WIDE, POSITIVE, SMALL, NEGATIVE, LARGE, PLAIN)
+# Far out, quadrature has to work hard for little.
+TAME = (PLAIN, PLAIN, WIDE, POSITIVE, SMALL, NEGATIVE)
 GENTLE = (PLAIN, PLAIN, POSITIVE, NEGATIVE)
 # Newton's method finds the solution of an equation that is near where it starts.
 SCATTERED = (NEAR, replace(BEYOND, sign=1), replace(BEYOND, sign=-1), MIXED)
@@ -127,6 +129,7 @@ Range = str | tuple[float, float]  # a kind, or an open interval
 
 # Where a name is kept when the claim is undefined elsewhere: the open interval of each kind.
 RANGES = {"positive": (0, math.inf), "unit": (0, 1), "above one": (1, math.inf), "negative": (-math.inf, 0)}
+RANGES["small"] = (0, 0.5)
 # How an unknown function is made integrable: it dies away far from the origin, or its exponential does.
 FADES = ("fading", "falling")
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 from derive.core.build import spell
 from derive.core.context import Context, Definition, names_in
 from derive.core.operators import OPERATORS
-from derive.core.term import IMAGINARY, SCALAR, Term
+from derive.core.term import IMAGINARY, INFINITY, SCALAR, Term
 from derive.errors import LimitError, UnsupportedError
 from derive.numeric.arithmetic.values import UndefinedError, Value, is_array, strict, to_floats, whole
 from derive.numeric.evaluation.definitions import Rule, RuleTable
@@ -35,6 +35,11 @@ def is_branching(term: Term) -> bool:
     if term.op == "rel":
         return term.data in ("<", r"\le")
     return term.op in OPERATORS and (bool(OPERATORS[term.op].kink) or term.op in ROUNDING)
+
+
+def is_endless(term: Term) -> bool:
+    """Whether it is a sum or a product over infinitely many indices."""
+    return term.op in ("sum", "prod") and any(INFINITY in end.walk() for end in term.args[2:] if end.op != "num")
 
 
 class Compiler:

@@ -59,7 +59,7 @@ def _fold(program: Compiler, term: Term) -> Code:
         has_own = any(
             term.args[1] in node.free
             for node in nodes
-            if not node.is_scalar or node.op in ("call", "sym") and node.args
+            if not node.is_scalar or (node.op in ("call", "sym") and node.args)
         )
         return not has_own and len(program.above(term.args[1].name)) == 1
 

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from derive.numeric.arithmetic.values import (
     ImpreciseError,
     UndefinedError,
     UnsettledError,
+    Value,
     entries,
     is_array,
 )
@@ -23,8 +25,9 @@ from derive.numeric.drawing import styles
 from derive.numeric.drawing.coordinates import Coordinates
 from derive.numeric.drawing.points import Point, UnmetError
 from derive.numeric.drawing.settling import Settler
-from derive.numeric.evaluation.compiler import name_of
+from derive.numeric.evaluation.compiler import is_endless, name_of
 from derive.numeric.evaluation.frames import Frame, OutOfStepsError
+from derive.numeric.probability.supports import Supports
 from derive.numeric.sampling import Sampler
 from derive.numeric.search.directions import derivatives, projected
 from derive.numeric.search.judging import Judge, Reading
@@ -53,11 +56,10 @@ class Decider:
         self.sampler, self.quick = sampler, quick
         self.program = program = sampler.program
         constants = sampler.space.roles.constants
-        self.smallness = int(max([0, *(math.log10(value.denominator) for value in constants)]))
-        span = self.smallness + int(
-            max([0, *(math.log10(own.numerator) - math.log10(own.denominator) for own in constants)])
-        )
-        span = max(span, 70 * ("order" in program.ops and not program.order), 20 * ("order" in program.ops))
+        self.smallness = int(max([0, *(math.log10(own.denominator) for own in constants)]))
+        largeness = int(max([0, *(math.log10(own.numerator) - math.log10(own.denominator) for own in constants)]))
+        # A remainder of high order is lost in the usual digits.
+        span = max(self.smallness + largeness, ("order" in program.ops) * (20 if program.order else 70))
         left, right = claim.args
         self.judge = Judge(program.code(left), claim.data, program.code(right), tolerance, span)
         self.directional = None
@@ -65,107 +67,111 @@ class Decider:
         if claim.data == "=" and not tolerance and found and found[0].shape == claim.shape:
             left_code, right_code = (projected(program, broadcast(side, claim.shape), found[0]) for side in claim.args)
             self.directional = Judge(left_code, "=", right_code, 0.0, span)
-        self.is_inexact = bool(program.ops & INEXACT) or any(
-            node.op in ("sum", "prod") and any(end.data == "inf" for end in node.args[2:] for end in end.walk())
-            for node in program.nodes
+        self.is_inexact = not program.ops.isdisjoint(INEXACT | {"sum", "prod"}) and any(
+            map(self._is_inexact, program.nodes)
         )
         self.noise = 1e-12 if not program.order else 10.0 ** min(2 * program.order - 10, -3)
         self.certified = 0  # points that held at high precision
-        self.stated = {name for fact in sampler.used for name in names_in(fact)}
+
+    def _is_inexact(self, node: Term) -> bool:
+        if node.op in ("argmin", "argmax"):
+            return node not in self.program.part(Supports).optima
+        return node.op in INEXACT or is_endless(node)
+
+    @cached_property
+    def stated(self) -> frozenset[str]:
+        """The names whose range some fact speaks of."""
+        return frozenset(name for fact in self.sampler.used for name in names_in(fact))
 
     def __call__(self, settler: Settler, frame: Frame) -> Sample:
-        if self.directional:
-            holds, reading = self._verdict(self.directional, settler, frame)
-            if holds or self.quick:
-                return Sample(holds, reading, settler)
-            frame = settler.point.start(FLOATS)
+        holds, reading = self._verdict(self.directional or self.judge, settler, frame)
+        if holds:
+            return Sample(True, reading, settler)
+        if not self.quick or not settler.point.style.is_moderate:
+            settler.confirm()
+        if self.directional and not self.quick:
+            budget = self.sampler.space.budget
             try:
-                with self.sampler.space.budget.at_most(self.sampler.space.budget.total // 4):
-                    return Sample(*self._verdict(self.judge, settler, frame), settler)
+                with budget.at_most(budget.total // 4):
+                    holds, reading = self._verdict(self.judge, settler, settler.point.start(FLOATS))
             except OutOfStepsError:
-                return Sample(
-                    False, replace(reading, remark="both sides are shown times one random direction"), settler
-                )
-        holds, reading = self._verdict(self.judge, settler, frame)
-        if reading.divergence and not holds and not self._is_in_range(reading.divergence, settler):
-            error = reading.divergence
+                reading = replace(reading, remark="both sides are shown times one random direction")
+        if (error := reading.divergence) and not holds and not self._is_in_range(error, settler):
             raise UndefinedError(
                 str(error) or "a sum, an integral or a limit is infinite", *error.blamed, hint=error.hint
             )
         return Sample(holds, reading, settler)
 
     def _verdict(self, judge: Judge, settler: Settler, frame: Frame) -> tuple[bool, Reading]:
-        is_exact = not (self.program.order or settler.has_solved_equations)
-        if not settler.point.style.is_moderate and (spread := _spread(settler.point)) > 8:
-            judge = replace(judge, span=judge.span + 3 * spread)
         frame.run.is_rough = self.quick and bool(settler.point.cells)
         try:
             reading = judge.read(frame)
         except (OverflowError, ImpreciseError, UnsettledError) as error:
-            if isinstance(error, UnsettledError):
-                if (
-                    error.blamed[-1].op not in ("sum", "integral")
-                    or self._unstated(error) is None
-                    or (self.quick and settler.point.cells)
-                ):
-                    raise
-            elif self.quick and settler.point.cells and self.program.ops.isdisjoint({"limit", "order"}):
-                raise
-            if frame.run.effort <= FAILURE_EFFORT:
+            if frame.run.effort <= FAILURE_EFFORT and self._may_digits_help(error, settler.point):
                 with suppress(FloatsOnlyError):
-                    return judge.settle(settler.refine, None, is_exact and not self.certified, is_exact)
+                    return self._by_digits(judge, settler, None)
             raise
         if self.quick:
-            return judge.verdict(
-                judge.rough_sign(reading, max(self.noise * 100, 1e-8) * max(reading.scale, 1e-2))
-            ), reading
+            noise = max(self.noise * 100, 1e-8) * max(reading.scale, 1e-2)
+            return judge.verdict(judge.rough_sign(reading, noise)), reading
         sign = judge.rough_sign(reading, self.noise * max(reading.scale, self.certified > 1))
-        if abs(reading.gap) == math.inf:
-            return judge.verdict(sign), reading
+        holds = judge.verdict(sign)
         # Floats cannot vouch for a tie when a term may be hiding below their noise.
-        is_lost = reading.accuracy > 1e-6 * reading.scale and reading.accuracy > 1e-9
-        is_vouched = sign != 0 or (
-            judge.span < 6 and not is_lost and bool(self.certified or reading.accuracy or settler.has_solved_equations)
-        )
-        if judge.verdict(sign) and is_vouched:
-            return True, reading
-        most = TIE_EFFORT if judge.verdict(sign) and not is_lost and self.smallness < 6 else FAILURE_EFFORT
-        if frame.run.effort <= most:
+        is_lost = reading.accuracy > max(1e-6 * reading.scale, 1e-9)
+        has_precedent = bool(self.certified or reading.accuracy or settler.has_solved_equations)
+        if abs(reading.gap) == math.inf or (holds and (sign or (judge.span < 6 and has_precedent and not is_lost))):
+            return holds, reading
+        if frame.run.effort <= (TIE_EFFORT if holds and not is_lost and self.smallness < 6 else FAILURE_EFFORT):
             with suppress(FloatsOnlyError):
-                holds, precise = judge.settle(settler.refine, reading, is_exact and not self.certified, is_exact)
-                self.certified += holds
-                return holds, reading if holds and judge.verdict(sign) else precise
+                is_true, precise = self._by_digits(judge, settler, reading)
+                self.certified += is_true
+                return is_true, reading if is_true and holds else precise
         return self._by_floats(judge, settler, reading, sign), reading
+
+    def _may_digits_help(self, error: Exception, point: Point) -> bool:
+        is_hasty = self.quick and bool(point.cells)
+        if isinstance(error, UnsettledError):  # they may show that it diverges, if that would count
+            return not is_hasty and error.blamed[-1].op in ("sum", "integral") and self._unstated(error) is not None
+        return not is_hasty or not self.program.ops.isdisjoint({"limit", "order"})
+
+    def _by_digits(self, judge: Judge, settler: Settler, rough: Reading | None) -> tuple[bool, Reading]:
+        is_exact = not (self.program.order or settler.has_solved_equations)
+        if not settler.point.style.is_moderate and (spread := _spread(settler.point)) > 8:
+            judge = replace(judge, span=judge.span + 3 * spread)
+        return judge.settle(settler.refine, rough, is_exact and not self.certified, is_exact)
 
     def _by_floats(self, judge: Judge, settler: Settler, reading: Reading, sign: int) -> bool:
         """Where many digits cannot be had. At a point nearby, rounding gives another gap, and a true one stays."""
-        point, gap = settler.point, abs(reading.gap)
-        sides = (reading.left, reading.right)
-        is_whole = (
-            not point.cells
-            and not reading.accuracy
-            and all(not is_array(side) and side.real % 1 == 0 and 1 < abs(side) < 2**53 for side in sides)
-        )
-        if is_whole and not judge.tolerance and not self.smallness:
+        point, gap, sides = settler.point, abs(reading.gap), (reading.left, reading.right)
+        is_plain = not (point.cells or reading.accuracy or judge.tolerance or self.smallness)
+        if is_plain and all(not is_array(side) and side.real % 1 == 0 and 1 < abs(side) < 2**53 for side in sides):
             return judge.verdict(int(np.sign(reading.gap)))
         if judge.verdict(sign) and self.smallness < 6:
             return True
         own = Coordinates(point, [cell for cell, room in point.rooms.items() if not room.is_whole])
-        moved = {}
-        if own.size:
-            step = 1e-11 if settler.instances else 1e-5
-            moved = own.values(own.here() * (1 + step * (uniforms(point.random, own.size) - 0.5)))
-        other = judge.read(point.start(FLOATS, moved))
-        change = abs(other.gap - reading.gap)
+        change = abs(self._gap_nearby(judge, own, 1e-11 if settler.instances else 1e-5) - reading.gap)
         noise = max(1e-9, 100 * self.noise)
         is_steady = gap > 30 * change + 3 * reading.accuracy + 100 * noise * reading.scale
-        # With nothing to move, a side that should be zero cannot be told from its rounding.
-        if sign and is_steady and (own.size or gap > 1e-7):
+        # A side that should be zero cannot be told from its rounding if nothing moves, nor from what a rule leaves out.
+        if sign and is_steady and (gap > 1e-6 or (own.size and not reading.accuracy)):
+            # A difference that is centred on a kink has no slope to find, and stays as it is until the kink is left.
+            if self.program.order and own.size and self._gap_nearby(judge, own, 0.05, 0.2) / reading.gap < 0.05:
+                raise UndefinedError("there is no derivative at a kink")
             return judge.verdict(sign)
         is_rounding = gap <= noise * reading.scale or (gap <= noise and own.size and not is_steady)
         if judge.verdict(0) and self.smallness < 6 and is_rounding:
             return True
         raise UndefinedError("rounding hides the answer")
+
+    def _gap_nearby(self, judge: Judge, own: Coordinates, share: float, least: float = 0.0) -> Value:
+        moved = {}
+        if own.size:
+            here, rooms = own.here(), [own.point.rooms[cell].stated for cell in own.cells]
+            there = here + share * (abs(here) + least) * (uniforms(own.point.random, own.size) - 0.5)
+            low, high = own.spread([room.low for room in rooms]), own.spread([room.high for room in rooms])
+            there = np.where((low < there) & (there < high), there, 2 * here - there)
+            moved = own.values(np.where((low < there) & (there < high), there, here))
+        return judge.read(own.point.start(FLOATS, moved)).gap
 
     def _unstated(self, error: UndefinedError) -> set[str] | None:
         """The names in what diverged whose range is not stated; or None if that makes it a matter of domain."""

@@ -29,7 +29,18 @@ FAR_SHARE = 0.1
 MAX_MOVED = 400  # numbers, in a crowd
 BRANCHING = frozenset(
     {"max", "min", "clip", "abs", "sign", "relu", "cases", "indicator", "floor", "ceil", "maxover", "minover"}
-    | {"argmaxover", "argminover", "rank", "pinv", "eigenvalues", "singular_values", "spectral", "nuclear"}
+    | {
+        "argmaxover",
+        "argminover",
+        "argmax",
+        "argmin",
+        "rank",
+        "pinv",
+        "eigenvalues",
+        "singular_values",
+        "spectral",
+        "nuclear",
+    }
 )
 NEARBY = (
     *(styles.PLAIN, styles.POSITIVE, styles.WIDE, styles.SMALL),
@@ -70,7 +81,9 @@ class Trial:
         with self.program.running():
             self.decide = Decider(sampler, self.claim, tolerance, quick)
         nodes = self.program.below(*self.claim.args) if sampler.used else self.program.nodes
-        self.has_branches = any(node.op in BRANCHING for node in nodes)
+        self.has_branches = any(
+            node.op in BRANCHING for node in nodes if node.op[:4] != "argm" or not self.decide.is_inexact
+        )
         self.is_uneven = self.has_branches or not self.is_equation or any(map(_may_fold, nodes))
         if quick:
             sampler.patience = QUICK_PATIENCE
@@ -111,13 +124,13 @@ class Trial:
             samples *= 3
         if self.decide.is_inexact:
             yield from islice(styles.GENTLE, samples)
-            stated = frozenset(self.decide.stated)
+            stated = self.decide.stated
             if samples > QUICK_SAMPLES and any(
                 cell[0][0] in stated for found in self.held for cell in found.settler.point.rooms
             ):
                 yield from (replace(own, names=stated) for own in styles.OUTLYING)
         else:
-            yield from islice(cycle(styles.EVERYDAY), samples)
+            yield from islice(cycle(styles.TAME if "law" in self.program.ops else styles.EVERYDAY), samples)
             has_choices = any(fact.op == "or" for fact in self.space.facts.open)
             if samples > QUICK_SAMPLES and (
                 has_choices or any(found.settler.has_solved_equations for found in self.held)
@@ -194,8 +207,11 @@ class Trial:
         nearby = tuple(
             own for own in NEARBY if not (self.quick and self.program.order and (own.is_round or own.pattern))
         )
-        plan = nearby + (
-            () if self.quick else WILD[:3] if self.is_equation else WILD[:5] if self.program.order else WILD
+        plan = (
+            nearby
+            if "law" in self.program.ops
+            else nearby
+            + (() if self.quick else WILD[:3] if self.is_equation else WILD[:5] if self.program.order else WILD)
         )
         for place, found in enumerate(self.held[: 1 if self.quick or not is_varied else 3]):
             if found.settler.has_solved_equations or not found.settler.point.rooms:
@@ -224,7 +240,7 @@ class Trial:
         extreme = max(constants[-1], 1 / constants[0])
         plan: list[Style] = []
         if not self.is_equation:
-            plan += styles.FAR
+            plan += () if "law" in self.program.ops else styles.FAR
             if "mass" in self.program.ops or "expect" in self.program.ops:
                 plan += [
                     replace(own, levels=levels)
