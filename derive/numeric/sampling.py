@@ -112,7 +112,10 @@ class Sampler:
         return None
 
     def _is_fixed(self, point: Point) -> bool:
-        return not point.cells and all(isinstance(what, tuple) and what[-1] == "landmarks" for what in point.choices)
+        """Whether nothing was drawn. Landmarks are kept as sets, and an empty pairing is no choice."""
+        return not point.cells and all(
+            type(own) is set or (type(own) is dict and not own) for own in point.choices.values()
+        )
 
     def visit(self, point: Point, use: Use[Found]) -> Found:
         settler = Settler(point)

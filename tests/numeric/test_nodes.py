@@ -141,6 +141,13 @@ CASES = {
         argmax(sub(dot(u, v), dot(u, log(u))), u, rel(ZERO, "<", u), equal(dot(ONES, u), ONE)), "=", apply("softmax", v), exp(v),
     ),
     "a least value": (b.at(square(sub(square(x), ONE)), x, argmin(square(sub(square(x), ONE)), x)), "=", ZERO, ONE),
+    "a best action": (f(x, y), LE, b.at(f(x, y), y, argmax(f(x, y), y)), b.at(f(x, y), y, argmin(f(x, y), y))),
+    "the same optimum": (argmax(mul(exp(f(x)), exp(neg(square(x)))), x), "=", argmin(sub(square(x), f(x)), x), argmin(sub(mul(HALF, square(x)), f(x)), x)),
+    "a return": (
+        total(mul(power(c, k), p(add(t, k, ONE))), k, INFINITY, ZERO), "=",
+        add(p(add(t, ONE)), mul(c, total(mul(power(c, k), p(add(t, k, TWO))), k, INFINITY, ZERO))), p(add(t, ONE)),
+    ),
+    "two indicators": (total(mul(b.delta(entry(u, add(i, ONE)), x), b.indicator(rel(i, "<", n)))), LE, n, neg(ONE)),
     "no optimum": (argmin(sub(power(x, num(3)), mul(num(3), x)), x), "=", None, ONE),
     "skew": (RAYLEIGH, "=", ZERO, dot(u, u), has_property(A, "skew-symmetric")),
     "idempotent": (trace(A), "=", apply("rank", A), n, has_property(A, "idempotent")),

@@ -16,7 +16,7 @@ from derive.numeric.arithmetic.values import (
     is_lenient,
     largest,
 )
-from derive.numeric.evaluation.frames import Frame, Function
+from derive.numeric.evaluation.frames import Frame, Function, Run
 from derive.numeric.evaluation.lanes import across, tidied
 
 STENCIL = np.array([1, -1, 0.5, -0.5])
@@ -30,7 +30,7 @@ def _step(x: Value, order: int) -> Value:
     return unit * (min(max(abs(x), 0.05), 4) if x else 1)
 
 
-def _extrapolated(stencil: Callable[[float], tuple[Value, Value]], order: int) -> Value:
+def _extrapolated(stencil: Callable[[float], tuple[Value, Value]], run: Run) -> Value:
     """Richardson's step from two widths. Where they disagree, a kink is near, and both are narrowed to miss it.
 
     From a share of the usual step, `stencil` gives the values at its four points, and the step.
@@ -38,10 +38,15 @@ def _extrapolated(stencil: Callable[[float], tuple[Value, Value]], order: int) -
     result: Value = math.nan
     is_found: Value = False
     for share in (1, 1 / NARROWING):
-        (above, below, near_above, near_below), step = stencil(share)
+        accuracy, run.accuracy = run.accuracy, 0
+        try:
+            (above, below, near_above, near_below), step = stencil(share)
+        finally:
+            # The error of a rule of integration changes about as fast as the integral does.
+            run.accuracy = max(accuracy, 30 * run.accuracy)
         narrow = (near_above - near_below) / step
         gap = narrow - (above - below) / (2 * step)
-        agrees = largest(gap) <= 10.0 ** (order - 5) * (largest(narrow) + 1e-3 * largest(above)) + 1e-10
+        agrees = largest(gap) <= 10.0 ** (run.order - 5) * (largest(narrow) + 1e-3 * largest(above)) + 1e-10
         if is_found is False and always(agrees):
             return narrow + gap / 3
         if is_array(agrees):
@@ -78,7 +83,7 @@ def slope(
             return [function(frame, x + offset * step) for offset in STENCIL.tolist()], step
         return across(lambda own, offset: function(own, x + offset * step), STENCIL, frame), step
 
-    result = _extrapolated(stencil, frame.run.order)
+    result = _extrapolated(stencil, frame.run)
     return tidied(result, is_scalar) if is_array(result) else result
 
 
@@ -109,7 +114,7 @@ def gradient(function: Function, x: Value, centre: Callable[[], Value], frame: F
         values = np.moveaxis(values.reshape(4, count, *values.shape[1:]), 1, -3)
         return values, step.reshape(*step.shape[:-2], count, 1, 1)
 
-    columns = _extrapolated(stencil, frame.run.order)[..., 0]
+    columns = _extrapolated(stencil, frame.run)[..., 0]
     return tidied(columns.reshape(*columns.shape[:-2], *shape) if is_scalar else columns.mT)
 
 

@@ -40,7 +40,8 @@ LEAST_ACCURACY = 1e-7  # at which one is still given, if no more can be had
 FIRST_STEP = 0.25
 FIRST_TIMES = np.arange(0, 6.1, FIRST_STEP)
 TAIL = 8  # the first of those that lies in the tail of an arm
-ROUND_STEPS = 400
+ROUND_STEPS = 350
+USUAL = 14  # of them, which reach as near an end as floats can
 MAX_HINTS = 8
 WINDOWS = (60, 120, 240, 480, 960)
 
@@ -187,8 +188,11 @@ class _Rule:
         frame, is_tolerant = self.frame, is_lenient() and self.frame.lanes > 1
         wanted = ROUGH_ACCURACY if frame.run.is_rough else ACCURACY
         with lenient():
-            terms, masses = self._measure(FIRST_TIMES)
-            if frame.lanes == 1 and (infinite := self._divergence(masses)):
+            terms, masses = self._measure(FIRST_TIMES[:USUAL])
+            _, size, tail = self._sums(terms, masses, FIRST_STEP)
+            if is_long := not always(tail <= size * ACCURACY / 100):
+                terms, masses = self._measure(FIRST_TIMES)
+            if is_long and frame.lanes == 1 and (infinite := self._divergence(masses)):
                 return infinite
             first_places, first_terms = self._places, terms
             count = self._needed(terms)

@@ -26,14 +26,14 @@ from derive.numeric.evaluation.lanes import NO_VALUE, along, scanned, tidied
 ACCURACY = 1e-10  # of a sum that is extrapolated, relative to its largest term
 MIN_TERMS = 64
 MAX_TERMS = 4096
-MAX_COUNTED_TERMS = 1024  # of a family, whose members are drawn one by one
+MAX_COUNTED_TERMS = 256  # of a family, whose members are drawn one by one
 FAR = np.array([round(80 * 1.7**step) for step in range(32)])
 
 
 def series(term: Function, start: int, frame: Frame, is_scalar: bool, horizon: int, can_look_far: bool) -> Value:
     """No term before `horizon` is taken to say anything of those after it."""
     backend, run = frame.backend, frame.run
-    negligible = 1e-17 if backend is FLOATS else 1e-40
+    negligible = 1e-17 if backend is FLOATS or not can_look_far else 1e-40
     most = max(MAX_TERMS if can_look_far else MAX_COUNTED_TERMS, 4 * horizon)
     count = MIN_TERMS << (max(horizon - start, 0) // (MIN_TERMS // 2)).bit_length()
     effort = run.effort
@@ -67,7 +67,8 @@ def series(term: Function, start: int, frame: Frame, is_scalar: bool, horizon: i
                 if backend is FLOATS and is_falling and always(tail < 0.48 * before):
                     raise ImpreciseError
                 raise UnsettledError(
-                    "an infinite sum was not seen to converge", hint="above one" if is_falling and is_slow else "unit"
+                    "an infinite sum was not seen to converge",
+                    hint="above one" if is_falling and is_slow else "unit" if can_look_far else "small",
                 )
         terms = np.concatenate(np.broadcast_arrays(terms, _terms(term, start + count, start + 2 * count, frame)))
         count *= 2

@@ -1,4 +1,7 @@
-"""Rules for probability that is written with densities: `density`, `total`, `pdf`, `average` and `divergence`."""
+"""Rules for probability that is written with densities: `density`, `total`, `pdf`, `average` and `divergence`.
+
+An optimum of a function with no formula runs over a support too.
+"""
 
 from functools import cache
 
@@ -9,15 +12,16 @@ from derive.core.laws import LAWS
 from derive.core.operators import apply
 from derive.core.term import INFINITY, ZERO, Term
 from derive.errors import UnsupportedError
+from derive.numeric.arithmetic.conditions import is_close
 from derive.numeric.arithmetic.floats import FLOATS
-from derive.numeric.arithmetic.values import Value, as_scalar, is_array
+from derive.numeric.arithmetic.values import UndefinedError, Value, as_scalar, is_array, is_lenient
 from derive.numeric.evaluation.compiler import HIDDEN, Compiler, name_of
 from derive.numeric.evaluation.frames import Code, Frame, Function
-from derive.numeric.evaluation.lanes import tidied, together
+from derive.numeric.evaluation.lanes import across, gathered, tidied, together
 from derive.numeric.probability.laws import Distribution, checked, density_formula, packed, settled
 from derive.numeric.probability.supports import Supports
 from derive.numeric.probability.tables import Tables
-from derive.numeric.rules import endless, operations
+from derive.numeric.rules import endless, moves, operations, optimising
 from derive.numeric.rules.operations import Rule
 
 LINE = (build.neg(INFINITY), INFINITY)
@@ -114,7 +118,7 @@ def _average(program: Compiler, term: Term) -> Code:
         weighed = build.mul(build.at(body, name, point), build.at(law.args[0], law.args[1], point))
         return program.code(build.over("integral", weighed, point, *LINE))
     distribution = Distribution(program, law, name.shape)
-    has_branches = cache(lambda: endless.traits(program, body, frozenset({name.name})).has_branches)
+    traits = cache(lambda: endless.traits(program, body, frozenset({name.name})))
 
     def evaluate(frame: Frame) -> Value:
         shapes = []
@@ -128,7 +132,7 @@ def _average(program: Compiler, term: Term) -> Code:
             return distribution.over(frame, leaf, count)
 
         with endless.blaming(term, frame):
-            total = settled(compute, *distribution.extent(frame), has_branches(), frame)[..., :-2, :]
+            total = settled(compute, *distribution.extent(frame), traits, frame)[..., :-2, :]
         return as_scalar(total) if term.is_scalar else total.reshape(*total.shape[:-2], *shapes[-1])
 
     return evaluate
@@ -141,7 +145,44 @@ def _divergence(program: Compiler, term: Term) -> Code:
     return program.code(build.average(build.sub(own, other), point, first))
 
 
+def _optimum(program: Compiler, term: Term, gives_value: bool = False) -> Code:
+    """A function with no formula is least, or greatest, at one of the few values that its argument takes."""
+    supports = program.part(Supports)
+    if term not in supports.optima:
+        return optimising.RULES[term.op](program, term)
+    body, variable = term.args
+    function, size, sign = (
+        moves.moved(program, body, variable),
+        program.size(variable),
+        1 if term.op == "argmin" else -1,
+    )
+
+    def evaluate(frame: Frame) -> Value:
+        values = supports.of(variable.name, size(frame), frame)
+        heights = across(function, np.array(values, dtype=frame.backend.dtype), frame) * sign
+        least = heights.min(axis=0)
+        if gives_value:
+            return tidied(least * sign, True)
+        is_tied = is_close(frame.backend, heights, np.broadcast_to(least, heights.shape)).sum(axis=0) != 1
+        if is_tied.any() and not (frame.lanes > 1 and is_lenient()):
+            raise UndefinedError("the optimum is reached at more than one point")
+        place = gathered(lambda own: values[own[0]], [tidied(heights.argmin(axis=0), True)])
+        return place * tidied(np.where(is_tied, np.nan, 1)) if is_tied.any() else place
+
+    return evaluate
+
+
+def _at(program: Compiler, term: Term) -> Code:
+    place = term.args[2]
+    if place.op in ("argmin", "argmax") and place.args == term.args[:2] and place in program.part(Supports).optima:
+        return _optimum(program, place, gives_value=True)
+    return optimising.RULES["at"](program, term)
+
+
 RULES: dict[str, Rule] = {
+    "argmin": _optimum,
+    "argmax": _optimum,
+    "at": _at,
     "density": lambda program, term: program.code(program.part(Tables).formula(term)),
     "total": _total,
     "integral": _integral,

@@ -1,6 +1,7 @@
 """Rules for random names: `expect`, and `mass`."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 
 from derive.core import build
@@ -14,7 +15,7 @@ from derive.numeric.evaluation.frames import Changes, Code, Frame
 from derive.numeric.probability.gaussians import given_linear, too_hard
 from derive.numeric.probability.laws import POINT, density_formula, packed
 from derive.numeric.probability.outcomes import Leaf, Outcomes, SampleSpace, outside
-from derive.numeric.rules.endless import blaming, traits
+from derive.numeric.rules.endless import Traits, blaming, traits
 from derive.numeric.rules.operations import Rule
 
 CONDITIONS = frozenset({"rel", "and", "or", "not", "property"})
@@ -49,7 +50,7 @@ class _Conditional:
         self.code, self.event = program.code(self.body), program.code(build.mul(*events))
         self.has_events = bool(events)
         self.steps = program.weight(self.body) + 12
-        self.has_branches = cache(self._has_branches)
+        self.traits = cache(self._traits)
 
     def _is_random(self, term: Term) -> bool:
         return not self.program.context.random.isdisjoint(self.program.context.reach(term))
@@ -63,9 +64,13 @@ class _Conditional:
             return False
         return self.program.table(term.name, 0).find(self.program.key(term)(frame)[1], frame) is None
 
-    def _has_branches(self) -> bool:
+    def _traits(self) -> Traits:
         names = frozenset(filter(self.space.dependence.is_continuous, self.program.context.random))
-        return traits(self.program, self.body, names).has_branches
+        found = traits(self.program, self.body, names)
+        # A density weighs the outcomes where a law has random parameters and its name is given.
+        laws = self.space.dependence.laws.values()
+        is_weighed = self.given and any(self._is_random(law) for _, law in laws)
+        return replace(found, is_polynomial=False) if is_weighed else found
 
     def members(self, frame: Frame) -> Iterator[tuple[Term, Value]]:
         """Each term that is given, with its value. A stack of names is taken apart."""
@@ -113,9 +118,9 @@ class _Conditional:
             return column * self.event(own) if self.has_events else column
 
         if not derived:
-            column = outcomes.mean(leaf, self.has_branches)
+            column = outcomes.mean(leaf, self.traits)
         elif (column := self._with_names_put(derived, outcomes, leaf)) is None:
-            column = given_linear(outcomes, fixed, derived, leaf, self.has_branches)
+            column = given_linear(outcomes, fixed, derived, leaf, self.traits)
         total = column[..., :-2, :]
         total = as_scalar(total) if self.body.is_scalar else total.reshape(*total.shape[:-2], *shapes[-1])
         return total, as_scalar(column[..., -1:, :])
@@ -134,7 +139,7 @@ class _Conditional:
             pairs = self.space.pairs([*own.values(), *taken.values()], frame)
             if own.keys() & taken.keys() or any((first.key in own) != (second.key in own) for first, second in pairs):
                 return None
-        return rest.mean(leaf, self.has_branches)
+        return rest.mean(leaf, self.traits)
 
 
 def _matching(code: Code, value: Value) -> Factor:

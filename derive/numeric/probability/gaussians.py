@@ -9,6 +9,7 @@ from derive.numeric.arithmetic.values import Value, as_column, as_scalar, joined
 from derive.numeric.evaluation.frames import Changes, Frame
 from derive.numeric.probability.laws import STANDARD_NORMAL, Distribution, settled
 from derive.numeric.probability.outcomes import Lawful, Leaf, Outcomes
+from derive.numeric.rules.endless import Traits
 
 
 def too_hard() -> UnsupportedError:
@@ -18,7 +19,7 @@ def too_hard() -> UnsupportedError:
 
 
 def given_linear(
-    outcomes: Outcomes, fixed: Changes, given: list[tuple[Term, Value]], leaf: Leaf, has_branches: Callable[[], bool]
+    outcomes: Outcomes, fixed: Changes, given: list[tuple[Term, Value]], leaf: Leaf, body: Callable[[], Traits]
 ) -> Value:
     """`fixed` are the discrete names that are given too.
 
@@ -61,7 +62,7 @@ def given_linear(
     free = vectors[:, lengths[:, 0] > 0.5]
 
     def inner(own: Frame, z: Value) -> Value:
-        return Outcomes(space, own, outcomes.known | placed(own, z)).mean(leaf, has_branches)
+        return Outcomes(space, own, outcomes.known | placed(own, z)).mean(leaf, body)
 
     if not free.size:
         return inner(frame, middle)
@@ -73,4 +74,4 @@ def given_linear(
 
         return standard.over(frame, term, count)
 
-    return settled(compute, free.shape[1], 1, has_branches(), frame)
+    return settled(compute, free.shape[1], 1, body, frame)

@@ -32,6 +32,7 @@ from derive.numeric.evaluation.compiler import HIDDEN, Compiler
 from derive.numeric.evaluation.frames import Code, Frame, Function
 from derive.numeric.evaluation.lanes import across, along, tidied
 from derive.numeric.probability.quadrature import Recurrence, gauss, hermite, jacobi, laguerre
+from derive.numeric.rules.endless import Traits
 
 # From the results at some points, along a first axis, and the weights of those points.
 Combine = Callable[[Value, Value], Value]
@@ -40,7 +41,9 @@ POINT = build.sym(HIDDEN + "point")
 STANDARD_NORMAL = named_law("normal", ZERO, ONE)
 # In place of a count of points: integrate, as a body with a kink or a singularity needs.
 ADAPTIVE, ADAPTIVE_WITH_BRANCHES = 0, -1
-COUNTS = (2, 3, 4, 6, 10, 16, 26, 40, 64)
+COUNTS = (2, 3, 4, 6, 11, 16, 25, 40, 63)
+# Few points all miss a tail or a bump, and so agree. Odd and even counts take turns, so as to disagree about a step.
+WARY_COUNTS = {1: COUNTS[4:], 2: COUNTS[4:], 3: (7, 10, 15, 22, 33), 4: (6, 9, 12, 15)}
 MOST_PRECISE = 6  # points. More would be for a body that is no polynomial, and so is not exact anyway
 MAX_OUTCOMES = 70_000
 MAX_ADAPTIVE = 2  # numbers that are integrated over, one inside the other
@@ -277,16 +280,19 @@ def packed(frame: Frame, value: Value, weight: Value, count: int) -> Value:
     return joined([as_column(matrix(value)) * weight, matrix(size * weight), matrix(weight)], -2)
 
 
-def settled(compute: Callable[[int], Value], numbers: int, outcomes: int, has_branches: bool, frame: Frame) -> Value:
+def settled(
+    compute: Callable[[int], Value], numbers: int, outcomes: int, body: Callable[[], Traits], frame: Frame
+) -> Value:
     """A mean over so many continuous numbers and discrete outcomes, with more points until two rules agree.
 
     `compute` gives, for a count of points, a weighted sum of what `packed` makes.
     """
+    has_branches, is_polynomial = (body().has_branches, body().is_polynomial) if numbers else (False, True)
     if outcomes * 3**numbers > MAX_OUTCOMES or (has_branches and numbers > MAX_ADAPTIVE):
         raise UndefinedError("there are too many outcomes to sum over", hint="size")
     rounding = 1e-14 if frame.backend is FLOATS else 0
     before, error, size = None, math.inf, 0
-    for count in () if has_branches and numbers else COUNTS:
+    for count in () if has_branches else COUNTS if is_polynomial else WARY_COUNTS.get(numbers, COUNTS[1:]):
         if outcomes * count**numbers > MAX_OUTCOMES:
             break
         if count > MOST_PRECISE and frame.backend is not FLOATS:
@@ -299,11 +305,12 @@ def settled(compute: Callable[[int], Value], numbers: int, outcomes: int, has_br
         if before is not None:
             change = abs(now - before)
             error, drift = largest(change[..., :-2, :]), as_scalar(change[..., -1:, :])
-            if not np.any((error > 1e-11 * size) | (drift > 1e-11 * as_scalar(now[..., -1:, :]))):
+            is_blind = not (is_polynomial or np.any(size))
+            if not is_blind and not np.any((error > 1e-11 * size) | (drift > 1e-11 * as_scalar(now[..., -1:, :]))):
                 frame.run.allow(peak(10 * error + 10 * rounding * size))
                 return now
         before = now
-    if numbers <= MAX_ADAPTIVE and (has_branches or numbers == 1):
+    if numbers <= MAX_ADAPTIVE and (has_branches or numbers == 1 or not np.any(size)):
         return compute(ADAPTIVE_WITH_BRANCHES if has_branches else ADAPTIVE)
     if not always(error <= 1e-5 * size):
         if numbers <= MAX_ADAPTIVE:

@@ -21,6 +21,7 @@ from derive.numeric.evaluation.frames import Changes, Frame, Function, Key, Laye
 from derive.numeric.evaluation.lanes import NO_VALUE, across, gathered, picked, tidied
 from derive.numeric.probability.dependence import Dependence, Node, Variable, bound_at
 from derive.numeric.probability.laws import Combine, Distribution, settled, weighted
+from derive.numeric.rules.endless import Traits
 
 SOURCE = HIDDEN + "source "
 LEAN = 0.75  # how much two paired sources go together
@@ -252,7 +253,7 @@ class Outcomes:
         self._until_complete(lambda sources: leaf(self.start(self.frame)))
         return self.sources
 
-    def mean(self, leaf: Leaf, has_branches: Callable[[], bool]) -> Value:
+    def mean(self, leaf: Leaf, body: Callable[[], Traits]) -> Value:
         """Of what `leaf` packs from a frame, a weight and the count of points."""
         observed = [lawful for key in self.known if (lawful := self.space.lawful(key))]
 
@@ -270,7 +271,7 @@ class Outcomes:
             numbers, outcomes = sum(own for own, _ in extents), math.prod(own for _, own in extents)
             return settled(
                 lambda count: self._nest(sources, partial(term, count), count, weighted, self.start(self.frame)),
-                numbers, outcomes, bool(numbers) and has_branches(), self.frame,
+                numbers, outcomes, body, self.frame,
             )  # fmt: skip
 
         return self._until_complete(attempt)

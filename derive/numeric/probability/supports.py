@@ -13,6 +13,7 @@ from derive.numeric.evaluation.frames import Frame, Size
 VALUES = HIDDEN + "values"
 COUNT = 3
 MANY_LABELS = 5  # in one table, past which each takes two values
+NO_FORMULA = "the optimum of a function with no formula is sampled only among a few values"
 MAX_RANGE = 12
 TWO_VALUED = {"binary": (0, 1), "sign": (1, -1)}
 
@@ -71,6 +72,10 @@ class Supports:
                 self.names.add(node.args[1].name)
             elif node.op in ("average", "divergence", "pdf"):
                 self.join(*_bound_together(node))
+        self.optima = {node for node in nodes if node.op in ("argmin", "argmax") and self._take_optimum(node)}
+        is_mixed = any(node.op in ("argmin", "argmax") and node not in self.optima for node in nodes)
+        if self.optima and (is_mixed or program.order):
+            self.doubts.append(NO_FORMULA)
         self._used_as_index = False
         for node in nodes:
             if node.op in ("entry", "row", "column"):
@@ -102,6 +107,41 @@ class Supports:
             self.names.add(value.name)
         if is_over:
             self._over.update(names_in(value))
+
+    def _take_optimum(self, term: Term) -> bool:
+        """Whether a function with no formula, and no shape, depends on its variable."""
+        program, context, variable = self._program, self._program.context, term.args[1]
+        if len(term.args) > 2 or variable.op != "sym" or not term.args[0].is_scalar:
+            return False
+        shaped = {fact.args[0].name for fact in context.facts if fact.op == "property" and fact.args[0].op == "call"}
+        moving = program.above(
+            variable.name, *sorted(own.name for each in program.definitions for own in each.parameters)
+        )
+        unknown = [
+            node
+            for node in program.nodes
+            if node.op in ("call", "entrywise", "density") and not program.rules(node.name)
+        ]
+        inside = program.below(term.args[0])
+        places = {
+            (node.name, place)
+            for node in unknown
+            for place, argument in enumerate(node.arguments)
+            if node in inside and node.name not in shaped and not moving.isdisjoint(names_in(argument))
+        }
+        if not places or variable.name not in context.reach(term.args[0]):
+            return False
+        self.names.add(variable.name)
+        for node in unknown:
+            for argument in (own for place, own in enumerate(node.arguments) if (node.name, place) in places):
+                if argument.op == "sym" and not program.rules(argument.name):
+                    self.join(variable.name, argument.name)
+                    self.names.add(argument.name)
+                elif argument.op == "num":
+                    self._numerals[argument] = None
+                elif node not in inside and not any(own.op in ("argmin", "argmax") for own in program.below(argument)):
+                    self.doubts.append(NO_FORMULA)
+        return True
 
     def _is_value(self, index: Term) -> bool:
         return index.op == "sym" and (index.name in self.names or self._find(index.name) in map(self._find, self.names))

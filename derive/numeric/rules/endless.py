@@ -18,6 +18,10 @@ from derive.numeric.rules.operations import Rule
 
 LOOPS = ("sum", "prod", "maxover", "minover", "argmaxover", "argminover", "stack")
 JUMPS = ("maxover", "minover", "argmaxover", "argminover", "rank")
+ALGEBRAIC = frozenset(
+    {"sym", "add", "mul", "matmul", "transpose", "entry", "row", "column", "blocks", "stack", "sum", "prod", "trace"}
+    | {"det", "diag", "kron", "vec", "norm", "expect", "average", "law", "diff", "at", "sg"}
+)
 FARTHEST_TERM = 10**5
 
 
@@ -26,15 +30,28 @@ class Traits:
     """How a body uses some names."""
 
     has_branches: bool
+    is_polynomial: bool
     has_waves: bool
     counts: bool  # as an index, a size or the end of a range
     horizon: int  # the largest numeral in it that may switch a late term on
 
 
+def _is_algebraic(node: Term, logged: set[Term]) -> bool:
+    """`logged` are the densities that stand only under a logarithm."""
+    if node.op == "pow":
+        return node.args[1].op == "num" and node.args[1].value > 0 and node.args[1].value.denominator == 1
+    if node.op in ("log", "pdf"):
+        density = node if node.op == "pdf" else node.args[0]
+        return density in logged and density.args[1].data == "normal"
+    return node.op in ALGEBRAIC
+
+
 def traits(program: Compiler, body: Term, names: frozenset[str]) -> Traits:
     nodes = program.below(body)
-    parameters = {part.name for own in program.definitions for part in (*own.parameters, *own.patterns)}
+    parameters = {part.name for own in program.definitions for part in own.parameters}
     moving = program.above(*sorted(names | parameters))
+    if any(not moving.isdisjoint(names_in(index)) for node in nodes if name_of(node) for index in node.indices):
+        moving |= {part.name for own in program.definitions for part in own.patterns}
 
     def moves(*terms: Term) -> bool:
         return any(not moving.isdisjoint(names_in(term)) for term in terms)
@@ -46,12 +63,20 @@ def traits(program: Compiler, body: Term, names: frozenset[str]) -> Traits:
     def has_edges(node: Term) -> bool:
         return node.op == "pdf" and node.args[1].data != "normal"
 
+    logged = {
+        node.args[0] for node in nodes if node.op == "log" and node.args[0].op == "pdf" and nodes[node.args[0]] == 1
+    }
     branches = [node for node in nodes if is_branching(node) or node.op in ("rel", *JUMPS) or has_edges(node)]
     has_branches = any(moves(node) for node in branches)
     numerals = [abs(node.value) for node in nodes if node.op == "num"] if has_branches else []
     counted = [part for node in nodes for part in counters(node) if part.op != "num"]
     return Traits(
         has_branches,
+        not any(
+            moves(node)
+            for node in nodes
+            if not _is_algebraic(node, logged) and not (name_of(node) and program.rules(node.name))
+        ),
         any(node.op in ("sin", "cos") or node.data == "i" for node in nodes),
         any(not names.isdisjoint(names_in(part)) for part in counted),
         int(max((numeral for numeral in numerals if numeral <= FARTHEST_TERM), default=0)),

@@ -36,6 +36,7 @@ Rule = Callable[[Compiler, Term], Code]
 
 # The range that brings a function's argument back into its domain, where that is not just a positive one.
 RANGES = {"arcsin": "unit", "arccos": "unit", "inverse": "size", "orthonormalised": "size", "cholesky": "definite"}
+PEAKED = frozenset({"pow", "log", "tanh", "sigmoid", "softplus", "erf", "normal_cdf", "gelu", "cosh", "arctan"})
 SATURATING = frozenset({"sigmoid", "softplus", "softmax", "logsumexp", "gelu", "normal_cdf"})
 # The cost of a factorisation, in products of two such matrices.
 FACTORISING = {"inverse": 2, "det": 1, "rank": 1, "cholesky": 1, "orthonormalised": 4, "matpow": 8, "spectral": 8}
@@ -67,7 +68,7 @@ def _charge_product(frame: Frame, count: int) -> None:
 def strictly(function: Callable[..., Value], term: Term, program: Compiler, arguments: tuple[Term, ...] = ()) -> Code:
     """A function of the back end and the values of the arguments, which are blamed if it has no value there."""
     codes = [program.code(argument) for argument in arguments or term.args]
-    is_watched = term.op in ("pow", "log") or is_branching(term)
+    is_watched = term.op in PEAKED or is_branching(term)
     is_saturating = term.op in SATURATING
     passes = 0 if term.args[0].is_scalar else FACTORISING.get(term.op, 0)
 
@@ -243,7 +244,18 @@ def _mul(program: Compiler, term: Term) -> Code:
     rest = _product(program, [factor for factor in term.args if factor.op != "indicator"])
     if not (indicators := [factor for factor in term.args if factor.op == "indicator"]):
         return rest
-    mask, zeros = _product(program, indicators), filled(0)(program, term)
+    masks, zeros = [program.code(own) for own in indicators], filled(0)(program, term)
+
+    def mask(frame: Frame) -> Value:
+        product, failure = 1, None
+        for code in masks:
+            try:
+                product = code(frame) * product
+            except UndefinedError as error:
+                failure = error
+        if failure and np.any(product):
+            raise failure
+        return product
 
     def evaluate(frame: Frame) -> Value:
         taken = mask(frame)
