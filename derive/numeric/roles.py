@@ -12,6 +12,7 @@ from derive.numeric.evaluation.definitions import split_offset
 from derive.numeric.rules.folds import FOLDS
 
 MAX_LEAST_SIZE = 8
+INDEXED = frozenset({"entry", "row", "column", "sym", "call", "entrywise", "density"})
 
 
 @dataclass
@@ -38,7 +39,7 @@ def indexed(node: Term) -> Iterator[tuple[Term, Term | tuple[str, int]]]:
     if node.op in ("entry", "row", "column"):
         array = node.args[0]
         yield from zip(node.args[1:], array.shape[node.op == "column" :], strict=False)
-    elif node.op in ("sym", "call", "entrywise", "density"):
+    elif node.op in INDEXED:
         yield from ((index, (node.name, place)) for place, index in enumerate(node.indices))
 
 
@@ -74,7 +75,7 @@ class _Ranges:
         if term in seen or not term.args:
             return
         seen.add(term)
-        for index, place in indexed(term):
+        for index, place in indexed(term) if term.op in INDEXED else ():
             self.link(index, place, bound)
         rest = term.args
         if term.op in BINDERS or term.op in FOLDS:
@@ -153,10 +154,13 @@ def find_roles(program: Compiler) -> Roles:
     starts: set[str] = set()
     habits: dict[str, str] = {}
     numerals, shifts = [2], [0]
-    running = {name_of(node) for node in program.nodes for index, _ in indexed(node) if index.op != "num"}
+    places = {node: list(indexed(node)) for node in program.nodes if node.args and node.op in INDEXED}
+    running = {name_of(node) for node, own in places.items() for index, _ in own if index.op != "num"}
+    for size in {size for node in program.nodes if not node.is_scalar for size in node.shape}:
+        shapes.update(counted_names(size))
     for node in program.nodes:
-        if not node.is_scalar:
-            shapes.update(name for size in node.shape for name in counted_names(size))
+        if not node.args:
+            continue
         if node.op in FOLDS:
             starts.update(counted_names(node.args[2]))
             ends.update(counted_names(node.args[3]))
@@ -169,7 +173,7 @@ def find_roles(program: Compiler) -> Roles:
             habits.update(dict.fromkeys(counted_names(node.args[0]), "integer"))
         elif node.op == "matpow" and node.args[1].op != "mul":
             habits.update(dict.fromkeys(counted_names(node.args[1]), "integer"))
-        for index, place in indexed(node):
+        for index, place in places.get(node, ()):
             shifts.append(split_offset(index)[1])
             # The 8 of a layer `W_8` asks nothing of the sizes, unless a sum may run to it.
             if index.op == "num" and (isinstance(place, Term) or place[0] in running):

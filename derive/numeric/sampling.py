@@ -14,7 +14,14 @@ from derive.core.context import Context
 from derive.core.term import ZERO, Term
 from derive.errors import LimitError
 from derive.numeric.arithmetic.floats import FLOATS
-from derive.numeric.arithmetic.values import FloatsOnlyError, ImpreciseError, NotPositiveError, UndefinedError, Value
+from derive.numeric.arithmetic.values import (
+    FloatsOnlyError,
+    ImpreciseError,
+    NotPositiveError,
+    UndefinedError,
+    Value,
+    to_floats,
+)
 from derive.numeric.drawing import styles
 from derive.numeric.drawing.points import Point, Space, UnbuiltError, UnmetError
 from derive.numeric.drawing.settling import Settler
@@ -214,8 +221,14 @@ class Sampler:
                 if name.startswith(HIDDEN) or name in context.random or name not in members:
                     continue
                 member, numerals = members[name], tuple(map(num, indices))
-                shape = substitute(member, dict(zip(member.args, numerals, strict=True))).shape
-                term = sym(name, *numerals, shape=shape)
+                term = member.with_args(numerals)
+                if any(size.free & member.free for size in member.shape) and indices:
+                    shape = substitute(member, dict(zip(member.args, numerals, strict=True))).shape
+                    term = sym(name, *numerals, shape=shape)
+                value = point.cells.get(((name, indices), None))
+                if value is not None and name not in self.space.facts.domains and not term.is_tensor:
+                    values[term] = to_floats(value)
+                    continue
                 with suppress(UndefinedError, ArithmeticError, ImpreciseError, LimitError), self.program.running():
                     values[term] = self.program.unpacked(term, self.program.code(term)(frame), frame)
         return values

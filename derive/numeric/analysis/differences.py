@@ -64,7 +64,12 @@ def _precise_slope(function: Function, x: Value, centre: Callable[[], Value], fr
     above, below, middle = function(frame, x + step), function(frame, x - step), centre()
     result = (above - below) / (2 * step)
     bend = largest(above + below - middle * 2) / step
-    if bend > tiny**0.5 * (largest(result) + largest(middle) + 1):
+    is_kink = bend > tiny**0.5 * (largest(result) + largest(middle) + 1)
+    if not is_kink and bend > tiny**0.5 * largest(result):
+        # A faint kink bends as much over a shorter step, and a curve does not.
+        nearer = largest(function(frame, x + step / 4) + function(frame, x - step / 4) - middle * 2) * 4 / step
+        is_kink = 0.9 * bend < nearer < 1.1 * bend
+    if is_kink:
         raise UndefinedError("there is no derivative at a kink")
     return result
 

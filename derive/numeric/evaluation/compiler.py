@@ -193,10 +193,8 @@ class Compiler:
         return function
 
     def axes(self, term: Term) -> Callable[[Frame], list[int]]:
-        codes = [(self.code(size), size) for size in term.shape]
-
         def axes(frame: Frame) -> list[int]:
-            counts = [whole(code(frame), size) for code, size in codes]
+            counts = [whole(self.code(size)(frame), size) for size in term.shape]
             if min(counts) < 1:
                 raise UndefinedError("a dimension is not positive", hint="size")
             return counts
@@ -206,10 +204,11 @@ class Compiler:
     def size(self, term: Term) -> Callable[[Frame], Size]:
         """Of an array that is about to be made."""
         if term.is_scalar:
-            return lambda frame: None
+            return _no_size
+        axes = self.axes(term)
 
         def size(frame: Frame) -> Size:
-            rows, *rest = self.axes(term)(frame)
+            rows, *rest = axes(frame)
             cols = prod(rest)
             frame.run.make_room(rows * cols)
             frame.run.spend_on(rows * cols)
@@ -239,6 +238,10 @@ class Compiler:
 def mentioned_in(term: Term) -> set[str]:
     """The names whose binding may change the value of a term."""
     return {name.data for node in term.walk() for part in (node, *node.shape) for name in part.free}
+
+
+def _no_size(frame: Frame) -> Size:
+    return None
 
 
 def _rank_checked(code: Code, term: Term) -> Code:

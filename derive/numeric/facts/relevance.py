@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from derive.core.build import NEGATED, has_property, identity, matmul, neg, rel, substitute, transpose
 from derive.core.context import Context, names_in
@@ -22,7 +23,10 @@ def _mentions(term: Term) -> tuple[frozenset[str], frozenset[str]]:
     """The names in a term and in its shapes, and those of them that are sizes or indices."""
     names: set[str] = set()
     counters: set[str] = set()
-    for node in Compiler(Context(), [term]).nodes:
+    sizes = {size for node in term.walk() if not node.is_scalar for size in node.shape}
+    for node in chain(term.walk(), *(size.walk() for size in sizes)):
+        if not node.args and node.op != "sym" and node.is_scalar:
+            continue
         if name := name_of(node):
             names.add(name)
         elif node.op == "density":

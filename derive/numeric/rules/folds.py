@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -53,7 +53,6 @@ def _fold(program: Compiler, term: Term) -> Code:
     empty, size = filled(int(op == "prod"))(program, term), program.size(term)
     takes_lanes = True
 
-    @cache
     def is_narrow() -> bool:
         nodes = list(term.args[0].walk())
         has_own = any(
@@ -79,7 +78,11 @@ def _fold(program: Compiler, term: Term) -> Code:
             frame.run.require(count * weight // 128)
             if op == "stack":
                 size(frame)
-            results = together(body, np.arange(low, high + 1.0), frame, is_narrow()) if takes_lanes else None
+            results = (
+                together(body, np.arange(low, high + 1.0), frame, count > MANY**2 and is_narrow())
+                if takes_lanes
+                else None
+            )
         if results is None:
             frame.run.require(count * weight)
             values = [body(frame, index) for index in range(low, high + 1)]

@@ -117,7 +117,7 @@ def call(program: Compiler, term: Term) -> Code:
     arguments = term.arguments
     codes = [program.code(argument) for argument in arguments]
     table, unknown = program.table(name, len(arguments)), _unknown(program, term, name)
-    key_of = cache(program.key)
+    key_of = cache(program.key) if program.rules(name) else program.key
     if any(
         _is_circular(rule.definition)
         for rule in program.rules(name)

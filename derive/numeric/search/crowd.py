@@ -95,7 +95,10 @@ class Crowd:
                 like: Value = first.setdefault(shape, rows[:, span].copy())
                 rows[:, span] = like * factors
             elif shape and style.pattern == "spike":
-                rows[:, span] *= np.resize(np.eye(shape[0] * shape[1]), (len(rows), shape[0] * shape[1])) + 1e-9
+                rows[:, span] *= (
+                    np.resize(np.eye(shape[0] * shape[1]), (len(rows), shape[0] * shape[1]))
+                    + 1e-9 * (np.arange(len(rows)) % 2)[:, None]
+                )
             elif shape:
                 matrices = rows[:, span].reshape(-1, *shape)
                 rows[:, span] = (matrices[..., :1] @ matrices[:, -1:]).reshape(len(rows), -1)

@@ -149,7 +149,9 @@ class Decider:
         if judge.verdict(sign) and self.smallness < 6:
             return True
         own = Coordinates(point, [cell for cell, room in point.rooms.items() if not room.is_whole])
-        change = abs(self._gap_nearby(judge, own, 1e-11 if settler.instances else 1e-5) - reading.gap)
+        change = (
+            abs(self._gap_nearby(judge, own, 1e-11 if settler.instances else 1e-5) - reading.gap) if own.size else 0
+        )
         noise = max(1e-9, 100 * self.noise)
         is_steady = gap > 30 * change + 3 * reading.accuracy + 100 * noise * reading.scale
         # A side that should be zero cannot be told from its rounding if nothing moves, nor from what a rule leaves out.
@@ -164,14 +166,13 @@ class Decider:
         raise UndefinedError("rounding hides the answer")
 
     def _gap_nearby(self, judge: Judge, own: Coordinates, share: float, least: float = 0.0) -> Value:
-        moved = {}
-        if own.size:
-            here, rooms = own.here(), [own.point.rooms[cell].stated for cell in own.cells]
-            there = here + share * (abs(here) + least) * (uniforms(own.point.random, own.size) - 0.5)
-            low, high = own.spread([room.low for room in rooms]), own.spread([room.high for room in rooms])
-            there = np.where((low < there) & (there < high), there, 2 * here - there)
-            moved = own.values(np.where((low < there) & (there < high), there, here))
-        return judge.read(own.point.start(FLOATS, moved)).gap
+        here, rooms = own.here(), [own.point.rooms[cell].stated for cell in own.cells]
+        there = here + share * (abs(here) + least) * (uniforms(own.point.random, own.size) - 0.5)
+        low, high = own.spread([room.low for room in rooms]), own.spread([room.high for room in rooms])
+        there = np.where((low < there) & (there < high), there, 2 * here - there)
+        return judge.read(
+            own.point.start(FLOATS, own.values(np.where((low < there) & (there < high), there, here)))
+        ).gap
 
     def _unstated(self, error: UndefinedError) -> set[str] | None:
         """The names in what diverged whose range is not stated; or None if that makes it a matter of domain."""

@@ -1,9 +1,10 @@
 """One comparison: a few points of every size, then crowds around them, then sizes and numbers far out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import cycle, islice
 
 from derive.core.build import neg, rel
@@ -80,17 +81,26 @@ class Trial:
         self.is_equation = self.claim.data == "="
         with self.program.running():
             self.decide = Decider(sampler, self.claim, tolerance, quick)
-        nodes = self.program.below(*self.claim.args) if sampler.used else self.program.nodes
-        self.has_branches = any(
-            node.op in BRANCHING for node in nodes if node.op[:4] != "argm" or not self.decide.is_inexact
-        )
-        self.is_uneven = self.has_branches or not self.is_equation or any(map(_may_fold, nodes))
         if quick:
             sampler.patience = QUICK_PATIENCE
         self.held: list[Sample] = []
         self.failed: list[Sample] = []
         self.undefined = 0
         self.least_slack = math.inf
+
+    @cached_property
+    def _own_nodes(self) -> Iterable[Term]:
+        return self.program.below(*self.claim.args) if self.sampler.used else self.program.nodes
+
+    @cached_property
+    def has_branches(self) -> bool:
+        is_searched = ("argmin", "argmax") if self.decide.is_inexact else ()
+        return any(node.op in BRANCHING and node.op not in is_searched for node in self._own_nodes)
+
+    @cached_property
+    def is_uneven(self) -> bool:
+        """Whether it may hold on a whole region and still fail somewhere else."""
+        return not self.is_equation or self.has_branches or any(map(_may_fold, self._own_nodes))
 
     def run(self, samples: int, is_brief: bool = False, is_large: bool = False) -> Comparison:
         """`is_large` says that the claim's own sizes are, so that it is the patterns of entries that matter."""
