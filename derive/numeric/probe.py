@@ -10,8 +10,8 @@ from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.numeric.arithmetic.values import FloatsOnlyError, ImpreciseError, UndefinedError
 from derive.numeric.drawing import styles
-from derive.numeric.drawing.points import UnmetError
 from derive.numeric.drawing.settling import Settler
+from derive.numeric.drawing.space import UnmetError
 from derive.numeric.evaluation.frames import Code, Frame
 from derive.numeric.guard import guarded
 from derive.numeric.program import Program, name_of

@@ -23,8 +23,9 @@ from derive.numeric.arithmetic.values import (
     to_floats,
 )
 from derive.numeric.drawing import styles
-from derive.numeric.drawing.points import Point, Space, UnbuiltError, UnmetError
+from derive.numeric.drawing.points import Point
 from derive.numeric.drawing.settling import Settler
+from derive.numeric.drawing.space import Space, UnbuiltError, UnmetError
 from derive.numeric.drawing.styles import FADES, Range, Style
 from derive.numeric.evaluation.compiler import HIDDEN, name_of
 from derive.numeric.evaluation.frames import Budget, Frame
@@ -213,7 +214,12 @@ class Sampler:
         members = {node.name: node for node in self.stated.nodes if node.op == "sym"}
         point.release()
         keys = [key for key, part in point.cells if part is None]
-        keys += [key for key in point.named if key[0] in members and key[0] not in self.stated.context.definitions]
+        keys += [
+            key
+            for key in point.named
+            if key[0] in members
+            and (key[0] in self.program.constructed or (self.space.supports and key[0] in self.space.supports.names))
+        ]
         keys += [(name, ()) for name in sorted(self.program.constructed) if "#" not in name]
         frame, values = point.start(FLOATS), {}
         with self.space.budget.afresh():

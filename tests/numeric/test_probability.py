@@ -111,15 +111,24 @@ RANDOM_NAMES = {
     "total variance": (variance(Y), "=", add(expect(variance(Y, X)), variance(expect(Y, X))), expect(variance(Y, X))),
     "independent": (expect(mul(X, Y)), "=", mul(expect(X), expect(Y)), expect(X), apart(X, Y)),
     "one pair only": (expect(mul(X, Z)), "=", None, mul(expect(X), expect(Z)), apart(X, Y), apart(Y, Z)),
-    "groups": (expect(mul(X, Y, Z)), "=", mul(expect(mul(X, Y)), expect(Z)), mul(expect(X), expect(Y), expect(Z)), apart(both(X, Y), Z)),
-    "given": (expect(mul(X, Y), Z), "=", mul(expect(X, Z), expect(Y, Z)), mul(expect(X), expect(Y)), apart(X, Y, given=(Z,))),
+    "groups": (
+        expect(mul(X, Y, Z)), "=", mul(expect(mul(X, Y)), expect(Z)), mul(expect(X), expect(Y), expect(Z)),
+        apart(both(X, Y), Z),
+    ),
+    "given": (
+        expect(mul(X, Y), Z), "=", mul(expect(X, Z), expect(Y, Z)), mul(expect(X), expect(Y)), apart(X, Y, given=(Z,)),
+    ),
     "given is not outright": (expect(mul(X, Y)), "=", None, mul(expect(X), expect(Y)), apart(X, Y, given=(Z,))),
     "outright is not given": (expect(X, Y, Z), "=", None, expect(X, Z), apart(X, Y)),
     "alike": (expect(f(X)), "=", expect(f(Y)), f(expect(Y)), alike(X, Y)),
     "alike is not apart": (expect(mul(X, Y)), "=", None, square(expect(X)), alike(X, Y)),
     "apart is not alike": (expect(MEAN), "=", None, expect(Xs(ONE)), apart(Xs(i))),
-    "a law is not apart": (variance(add(X, Y)), "=", None, TWO, follows(X, normal(ZERO, ONE)), follows(Y, normal(mu, ONE))),
-    "dependent members": (variance(MEAN), "=", expect(square(sub(MEAN, mu))), div(square(s), n), follows(Xs(i), normal(mu, square(s)))),
+    "a law is not apart": (
+        variance(add(X, Y)), "=", None, TWO, follows(X, normal(ZERO, ONE)), follows(Y, normal(mu, ONE)),
+    ),
+    "dependent members": (
+        variance(MEAN), "=", expect(square(sub(MEAN, mu))), div(square(s), n), follows(Xs(i), normal(mu, square(s))),
+    ),
     "mean of n": (variance(MEAN), "=", div(variance(Xs(ONE)), n), div(variance(Xs(ONE)), square(n)), *IID),
     "plug-in variance": (
         expect(div(total(square(sub(Xs(j), MEAN)), j), n)), "=", mul(div(sub(n, ONE), n), square(s)), square(s),
@@ -130,9 +139,10 @@ RANDOM_NAMES = {
         *IID, equal(variance(Xs(i)), square(s)),
     ),
     "fan-in": (
-        variance(total(mul(Xs(j), Ys(j)), j)), "=", mul(n, square(s), add(square(c), square(mu))), mul(n, square(s), square(c)),
-        apart(Xs(j), Ys(j)), equal(expect(Xs(j)), ZERO), equal(variance(Xs(j)), square(s)),
-        equal(expect(Ys(j)), mu), equal(variance(Ys(j)), square(c)), rel(ZERO, "<", mu),
+        variance(total(mul(Xs(j), Ys(j)), j)), "=", mul(n, square(s), add(square(c), square(mu))),
+        mul(n, square(s), square(c)), apart(Xs(j), Ys(j)), equal(expect(Xs(j)), ZERO),
+        equal(variance(Xs(j)), square(s)), equal(expect(Ys(j)), mu), equal(variance(Ys(j)), square(c)),
+        rel(ZERO, "<", mu),
     ),
     "bias and variance": (
         expect(square(sub(add(f(x), X), FIT))), "=",
@@ -142,46 +152,85 @@ RANDOM_NAMES = {
     "mean zero given": (expect(mul(X, f(Y))), "=", ZERO, expect(Y), equal(expect(X, Y), ZERO)),
     "mean zero is not apart": (expect(mul(X, Y)), "=", None, ZERO, equal(expect(X), ZERO)),
     "second moment": (variance(X), "=", sub(c, square(mu)), c, equal(expect(X), mu), equal(expect(square(X)), c)),
-    "covariance matrix": (expect(square(norm(V))), "=", add(trace(C), square(norm(u))), trace(C), equal(expect(V), u), equal(variance(V), C)),
+    "covariance matrix": (
+        expect(square(norm(V))), "=", add(trace(C), square(norm(u))), trace(C), equal(expect(V), u),
+        equal(variance(V), C),
+    ),
     "bounded noise": (
         expect(square(norm(V))), LE, add(square(norm(u)), square(s)), add(square(norm(u)), mul(HALF, square(s))),
         equal(expect(V), u), rel(expect(square(norm(sub(V, u)))), LE, square(s)),
     ),
-    "given covariance": (variance(add(X, Y)), "=", add(TWO, mul(TWO, c)), add(TWO, c), equal(variance(X), ONE), equal(variance(Y), ONE), equal(expect(mul(sub(X, expect(X)), sub(Y, expect(Y)))), c)),
-    "bayes": (chance(IS_A, IS_B), "=", div(mul(chance(IS_B, IS_A), chance(IS_A)), chance(IS_B)), chance(IS_B, IS_A), *EVENTS),
-    "union": (chance(b.logic("or", IS_A, IS_B)), LE, add(chance(IS_A), chance(IS_B)), apply("max", chance(IS_A), chance(IS_B)), *EVENTS),
-    "markov": (chance(rel(X, GE, a)), LE, div(expect(X), a), div(expect(X), mul(TWO, a)), rel(ZERO, LE, X), rel(ZERO, "<", a)),
+    "given covariance": (
+        variance(add(X, Y)), "=", add(TWO, mul(TWO, c)), add(TWO, c), equal(variance(X), ONE), equal(variance(Y), ONE),
+        equal(expect(mul(sub(X, expect(X)), sub(Y, expect(Y)))), c),
+    ),
+    "bayes": (
+        chance(IS_A, IS_B), "=", div(mul(chance(IS_B, IS_A), chance(IS_A)), chance(IS_B)), chance(IS_B, IS_A), *EVENTS,
+    ),
+    "union": (
+        chance(b.logic("or", IS_A, IS_B)), LE, add(chance(IS_A), chance(IS_B)),
+        apply("max", chance(IS_A), chance(IS_B)), *EVENTS,
+    ),
+    "markov": (
+        chance(rel(X, GE, a)), LE, div(expect(X), a), div(expect(X), mul(TWO, a)), rel(ZERO, LE, X), rel(ZERO, "<", a),
+    ),
     "jensen": (expect(log(X)), LE, log(expect(X)), sub(log(expect(X)), part(1, 1000)), rel(ZERO, "<", X)),
     "heavy tail": (expect(power(sub(X, expect(X)), num(4))), LE, None, mul(num(50), square(variance(X)))),
     "entropy": (entropy(X, Y), LE, add(entropy(X), entropy(Y)), num(3)),
     "fourth moment": (
-        expect(power(X, num(4))), "=", add(power(mu, num(4)), mul(num(6), square(mul(mu, s))), mul(num(3), power(s, num(4)))),
+        expect(power(X, num(4))), "=",
+        add(power(mu, num(4)), mul(num(6), square(mul(mu, s))), mul(num(3), power(s, num(4)))),
         add(power(mu, num(4)), mul(num(6), square(mul(mu, s))), power(s, num(4))), follows(X, normal(mu, square(s))),
     ),
-    "dropout": (variance(div(mul(X, c), p)), "=", mul(div(sub(ONE, p), p), square(c)), mul(div(p, sub(ONE, p)), square(c)), follows(X, law("bernoulli", p))),
+    "dropout": (
+        variance(div(mul(X, c), p)), "=", mul(div(sub(ONE, p), p), square(c)), mul(div(p, sub(ONE, p)), square(c)),
+        follows(X, law("bernoulli", p)),
+    ),
     "a mask": (expect(mul(V, u)), "=", mul(p, u), u, follows(V, law("bernoulli", p))),
     "lognormal": (expect(exp(X)), "=", exp(add(mu, mul(HALF, square(s)))), exp(mu), follows(X, normal(mu, square(s)))),
-    "rectified": (expect(square(apply("relu", X))), "=", mul(HALF, square(s)), square(s), follows(X, normal(ZERO, square(s)))),
-    "a tail": (chance(rel(X, ">", a)), "=", exp(neg(mul(c, a))), exp(neg(a)), follows(X, law("exponential", c)), rel(ZERO, "<", a)),
-    "the larger of two": (expect(apply("max", X, Y)), "=", part(2, 3), HALF, *(follows(own, law("uniform", ZERO, ONE)) for own in (X, Y)), apart(X, Y)),
-    "half a normal": (expect(X, rel(X, ">", ZERO)), "=", b.sqrt(div(TWO, PI)), b.sqrt(div(ONE, PI)), follows(X, normal(ZERO, ONE))),
+    "rectified": (
+        expect(square(apply("relu", X))), "=", mul(HALF, square(s)), square(s), follows(X, normal(ZERO, square(s))),
+    ),
+    "a tail": (
+        chance(rel(X, ">", a)), "=", exp(neg(mul(c, a))), exp(neg(a)), follows(X, law("exponential", c)),
+        rel(ZERO, "<", a),
+    ),
+    "the larger of two": (
+        expect(apply("max", X, Y)), "=", part(2, 3), HALF, *(follows(own, law("uniform", ZERO, ONE)) for own in (X, Y)),
+        apart(X, Y),
+    ),
+    "half a normal": (
+        expect(X, rel(X, ">", ZERO)), "=", b.sqrt(div(TWO, PI)), b.sqrt(div(ONE, PI)), follows(X, normal(ZERO, ONE)),
+    ),
     "a moving mean": (diff(expect(square(X)), mu), "=", mul(TWO, mu), ZERO, follows(X, normal(mu, ONE))),
-    "the score has mean zero": (expect(diff(log(pdf(X, normal(mu, ONE))), mu)), "=", ZERO, mu, follows(X, normal(mu, ONE))),
-    "a random mean": (variance(Y), "=", add(ONE, square(s)), square(s), follows(X, normal(mu, ONE)), follows(Y, normal(X, square(s)))),
+    "the score has mean zero": (
+        expect(diff(log(pdf(X, normal(mu, ONE))), mu)), "=", ZERO, mu, follows(X, normal(mu, ONE)),
+    ),
+    "a random mean": (
+        variance(Y), "=", add(ONE, square(s)), square(s), follows(X, normal(mu, ONE)), follows(Y, normal(X, square(s))),
+    ),
     "a posterior": (expect(X, Y), "=", div(Y, TWO), Y, follows(X, normal(ZERO, ONE)), follows(Y, normal(X, ONE))),
-    "a beta posterior": (expect(X, Y), "=", div(add(Y, TWO), num(6)), div(add(Y, TWO), num(5)), follows(X, law("beta", TWO, num(3))), follows(Y, law("bernoulli", X))),
+    "a beta posterior": (
+        expect(X, Y), "=", div(add(Y, TWO), num(6)), div(add(Y, TWO), num(5)), follows(X, law("beta", TWO, num(3))),
+        follows(Y, law("bernoulli", X)),
+    ),
     "given a sum": (expect(X, add(X, Y)), "=", div(add(X, Y), add(ONE, square(s))), div(add(X, Y), TWO), *PAIR),
     "what a sum leaves": (variance(X, add(X, Y)), "=", div(square(s), add(ONE, square(s))), ONE, *PAIR),
     "a quadratic form": (
-        expect(b.dot(V, matmul(D, V))), "=", add(trace(matmul(D, C)), b.dot(u, matmul(D, u))), trace(matmul(D, C)), follows(V, normal(u, C)),
+        expect(b.dot(V, matmul(D, V))), "=", add(trace(matmul(D, C)), b.dot(u, matmul(D, u))), trace(matmul(D, C)),
+        follows(V, normal(u, C)),
     ),
-    "two steps, mean": (expect(state(t), state(EARLIER)), "=", mul(b.sqrt(KEPT), state(EARLIER)), mul(KEPT, state(EARLIER)), *DIFFUSION),
+    "two steps, mean": (
+        expect(state(t), state(EARLIER)), "=", mul(b.sqrt(KEPT), state(EARLIER)), mul(KEPT, state(EARLIER)), *DIFFUSION,
+    ),
     "a step back": (
         expect(state(ONE), state(TWO), state(ZERO)), "=",
         div(add(mul(b.sqrt(alpha(TWO)), sub(ONE, alpha(ONE)), state(TWO)), mul(b.sqrt(alpha(ONE)), sub(ONE, alpha(TWO)), state(ZERO))), sub(ONE, mul(alpha(ONE), alpha(TWO)))),
         mul(b.sqrt(alpha(ONE)), state(ZERO)), *DIFFUSION,
     ),
-    "two steps, spread": (variance(state(t), state(EARLIER)), "=", mul(sub(ONE, KEPT), EYE), mul(b.sqrt(sub(ONE, KEPT)), EYE), *DIFFUSION),
+    "two steps, spread": (
+        variance(state(t), state(EARLIER)), "=", mul(sub(ONE, KEPT), EYE), mul(b.sqrt(sub(ONE, KEPT)), EYE), *DIFFUSION,
+    ),
 }  # fmt: skip
 
 
@@ -217,39 +266,72 @@ GAUSSIAN_KL = add(
 )
 
 DENSITIES = {
-    "chain rule": (P(x, y, z), "=", mul(P(x, given=[y, z]), P(y, given=[z]), P(z)), mul(P(x, given=[y]), P(y, given=[z]), P(z))),
-    "marginal": (P(y, given=[x]), "=", total_over(mul(P(y, given=[x, z]), P(z, given=[x])), z), total_over(mul(P(y, given=[x, z]), P(z)), z)),
+    "chain rule": (
+        P(x, y, z), "=", mul(P(x, given=[y, z]), P(y, given=[z]), P(z)), mul(P(x, given=[y]), P(y, given=[z]), P(z)),
+    ),
+    "marginal": (
+        P(y, given=[x]), "=", total_over(mul(P(y, given=[x, z]), P(z, given=[x])), z),
+        total_over(mul(P(y, given=[x, z]), P(z)), z),
+    ),
     "mixture": (P(x), "=", total(mul(P(("z", k)), P(x, given=[("z", k)])), k, K), total(P(x, given=[("z", k)]), k, K)),
     "two classes": (add(P(("y", ONE)), P(("y", ZERO))), "=", ONE, HALF, b.has_property(y, "binary")),
     "more classes": (add(P(("y", ONE)), P(("y", ZERO))), "=", None, ONE),
-    "a markov chain": (P(z, given=[x, y]), "=", P(z, given=[y]), P(z), equal(P(x, y, z), mul(P(x), P(y, given=[x]), P(z, given=[y])))),
-    "a stated independence": (P(x, y, given=[z]), "=", mul(P(x, given=[z]), P(y, given=[z])), mul(P(x), P(y)), equal(P(x, given=[y, z]), P(x, given=[z]))),
+    "a markov chain": (
+        P(z, given=[x, y]), "=", P(z, given=[y]), P(z), equal(P(x, y, z), mul(P(x), P(y, given=[x]), P(z, given=[y]))),
+    ),
+    "a stated independence": (
+        P(x, y, given=[z]), "=", mul(P(x, given=[z]), P(y, given=[z])), mul(P(x), P(y)),
+        equal(P(x, given=[y, z]), P(x, given=[z])),
+    ),
     "importance": (
         mean(f(s, a), a, POLICY), "=", mean(mul(div(POLICY, Q(a, given=[s])), f(s, a)), a, Q(a, given=[s])),
         mean(mul(div(Q(a, given=[s]), POLICY), f(s, a)), a, Q(a, given=[s])),
     ),
     "baseline": (mean(mul(f(s), diff(log(POLICY), theta)), a, POLICY), "=", ZERO, f(s)),
-    "policy gradient": (diff(mean(f(a), a, POLICY), theta), "=", mean(mul(f(a), diff(log(POLICY), theta)), a, POLICY), mean(mul(f(a), diff(POLICY, theta)), a, POLICY)),
-    "by a vector": (diff(mean(f(a), a, P(a, at=[u])), u), "=", mean(mul(f(a), diff(log(P(a, at=[u])), u)), a, P(a, at=[u])), b.zeros(VECTOR)),
+    "policy gradient": (
+        diff(mean(f(a), a, POLICY), theta), "=", mean(mul(f(a), diff(log(POLICY), theta)), a, POLICY),
+        mean(mul(f(a), diff(POLICY, theta)), a, POLICY),
+    ),
+    "by a vector": (
+        diff(mean(f(a), a, P(a, at=[u])), u), "=", mean(mul(f(a), diff(log(P(a, at=[u])), u)), a, P(a, at=[u])),
+        b.zeros(VECTOR),
+    ),
     "elbo": (
         mean(sub(log(P(v, w, at=[theta])), log(ENCODER)), w, ENCODER), "=",
-        sub(mean(log(DECODER), w, ENCODER), kl(ENCODER, P(w), w)), add(mean(log(DECODER), w, ENCODER), kl(ENCODER, P(w), w)),
-        equal(P(v, w, at=[theta]), mul(DECODER, P(w))),
+        sub(mean(log(DECODER), w, ENCODER), kl(ENCODER, P(w), w)),
+        add(mean(log(DECODER), w, ENCODER), kl(ENCODER, P(w), w)), equal(P(v, w, at=[theta]), mul(DECODER, P(w))),
     ),
-    "evidence gap": (sub(log(P(x)), mean(log(div(P(x, z), Q(z))), z, Q(z))), "=", kl(Q(z), P(z, given=[x]), z), kl(Q(z), P(z), z)),
+    "evidence gap": (
+        sub(log(P(x)), mean(log(div(P(x, z), Q(z))), z, Q(z))), "=", kl(Q(z), P(z, given=[x]), z), kl(Q(z), P(z), z),
+    ),
     "gibbs": (kl(Q(z), P(z), z), GE, ZERO, kl(P(z), Q(z), z)),
-    "a score": (diff(log(P(x, given=[y])), x), "=", add(diff(log(P(x)), x), diff(log(P(y, given=[x])), x)), diff(log(P(x)), x)),
-    "reward gap": (sub(b.call("r", x, a), b.call("r", x, z)), "=", sub(WINS, LOSES), add(WINS, LOSES), TILTED, rel(ZERO, "<", c)),
+    "a score": (
+        diff(log(P(x, given=[y])), x), "=", add(diff(log(P(x)), x), diff(log(P(y, given=[x])), x)), diff(log(P(x)), x),
+    ),
+    "reward gap": (
+        sub(b.call("r", x, a), b.call("r", x, z)), "=", sub(WINS, LOSES), add(WINS, LOSES), TILTED, rel(ZERO, "<", c),
+    ),
     "stein": (average(mul(x, f(x)), x, normal(ZERO, ONE)), "=", average(diff(f(x), x), x, normal(ZERO, ONE)), ZERO),
-    "reparameterised": (average(f(x), x, normal(mu, square(s))), "=", average(f(add(mu, mul(s, z))), z, normal(ZERO, ONE)), f(mu)),
+    "reparameterised": (
+        average(f(x), x, normal(mu, square(s))), "=", average(f(add(mu, mul(s, z))), z, normal(ZERO, ONE)), f(mu),
+    ),
     "a far tail": (
         diff(average(tanh(z), z, normal(mul(num(25), mu), square(mul(num(9), s)))), s), "=",
-        average(mul(num(9), x, sub(ONE, square(tanh(add(mul(num(25), mu), mul(num(9), s, x)))))), x, normal(ZERO, ONE)), ZERO,
+        average(mul(num(9), x, sub(ONE, square(tanh(add(mul(num(25), mu), mul(num(9), s, x)))))), x, normal(ZERO, ONE)),
+        ZERO,
     ),
     "a total of one": (total_over(pdf(w, normal(u, C)), w), "=", ONE, det(C)),
-    "a convolution": (total_over(mul(pdf(y, normal(x, ONE)), pdf(x, normal(mu, square(s)))), x), "=", pdf(y, normal(mu, add(ONE, square(s)))), pdf(y, normal(mu, square(s)))),
-    "gaussian kl": (b.divergence(normal(u, C), normal(v, D)), "=", mul(HALF, sub(GAUSSIAN_KL, d)), mul(HALF, GAUSSIAN_KL)),
-    "exponential kl": (b.divergence(law("exponential", a), law("exponential", c)), "=", add(log(div(a, c)), div(c, a), neg(ONE)), add(log(div(a, c)), div(a, c), neg(ONE))),
+    "a convolution": (
+        total_over(mul(pdf(y, normal(x, ONE)), pdf(x, normal(mu, square(s)))), x), "=",
+        pdf(y, normal(mu, add(ONE, square(s)))), pdf(y, normal(mu, square(s))),
+    ),
+    "gaussian kl": (
+        b.divergence(normal(u, C), normal(v, D)), "=", mul(HALF, sub(GAUSSIAN_KL, d)), mul(HALF, GAUSSIAN_KL),
+    ),
+    "exponential kl": (
+        b.divergence(law("exponential", a), law("exponential", c)), "=", add(log(div(a, c)), div(c, a), neg(ONE)),
+        add(log(div(a, c)), div(a, c), neg(ONE)),
+    ),
     "mean log": (average(log(x), x, law("gamma", a, c)), "=", sub(apply("digamma", a), log(c)), log(div(a, c))),
     "mean size": (average(size(x), x, law("laplace", ZERO, c)), "=", c, mul(TWO, c)),
     "a mass": (pdf(x, law("bernoulli", p)), "=", add(mul(x, p), mul(sub(ONE, x), sub(ONE, p))), p),

@@ -42,7 +42,7 @@ def least(problem: Problem) -> Optimum:
     random = Random(0)
 
     def ranked(points: Value) -> tuple[Value, Value]:
-        """Islands × members × coordinates, best first; and for each, how far it is from being allowed, and its height."""
+        """Islands × members × coordinates, best first; and how far each is from being allowed, and its height."""
         rows = points.reshape(-1, count)
         excess = _project(problem.residual, rows) if problem.residual else np.zeros(len(rows))
         if problem.excess:

@@ -1,138 +1,42 @@
 """One sample point. Its values are drawn when first asked for, and kept in floats for every precision to share."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from copy import copy
-from dataclasses import dataclass, field
-from functools import cached_property
 from random import Random
 from typing import Any, Self
 
 import numpy as np
 
-from derive.core.context import names_in
-from derive.core.term import Term
-from derive.errors import UnsupportedError
 from derive.numeric.analysis.evolution import uniforms
 from derive.numeric.arithmetic.floats import FLOATS, Backend
 from derive.numeric.arithmetic.values import (
     UndefinedError,
     Value,
-    as_column,
-    as_scalar,
     is_array,
-    joined,
     lenient,
     single,
     summed,
     whole,
 )
-from derive.numeric.drawing.curvature import Limits, Terrain
-from derive.numeric.drawing.functions import Instance, Waves
-from derive.numeric.drawing.styles import FADES, PLAIN, RANGES, Range, Style, drawn, either, fit
-from derive.numeric.evaluation.compiler import Compiler, is_endless
-from derive.numeric.evaluation.frames import Budget, Chosen, Frame, Key, Run, Size
-from derive.numeric.facts.domains import Bound, Domain, Facts
-from derive.numeric.probability.dependence import bound_at
+from derive.numeric.drawing.functions import Instance
+from derive.numeric.drawing.intervals import ABOVE_ZERO, EVERYWHERE, Interval, Room, between, whole_ends, within
+from derive.numeric.drawing.space import ANYTHING, LAST_MEMBER, LAST_RANDOM_MEMBER, Space, UnmetError
+from derive.numeric.drawing.styles import FADES, PLAIN, Range, Style, drawn, either, fit
+from derive.numeric.drawing.unknowns import UnknownFunction, limits_of
+from derive.numeric.evaluation.compiler import HIDDEN
+from derive.numeric.evaluation.frames import Chosen, Frame, Key, Run, Size
+from derive.numeric.facts.domains import Domain
 from derive.numeric.probability.outcomes import SampleSpace
-from derive.numeric.probability.supports import TWO_VALUED, VALUES, Supports
-from derive.numeric.roles import Roles
+from derive.numeric.probability.supports import TWO_VALUED, VALUES
 
 SIZES = 4
-LAST_MEMBER, LAST_RANDOM_MEMBER = 20, 8  # of a family that is zero from some index on
-LEVELS = 3  # the values that one random name takes
 MANY_ENTRIES = 24  # which are quicker to draw all at once
 DRAW_STEPS = 12
-ANYTHING = Domain()
 # Each point costs far more with these, so sizes stay at 2 and 3.
 STEEP = frozenset({"expect", "average", "divergence", "argmin", "argmax"})
 
 Cell = tuple[Key, Hashable]  # a member, and which of its numbers: None for its value, a level, or a function's "gain"
-
-
-class UnmetError(Exception):
-    """This point could not be brought to meet the facts."""
-
-    def __init__(self, *indefinite: Term) -> None:
-        self.indefinite = indefinite  # matrices that should have been definite
-
-
-class UnbuiltError(UndefinedError):
-    """What a fact gives for a name has no value at this point, as √y has none for y < 0."""
-
-
-@dataclass(frozen=True)
-class Space:
-    """All that the points of one comparison share."""
-
-    program: Compiler
-    roles: Roles
-    facts: Facts
-    budget: Budget
-    claimed: int  # how many of the program's terms are the claim's; the rest are facts
-    built: Sequence[Term]  # the facts that constructions should have met
-
-    @cached_property
-    def constants(self) -> list[float]:
-        return [float(value) for value in self.roles.constants if 1e-100 < value < 1e100] or [1.0]
-
-    @cached_property
-    def supports(self) -> Supports | None:
-        return (
-            None
-            if self.program.ops.isdisjoint({"density", "total", "masses", "argmin", "argmax"})
-            else self.program.part(Supports)
-        )
-
-    @cached_property
-    def finite_families(self) -> frozenset[str]:
-        """Those that a series runs over, and that may as well end: then it converges, and at once."""
-        program = self.program
-        if "limit" in program.ops or self.constants[-1] > LAST_RANDOM_MEMBER:
-            return frozenset()
-        summed = (node for series in program.nodes if is_endless(series) for node in program.below(series.args[0]))
-        names = {node.name for node in summed if node.op == "sym" and node.args} - {*program.context.definitions}
-        names -= {
-            name for fact in (*self.facts.open, *program.context.laws.values()) for name in program.context.reach(fact)
-        }
-        names -= {name for fact in program.context.facts if fact.op == "alike" for name in names_in(fact)}
-        return frozenset(
-            name for name in names - program.context.below(*program.constructed) if self._may_be_zero(name)
-        )
-
-    def _may_be_zero(self, name: str) -> bool:
-        domain = self.facts.domains.get(name, ANYTHING)
-        is_allowed = (
-            own.limit.op == "num"
-            and (own.limit.value * (1 if own.is_upper else -1) > 0 or not (own.limit.value or own.is_strict))
-            for own in domain.bounds
-        )
-        return all(is_allowed) and domain.properties <= {"integer", "binary"}
-
-    @cached_property
-    def levels(self) -> int:
-        """Enough for the covariance of a random vector to have full rank."""
-        return LEVELS + 2 * ("cholesky" in self.program.ops)
-
-
-@dataclass
-class Interval:
-    low: float = -math.inf
-    high: float = math.inf
-    edges: list[float] = field(default_factory=list)  # the bounds that may be reached
-
-
-@dataclass(frozen=True)
-class Room:
-    """Where a cell may be moved: within bounds that are numerals, and where the claim is known to be defined."""
-
-    stated: Interval
-    kept: Interval
-    is_whole: bool = False
-
-
-EVERYWHERE = Room(Interval(), Interval())
-ABOVE_ZERO = Room(Interval(0), Interval(0))
 
 
 class Point:
@@ -190,15 +94,18 @@ class Point:
 
     def value(self, key: Key, size: Callable[[], Size], frame: Frame) -> Value:
         name, space = key[0], self.space
-        if name in space.program.context.random:
-            if key[1] and max(key[1]) > LAST_RANDOM_MEMBER and name in space.finite_families:
-                return frame.backend.filled(shape, 0) if (shape := size()) else 0
+        is_random = name in space.program.context.random
+        if (
+            key[1]
+            and max(key[1]) > (LAST_RANDOM_MEMBER if is_random else LAST_MEMBER)
+            and name in space.finite_families
+        ):
+            return frame.backend.filled(shape, 0) if (shape := size()) else 0
+        if is_random:
             return space.program.part(SampleSpace).value(key, size, frame)
         if (key, None) not in self.cells and space.supports and name in space.supports.names and not self._counts(name):
             support = space.supports.of(name, size(), frame)
             return support[int(self.choose(key, Random.random) * len(support))]
-        if key[1] and max(key[1]) > LAST_MEMBER and name in space.finite_families:
-            return frame.backend.filled(shape, 0) if (shape := size()) else 0
         return self._drawn((key, None), size, frame)
 
     def _counts(self, name: str) -> bool:
@@ -215,11 +122,11 @@ class Point:
         interval, is_whole = Interval(), False
         for name in sorted(self.space.supports.names):
             domain = self.space.facts.domains.get(name, ANYTHING)
-            own = _within(self._stated(domain), self.ranges.get(name, ""))
-            interval = _within(interval, (own.low, own.high))
+            own = within(self._stated(domain), self.ranges.get(name, ""))
+            interval = within(interval, (own.low, own.high))
             is_whole |= "integer" in domain.properties or self.ranges.get(name) == "integer"
         if is_whole and not size:
-            return int(max(_whole_ends(interval)[0], 0) + level)
+            return int(max(whole_ends(interval)[0], 0) + level)
         return self._numbers(size, interval, PLAIN)
 
     def chances(self, key: Key, count: int, frame: Frame) -> Value:
@@ -238,7 +145,7 @@ class Point:
         return _patterned(value, domain.properties) if domain.properties and is_array(value) else value
 
     def _stated(self, domain: Domain) -> Interval:
-        interval = _between([(bound, float(bound.limit.value)) for bound in domain.bounds if bound.limit.op == "num"])
+        interval = between([(bound, float(bound.limit.value)) for bound in domain.bounds if bound.limit.op == "num"])
         if interval is None:
             raise UnmetError
         return interval
@@ -252,9 +159,9 @@ class Point:
                 inner = Frame(frame.run, frame.run.root.layer, dict(zip(bound.indices, key[1], strict=False)))
                 limits.append((bound, float(single(program.code(bound.limit)(inner)).real)))
                 fixed += [] if reached else limits[-1:]
-        if (stated := _between(fixed)) is None:
+        if (stated := between(fixed)) is None:
             raise UnmetError
-        return stated, _between(limits) or stated
+        return stated, between(limits) or stated
 
     def _draw(self, cell: Cell, size: Size, domain: Domain, frame: Frame) -> Value:
         name, roles = cell[0][0], self.space.roles
@@ -263,7 +170,7 @@ class Point:
         if values := next((values for kind, values in TWO_VALUED.items() if kind in domain.properties), None):
             if isinstance(cell[1], int) and not size:
                 return values[cell[1] % 2]
-            if not domain.bounds or name.startswith("raw "):
+            if not domain.bounds or name.startswith(HIDDEN):
                 return self._each(size, lambda: self.random.choice(values))
         self._drawing.add(name)
         try:
@@ -283,15 +190,15 @@ class Point:
         kind = "integer" if habit == "integer" else self.ranges.get(name, habit)
         if "integer" in domain.properties or kind == "integer":
             if habit != "integer" or "matpow" not in self.space.program.ops:
-                self.rooms[cell] = Room(stated, _within(stated, (-1, math.inf) if kind else ""), is_whole=True)
+                self.rooms[cell] = Room(stated, within(stated, (-1, math.inf) if kind else ""), is_whole=True)
             signed: Callable[[int], int] = abs if kind else int
             return self._each(
                 size, lambda: self._integer(signed(round(self._numbers(None, Interval(), self.style) * 2)), interval)
             )
-        kept = _within(stated, kind)
+        kept = within(stated, kind)
         self.rooms[cell] = Room(kept if habit else stated, kept)
         style = self.style if self.style.names is None or name in self.style.names else PLAIN
-        value = self._arranged(self._numbers(size, interval := _within(interval, kind), style), size, interval)
+        value = self._arranged(self._numbers(size, interval := within(interval, kind), style), size, interval)
         if size and size[0] == size[1] and kind == "definite" and not domain.bounds:
             return value @ value.T + np.eye(len(value)) * (1 if self.style.is_round else abs(value).mean() ** 2)
         return value
@@ -345,7 +252,7 @@ class Point:
         return like if np.all((interval.low < like) & (like < interval.high)) else value
 
     def _integer(self, wanted: int, interval: Interval, least: float = -math.inf) -> int:
-        low, high = _whole_ends(interval)
+        low, high = whole_ends(interval)
         low = max(low, least)
         if low <= wanted <= high:
             return wanted
@@ -381,7 +288,7 @@ class Point:
             for high in own.highs
             if self._drawing.isdisjoint(program.context.reach(high))
         ]
-        least, most = _whole_ends(interval)
+        least, most = whole_ends(interval)
         low = int(min(max(own.low, least), most))
         high = int(min(*highs, most, math.inf) if highs else min(low + max(3, min(self.style.least_size, 400)), most))
         if high < low:
@@ -400,124 +307,26 @@ class Point:
         return lambda: self.random.randint(low, high)
 
     def function(self, key: Key, inputs: list[Value], size: Size, frame: Frame, by_entry: bool) -> Value:
-        backend, outputs = frame.backend, size[0] * size[1] if size else 1
-        if (found := frame.run.root.layer.values.get((key, "function"))) is None:
-            found = frame.run.root.layer.values[key, "function"] = self._instance(key, frame)
-        instance, limits = found
-        is_column = not by_entry and (bool(size) or any(is_array(own) and own.shape[-2:] != (1, 1) for own in inputs))
-        if is_column or limits:
-            shape = inputs[0].shape if by_entry and is_array(inputs[0]) else None
-            columns = [as_column(backend.matrix(own)) for own in inputs or [0]]
-            inputs, is_column = [joined(columns, -2)], True
-        count = inputs[0].shape[-2] if is_column else len(inputs)
-        frame.spend(
-            12
-            + count * outputs // (8 if backend is FLOATS else 1)
-            + 10 * outputs * (backend is not FLOATS)
-            + 30 * bool(limits)
-        )
-        if limits and by_entry and shape and shape[-2:] != (1, 1):
-            parts = [
-                self.function(key, [as_scalar(inputs[0][..., place : place + 1, :])], None, frame, True)
-                for place in range(count)
-            ]
-            column = joined([backend.matrix(part) for part in parts], -2)
-            return column.reshape(*column.shape[:-2], *shape[-2:])
-        if limits:
-            value = self._curved(key, inputs[0], outputs, instance, limits, backend)
-        else:
-            waves = self.choose((key, count, outputs), lambda random: Waves(count, outputs, random))
-            angles = waves.of_column(inputs[0], backend) if is_column else waves.of_scalars(inputs, backend)
-            value = instance(angles, inputs, is_column)
-        if not size:
-            return value
-        column = backend.matrix(value)
-        return column.reshape(*column.shape[:-2], *size)
+        known = frame.run.root.layer.values
+        if (key, "function") not in known:
+            known[key, "function"] = self._function(key, frame)
+        return known[key, "function"](inputs, size, frame, by_entry)
 
-    def _curved(self, key: Key, x: Value, outputs: int, instance: Instance, limits: Limits, backend: Backend) -> Value:
-        count = x.shape[-2]
-        if limits.centre is not None and limits.centre.shape[-2] != count:
-            raise UndefinedError("a function is given arguments of two sizes", hint="size")
-        first = self.choose(
-            (key, "kind"), lambda random: random.randrange(6) if key[1] and self.turn > 1 else self.turn
-        )
-        terrains = self.choose(
-            (key, count, outputs), lambda random: [Terrain(count, first, random) for _ in range(outputs)]
-        )
-        heights = [own.height(x, limits, instance.gain, instance.offset, backend) for own in terrains]
-        if outputs == 1:
-            return heights[0]
-        # The slopes of the outputs add as squares.
-        share = 1 if limits.steepness is None and limits.smoothness is None else backend.number(outputs) ** -0.5
-        return joined([backend.matrix(own) for own in heights], -2) * share
-
-    def _instance(self, key: Key, frame: Frame) -> tuple[Instance, Limits | None]:
+    def _function(self, key: Key, frame: Frame) -> UnknownFunction:
         name, backend = key[0], frame.backend
         kind, domain = self.ranges.get(name, ""), self.space.facts.domains.get(name, ANYTHING)
-        interval = self.choose((name, "range"), lambda random: _within(self._interval(key, domain, frame)[1], kind))
+        stated = self.choose((name, "range"), lambda random: self._interval(key, domain, frame)[1])
+        interval = within(stated, kind)
         gain, offset = self._coefficient((key, "gain"), 1.0, backend), self._coefficient((key, "offset"), 0.0, backend)
         instance = Instance(backend, gain, offset, interval.low, interval.high, str(kind) if kind in FADES else "")
-        return instance, self._limits(key, domain, interval, frame) if domain.shapes else None
-
-    def _limits(self, key: Key, domain: Domain, interval: Interval, frame: Frame) -> Limits:
-        shapes, backend = domain.shapes, frame.backend
-
-        def values(kind: str, terms: tuple[Term, ...]) -> list[Value]:
-            inner = Frame(frame.run, frame.run.root.layer, bound_at(shapes[kind].args[0], key[1]))
-            return [self.space.program.code(term)(inner) for term in terms]
-
-        def constant(kind: str, usual: float) -> Value | None:
-            return next(iter(values(kind, shapes[kind].args[1:])), backend.number(usual)) if kind in shapes else None
-
-        if (
-            "strongly convex" in shapes and not shapes.keys().isdisjoint({"lipschitz", "linear", "concave"})
-        ) or interval.high < math.inf:
-            raise UnsupportedError(f"no function on the whole space has all that is assumed of {key[0].split('_')[0]}")
-        centre = None
-        if "least" in shapes:
-            centre = joined(
-                [as_column(backend.matrix(own)) for own in values("least", shapes["least"].args[0].arguments)], -2
-            )
-        sign = 1 if "convex" in shapes or "strongly convex" in shapes else -("concave" in shapes)
-        smoothness = constant("smooth", 2) if "smooth" in shapes and shapes["smooth"].args[1:] else None
-        convexity = constant("strongly convex", 0.5)
-        if smoothness is not None and convexity is not None:
-            convexity = backend.minimum(convexity, smoothness)
-        floor = interval.low + (interval.low not in interval.edges) / 8 if interval.low > -math.inf else None
-        is_linear = "linear" in shapes
-        return Limits(sign, is_linear, smoothness, convexity, constant("lipschitz", 1.5), centre, floor)
+        limits = limits_of(self.space.program, key, domain.shapes, stated, interval, frame) if domain.shapes else None
+        return UnknownFunction(key, instance, limits, self.turn)
 
     def _coefficient(self, cell: Cell, start: float, backend: Backend) -> Value:
         """What a fact about a function can adjust."""
         if cell not in self.cells:
             self.cells[cell], self.rooms[cell] = start, EVERYWHERE
         return self._read(cell, backend)
-
-
-def _between(limits: list[tuple[Bound, float]]) -> Interval | None:
-    low = max((limit for bound, limit in limits if not bound.is_upper), default=-math.inf)
-    high = min((limit for bound, limit in limits if bound.is_upper), default=math.inf)
-    strict = {limit for bound, limit in limits if bound.is_strict}
-    edges = [end for end in (low, high) if math.isfinite(end) and end not in strict]
-    return Interval(low, high, edges) if low < high or (low == high and edges) else None
-
-
-def _within(interval: Interval, kind: Range) -> Interval:
-    """Narrowed to a range, unless the facts leave no room for that."""
-    ends = RANGES.get(kind) if isinstance(kind, str) else kind
-    if ends is None:
-        return interval
-    low, high = max(ends[0], interval.low), min(ends[1], interval.high)
-    return Interval(low, high) if low < high else interval
-
-
-def _whole_ends(interval: Interval) -> tuple[float, float]:
-    low, high = interval.low, interval.high
-    if low > -math.inf:
-        low = math.ceil(low) if low in interval.edges else math.floor(low) + 1
-    if high < math.inf:
-        high = math.floor(high) if high in interval.edges else math.ceil(high) - 1
-    return low, high
 
 
 def _patterned(matrix: Value, properties: set[str]) -> Value:

@@ -1,55 +1,34 @@
 """Moving a point until it meets the facts that construction and drawing did not. This is the last resort."""
 
 import math
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
-from derive.core.term import ONE, Term
-from derive.numeric.arithmetic.conditions import RELATIONS, every
 from derive.numeric.arithmetic.floats import FLOATS, Backend
 from derive.numeric.arithmetic.values import (
     ImpreciseError,
     UndefinedError,
     Value,
     VaryingError,
-    as_column,
-    is_array,
     joined,
     largest,
     lenient,
     peak,
-    whole,
 )
 from derive.numeric.drawing.coordinates import Coordinates
-from derive.numeric.drawing.points import SIZES, Point, UnbuiltError, UnmetError
-from derive.numeric.evaluation.compiler import Compiler
+from derive.numeric.drawing.instances import Checker, Instance
+from derive.numeric.drawing.points import Point
+from derive.numeric.drawing.space import UnbuiltError, UnmetError
 from derive.numeric.evaluation.frames import Frame, OutOfStepsError
-from derive.numeric.facts.relevance import as_equation, general_indices, simplest
-from derive.numeric.probability.outcomes import Outcomes, SampleSpace
-from derive.numeric.probability.supports import slot_names
-from derive.numeric.probability.tables import factorisation
-from derive.numeric.roles import sizes_in
+from derive.numeric.facts.relevance import as_equation, general_indices
 
 MAX_STEPS = 20
 NEWTON_STEPS = 400  # the cost of one, beside that of its residuals
 MAX_UNKNOWNS = 160
 MAX_SHARE = 0.08  # of the budget, for one point
 MIN_STEPS = 5000
-MAX_INSTANCES = 600
 PARTIAL = frozenset({"log", "pow", "arcsin", "arccos", "cases"})
-
-
-class Instance(NamedTuple):
-    """A fact, with values for its free indices, and places in their supports for the names in its slots."""
-
-    fact: Term
-    indices: tuple[tuple[str, int], ...] = ()
-    places: tuple[tuple[Term, int], ...] = ()
-    is_random: bool = False  # it must hold in every outcome
 
 
 class Settler:
@@ -58,6 +37,7 @@ class Settler:
     def __init__(self, point: Point) -> None:
         self.point = point
         self.program = point.space.program
+        self._checker = Checker(point)
         self.instances: list[Instance] = []
         self._goals: dict[Instance, Value] = {}  # what left minus right should be at each entry, or NaN for anything
         self._unknowns: Coordinates | None = None
@@ -79,7 +59,9 @@ class Settler:
             self._work_out_constructed(frame)
         if not self.point.space.facts.open:
             return frame
-        self.instances = list(self._instantiate(frame, {fact: space.facts.all[fact] for fact in space.facts.open}))
+        self.instances = list(
+            self._checker.instances(frame, {fact: space.facts.all[fact] for fact in space.facts.open})
+        )
         ceiling = budget.spent + max(MAX_SHARE * budget.total, MIN_STEPS)
         for _ in range(4):
             unmet = [instance for instance in self.instances if not self._holds(instance, frame)]
@@ -116,7 +98,9 @@ class Settler:
                 suppress(OutOfStepsError, ImpreciseError, OverflowError),
                 space.budget.at_most(MAX_SHARE * space.budget.total),
             ):
-                if not all(self._holds(instance, frame, 1e-6) for instance in self._instantiate(frame, facts)):
+                if not all(
+                    self._checker.holds(instance, frame, 1e-6) for instance in self._checker.instances(frame, facts)
+                ):
                     raise UnmetError
 
     def refine(self, backend: Backend) -> Frame:
@@ -148,125 +132,13 @@ class Settler:
         for instance in self.instances:
             is_met = self._holds(instance, frame)
             if is_met is not True:
-                left, right = self._pairs(instance, frame)
+                left, right = self._checker.sides(instance, frame)
                 distance = largest(np.maximum((left - right).real, 0) / (abs(left) + abs(right) + 1e-300))
                 total = total + np.where(is_met, 0, distance + 1e-9)
         return total
 
-    def _instantiate(self, frame: Frame, facts: dict[Term, list[str]]) -> Iterator[Instance]:
-        space, context = self.point.space, self.program.context
-        members = self._members(frame) if any(facts.values()) else range(0)
-        for whole_fact, general in facts.items():
-            if len(members) ** len(general) > MAX_INSTANCES:
-                raise OutOfStepsError
-            chosen = self.point.random.choice(whole_fact.args) if whole_fact.op == "or" else whole_fact
-            is_random = bool(context.random) and self._is_random(chosen)
-            names = slot_names(chosen) if space.supports and not factorisation(chosen) else []
-            names = [name for name in names if name.name not in general and name.name not in context.definitions]
-            supports = [range(len(self._support(name, frame))) for name in names]
-            for fact, values, places in product(
-                simplest(chosen), product(members, repeat=len(general)), product(*supports)
-            ):
-                if fact.data == r"\ne" and len(set(values)) < len(values):
-                    continue
-                instance = Instance(
-                    fact, tuple(zip(general, values, strict=True)), tuple(zip(names, places, strict=True)), is_random
-                )
-                if not general or self._exists(instance, frame):
-                    yield instance
-
-    def _is_random(self, term: Term) -> bool:
-        context = self.program.context
-        if term.op in ("sym", "call", "entrywise"):
-            return not context.random.isdisjoint(context.reach(term))
-        return any(map(self._is_random, term.args[term.op == "expect" :]))
-
-    def _support(self, name: Term, frame: Frame) -> list[Value]:
-        assert self.point.space.supports
-        return self.point.space.supports.of(name.name, self.program.size(name)(frame), frame)
-
-    def _members(self, frame: Frame) -> range:
-        """The indices at which facts about every member are enforced: from the first that is used to the last."""
-        space = self.point.space
-        for term in (
-            *self.program.terms[: space.claimed],
-            *(fact for fact in space.facts.open if not space.facts.all[fact]),
-        ):
-            with suppress(UndefinedError, ImpreciseError, OverflowError):
-                self.program.code(term)(frame)
-        known = {
-            key: value for key, value in frame.layer.values.items() if isinstance(key[0], str) and key[0] in self._names
-        }
-        used = [
-            index
-            for name, indices in (*known, *(key for key, _ in self.point.cells))
-            if "#" in name
-            for index in indices
-        ]
-        ends = [
-            whole(value) for (name, _), value in known.items() if name in space.roles.dimensions and not is_array(value)
-        ]
-        if not used or self.program.ops & {"entry", "row", "column", "sum", "prod"}:
-            sizes = [int(size.value) for node in self.program.nodes for size in sizes_in(node) if size.op == "num"]
-            spare = SIZES * (len(ends) < len(space.roles.dimensions))
-            used += [1, space.roles.least_size + spare, *ends, *(min(size, MAX_INSTANCES) for size in sizes)]
-        return range(max(min(used) - space.roles.reach, 0), max(used) + 1)
-
-    @property
-    def _names(self) -> set[str]:
-        return self.program.part(_sym_names)
-
-    def _exists(self, instance: Instance, frame: Frame) -> bool:
-        try:
-            self._pairs(instance, frame)
-        except UndefinedError as error:
-            if error.hint != "size":
-                raise
-            return False
-        return True
-
-    def _pairs(self, instance: Instance, frame: Frame) -> tuple[Value, Value]:
-        """Both sides, as scalars or as columns of one length. A condition that is no relation is set beside 1."""
-        if (known := frame.layer.values.get((instance, "sides"))) is not None:
-            return known  # type: ignore[no-any-return]
-        fact, root = instance.fact, frame
-        for index, value in instance.indices:
-            frame = frame.bind(index, value)
-        if instance.places:
-            changes = {(name.name, ()): self._support(name, root)[place] for name, place in instance.places}
-            frame = frame.move(changes, self.program.above(*(name.name for name, _ in instance.places)))  # type: ignore[arg-type]
-        left, right = map(self.program.code, fact.args if fact.op == "rel" else (ONE, fact))
-
-        def sides(own: Frame) -> tuple[Value, Value]:
-            own.spend(self.program.weight(fact))
-            pair = left(own), right(own)
-            if not (is_array(pair[0]) or is_array(pair[1]) or instance.is_random):
-                return pair
-            first, second = np.broadcast_arrays(*map(own.backend.matrix, pair))
-            return as_column(first), as_column(second)
-
-        if instance.is_random:
-            both = Outcomes(self.program.part(SampleSpace), frame).rows(lambda own: joined(sides(own), -1))
-            pair = both[..., :1], both[..., 1:]
-        else:
-            pair = sides(frame)
-        root.layer.values[instance, "sides"] = pair
-        return pair
-
-    def _holds(self, instance: Instance, frame: Frame, slack: Value = 0) -> Value:
-        fact, backend = instance.fact, frame.backend
-        left, right = self._pairs(instance, frame)
-        slack += 10.0 ** min(3 * self.program.order - 10, -4) if backend is FLOATS else backend.epsilon**0.6
-        if fact.op != "rel":
-            return every(right != 0)
-        if fact.data == "=":
-            scale = backend.maximum(largest(left), largest(right)) + (instance in self._goals or not fact.args[1].free)
-            return largest(left - right) <= scale * slack + frame.run.accuracy
-        if fact.data == r"\ne" and not instance.is_random:
-            return every(RELATIONS["="](backend, left, right)) ^ True
-        if fact.data == r"\le" and self.program.order:  # a derivative is known only so well
-            right = right + abs(right) * slack / 1000
-        return every(RELATIONS[fact.data](backend, left, right))
+    def _holds(self, instance: Instance, frame: Frame) -> Value:
+        return self._checker.holds(instance, frame, is_solved=instance in self._goals)
 
     def _aim(self, instance: Instance, frame: Frame) -> None:
         """Make an unmet fact an equation to solve. An inequality is aimed some way inside its boundary."""
@@ -279,9 +151,9 @@ class Settler:
             raise UnmetError
         for other in (*self.instances, instance):
             if other.fact.op == "rel" and other.fact.data == "=":
-                self._goals[other] = np.zeros(np.size(self._pairs(other, frame)[0]))
+                self._goals[other] = np.zeros(np.size(self._checker.sides(other, frame)[0]))
         if instance.fact.data != "=":
-            left, right = (np.ravel(side).real.astype(float) for side in self._pairs(instance, frame))
+            left, right = (np.ravel(side).real.astype(float) for side in self._checker.sides(instance, frame))
             depth = 1e-3 if self.point.style.on_edge else 0.05 + 0.9 * self.point.random.random() ** 2
             room = np.minimum(abs(left), abs(right))
             room = np.where(room > 0, room, np.where(left > right, np.minimum(left - right, 1), 1))
@@ -290,7 +162,7 @@ class Settler:
     def _residual(self, frame: Frame) -> Value:
         columns = []
         for instance, goals in self._goals.items():
-            left, right = self._pairs(instance, frame)
+            left, right = self._checker.sides(instance, frame)
             is_aimed = goals == goals
             column = (frame.backend.matrix(left - right) - np.where(is_aimed, goals, 0)[:, None])[..., is_aimed, :]
             if self.program.is_complex:
@@ -375,7 +247,3 @@ class Settler:
                     return values
                 break
         raise UnmetError
-
-
-def _sym_names(program: Compiler) -> set[str]:
-    return {node.name for node in program.nodes if node.op == "sym"}

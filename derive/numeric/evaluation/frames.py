@@ -92,8 +92,8 @@ class Run:
     """One evaluation. `order` says how deep its derivatives are nested."""
 
     __slots__ = (
-        "accuracy", "backend", "budget", "bulk", "depth", "diverged", "effort", "is_rough", "is_scanning", "order", "root", "source",
-        "switches", "width",
+        "accuracy", "backend", "budget", "bulk", "depth", "diverged", "effort", "is_rough", "is_scanning", "order",
+        "root", "source", "switches", "width",
     )  # fmt: skip
 
     def __init__(self, backend: Backend, source: Source, budget: Budget, order: int = 1, lanes: int = 1) -> None:

@@ -14,7 +14,7 @@ from derive.numeric.rules.endless import Traits
 
 def too_hard() -> UnsupportedError:
     return UnsupportedError(
-        "a continuous quantity can be given only if it has a law of its own, or is linear in independent normal variables"
+        "a continuous quantity can be given only if it has a law of its own, or is linear in normal variables"
     )
 
 

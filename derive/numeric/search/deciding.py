@@ -23,8 +23,9 @@ from derive.numeric.arithmetic.values import (
 )
 from derive.numeric.drawing import styles
 from derive.numeric.drawing.coordinates import Coordinates
-from derive.numeric.drawing.points import Point, UnmetError
+from derive.numeric.drawing.points import Point
 from derive.numeric.drawing.settling import Settler
+from derive.numeric.drawing.space import UnmetError
 from derive.numeric.evaluation.compiler import is_endless, name_of
 from derive.numeric.evaluation.frames import Frame, OutOfStepsError
 from derive.numeric.probability.supports import Supports

@@ -13,7 +13,8 @@ from derive.errors import LimitError
 from derive.numeric.arithmetic.floats import FLOATS
 from derive.numeric.arithmetic.values import FloatsOnlyError, ImpreciseError, UndefinedError, VaryingError, to_floats
 from derive.numeric.drawing import styles
-from derive.numeric.drawing.points import STEEP, UnmetError
+from derive.numeric.drawing.points import STEEP
+from derive.numeric.drawing.space import UnmetError
 from derive.numeric.drawing.styles import Style
 from derive.numeric.sampling import Sampler
 from derive.numeric.search.crowd import Crowd, measure_of

@@ -1,5 +1,0 @@
-"""Moved to `derive.numeric.arithmetic.precise`."""
-
-from derive.numeric.arithmetic.precise import Precise
-
-__all__ = ["Precise"]
