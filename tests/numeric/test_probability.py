@@ -225,7 +225,8 @@ RANDOM_NAMES = {
     ),
     "a step back": (
         expect(state(ONE), state(TWO), state(ZERO)), "=",
-        div(add(mul(b.sqrt(alpha(TWO)), sub(ONE, alpha(ONE)), state(TWO)), mul(b.sqrt(alpha(ONE)), sub(ONE, alpha(TWO)), state(ZERO))), sub(ONE, mul(alpha(ONE), alpha(TWO)))),
+        div(add(mul(b.sqrt(alpha(TWO)), sub(ONE, alpha(ONE)), state(TWO)),
+            mul(b.sqrt(alpha(ONE)), sub(ONE, alpha(TWO)), state(ZERO))), sub(ONE, mul(alpha(ONE), alpha(TWO)))),
         mul(b.sqrt(alpha(ONE)), state(ZERO)), *DIFFUSION,
     ),
     "two steps, spread": (
