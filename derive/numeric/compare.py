@@ -18,7 +18,7 @@ __all__ = ["MAX_STEPS", "Comparison", "Counterexample", "compare"]
 SAMPLES = 8
 MAX_STEPS = 1_000_000
 QUICK_STEPS = 16_000
-QUICK_STEPS_A_NODE = 100
+QUICK_STEPS_BY_OP = {"argmin": 120_000, "argmax": 120_000, "expect": 4000, "integral": 4000}  # more, for each node
 MAX_TOUCHING = 3  # names
 
 
@@ -61,9 +61,8 @@ class _Question:
         sampler = Sampler([self.left, self.right], self.context, self.seed, MAX_STEPS)
         if self.quick:
             budget = sampler.space.budget
-            budget.total = budget.ceiling = min(
-                QUICK_STEPS + QUICK_STEPS_A_NODE * len(sampler.program.nodes), MAX_STEPS
-            )
+            steps = QUICK_STEPS + sum(QUICK_STEPS_BY_OP.get(node.op, 100) for node in sampler.program.nodes)
+            budget.total = budget.ceiling = min(steps, MAX_STEPS)
         return sampler
 
     def answer(self, sampler: Sampler) -> Comparison:

@@ -1,5 +1,7 @@
 """Identities of probability hold exactly, and fail with one slip, or without a premise that they need."""
 
+from random import Random
+
 import pytest
 from terms import (
     GE,
@@ -374,3 +376,22 @@ def test_a_mean_over_a_named_law_has_a_value():
     assert evaluate(expect(square(X)), context, {c: 3}) == pytest.approx(12)
     with pytest.raises(DeriveError, match="without a distribution"):
         evaluate(expect(Y), context, {})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_factorisation_holds_until_a_condition_is_dropped(seed):
+    random = Random(seed)
+    names = random.sample([x, y, z, a], random.randint(2, 4))
+    factors = [P(name, given=names[:place]) for place, name in enumerate(names)]
+    place = random.randrange(1, len(names))
+    slipped = [*factors[:place], P(names[place], given=names[1:place]), *factors[place + 1 :]]
+    check_pair((P(*random.sample(names, len(names))), "=", mul(*factors), mul(*slipped)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_product_splits_only_where_it_is_apart(seed):
+    random = Random(seed)
+    first, second, third = (random.choice((exp, tanh, square, f))(own) for own in random.sample([X, Y, Z], 3))
+    case = (expect(mul(first, second, third)), "=", mul(expect(mul(first, second)), expect(third)))
+    check_pair((*case, mul(expect(first), expect(second), expect(third)), apart(both(first, second), third)), RANDOM)
+    check_pair((*case[:2], None, case[2], apart(second, third)), RANDOM)

@@ -151,7 +151,7 @@ class Checker:
             return every(right != 0)
         if fact.data == "=":
             scale = backend.maximum(largest(left), largest(right)) + (is_solved or not fact.args[1].free)
-            return largest(left - right) <= scale * slack + frame.run.accuracy
+            return largest(left - right) <= scale * slack + backend.minimum(frame.run.accuracy, scale * 1e-4)
         if fact.data == r"\ne" and not instance.is_random:
             return every(RELATIONS["="](backend, left, right)) ^ True
         if fact.data == r"\le" and self.program.order:  # a derivative is known only so well

@@ -1,6 +1,7 @@
 """Moving a point until it meets the facts that construction and drawing did not. This is the last resort."""
 
 import math
+from collections import defaultdict
 from contextlib import suppress
 
 import numpy as np
@@ -20,6 +21,7 @@ from derive.numeric.drawing.coordinates import Coordinates
 from derive.numeric.drawing.instances import Checker, Instance
 from derive.numeric.drawing.points import Point
 from derive.numeric.drawing.space import UnbuiltError, UnmetError
+from derive.numeric.evaluation.compiler import HIDDEN
 from derive.numeric.evaluation.frames import Frame, OutOfStepsError
 from derive.numeric.facts.relevance import as_equation, general_indices
 
@@ -90,7 +92,12 @@ class Settler:
 
     def confirm(self) -> None:
         """A construction divides by a length or a variance, which a round point may leave as nothing but rounding."""
-        space = self.point.space
+        space, levels = self.point.space, defaultdict(list)
+        for (key, level), value in self.point.cells.items():
+            if isinstance(level, int) and key[0].startswith(HIDDEN):
+                levels[key].append(value)
+        if any(own[1:] and np.ptp(own, axis=0).max() <= 1e-6 * np.abs(own).max() for own in levels.values()):
+            raise UnmetError
         facts = {fact: general_indices(fact, space.roles.dimensions) for fact in space.built}
         if facts:
             frame = self.point.start(FLOATS)

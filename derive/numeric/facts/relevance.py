@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 
-from derive.core.build import NEGATED, has_property, identity, matmul, neg, rel, substitute, transpose
+from derive.core.build import NEGATED, has_property, identity, matmul, neg, power, rel, substitute, transpose
 from derive.core.context import Context, names_in
 from derive.core.laws import LAWS
-from derive.core.term import BINDERS, ZERO, Term
+from derive.core.term import BINDERS, TWO, ZERO, Term
 from derive.numeric.evaluation.compiler import Compiler, name_of
 from derive.numeric.evaluation.definitions import split_offset
 from derive.numeric.probability.dependence import FACTS
@@ -86,6 +86,9 @@ def simplest(fact: Term) -> Iterator[Term]:
     elif fact.op == "rel" and fact.data in ("<", r"\le") and inner.op == "abs":
         yield rel(inner.args[0], fact.data, fact.args[1])
         yield rel(neg(fact.args[1]), fact.data, inner.args[0])
+    elif fact.op == "rel" and "expect" in fact.ops:
+        squares = (node for node in fact.walk() if node.op == "mul" and node.args == (node.args[0],) * 2)
+        yield substitute(fact, {node: power(node.args[0], TWO) for node in squares})
     else:
         yield fact
 

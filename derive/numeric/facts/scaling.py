@@ -101,12 +101,13 @@ def _candidates(work: Construction, side: Term, other: Term, is_random: bool) ->
             yield member
 
 
-def _survives_scaling(work: Construction, fact: Term, name: str, is_uniform: bool) -> bool:
+def _survives_scaling(work: Construction, fact: Term, name: str, is_uniform: bool, is_varying: bool) -> bool:
+    """`is_uniform` says that all members and entries get one scale, and `is_varying` that it differs between outcomes."""
     if fact.op in FACTS or work.is_behind(fact, name):
         return False
-    if not is_uniform and (
-        len(set(_uses(fact, name))) > 1 or any(node.op in BINDERS or node.op == "expect" for node in fact.walk())
-    ):
+    if is_varying and "expect" in fact.ops and not all(node.args[1:] for node in fact.walk() if node.op == "expect"):
+        return False
+    if not is_uniform and (len(set(_uses(fact, name))) > 1 or not fact.ops.isdisjoint(BINDERS)):
         return False
     if fact.op == "property":
         return fact.name in UNSCALED and fact.args[0].op == "sym" and (is_uniform or bool(fact.args[0].args))
@@ -130,9 +131,7 @@ def _scale(work: Construction, fact: Term, side: Term, wanted: Term, is_random: 
             continue
         target, rebuild = found
         others = work.about(name, fact)
-        kept = [
-            other for other in others if _survives_scaling(work, other, name, not work.general(fact) and not is_varying)
-        ]
+        kept = [other for other in others if _survives_scaling(work, other, name, not work.general(fact), is_varying)]
         if member.is_matrix and any(other.op == "property" and other not in kept for other in others):
             continue
         ratio, facts = div(wanted, renamed(side, name, raw)), []

@@ -91,7 +91,7 @@ class Trial:
 
     @cached_property
     def _own_nodes(self) -> Iterable[Term]:
-        return self.program.below(*self.claim.args) if self.sampler.used else self.program.nodes
+        return self.sampler.stated.below(*self.claim.args) if self.sampler.used else self.program.nodes
 
     @cached_property
     def has_branches(self) -> bool:
