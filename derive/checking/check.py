@@ -284,7 +284,8 @@ def _failed(failure: Failure) -> Finding:
         condition = (
             failure.condition.latex if not gate and "has_an_unstated_condition" in found and failure.condition else None
         )
-        return Finding(plain if is_definition else Judgement("unchecked", gate or doubt, condition=condition))
+        judgement = plain if is_definition else Judgement("unchecked", gate or doubt, condition=condition)
+        return Finding(judgement, signals=() if gate else found)
     trial = made_sure(claim, failure.as_meant)
     if trial.status == "undecided" and failure.slip and trial.general and trial.general.status == "fails":
         trial = made_sure(claim, trial.general)  # the premises are too costly at high precision

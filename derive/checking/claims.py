@@ -36,6 +36,7 @@ class Test:
     tolerance: float = 0.0
     reading: str = ""  # in what sense it holds, if not exactly
     complaint: str = ""  # what a failure shows, where the values of these sides would mean nothing to the author
+    is_only_sufficient: bool = False  # the claim may hold though this fails
 
 
 Poser = Callable[[Sequence[Term], Context], Iterator[Test]]  # a claim holds if any of its tests does
@@ -126,6 +127,8 @@ def sample(claim: Claim, test: Test, quick: bool = False) -> tuple[Comparison, T
 
 
 def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: str = "") -> Iterator[Test]:
+    if relation == "=" and (alike := _alike_objectives(terms[0], terms[1], context)):
+        yield alike
     bodies = [found.body for members in context.definitions.values() for found in members]
     if any(node.op in ("argmin", "argmax") for term in (*terms, *bodies) for node in term.walk()):
         from derive.calculus.solving.optima import with_optima  # few claims need the calculus
@@ -137,6 +140,19 @@ def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: st
         yield _does_best(best, other, context)
     else:
         yield Test(left, relation, right, context, reading=reading)
+
+
+def _alike_objectives(left: Term, right: Term, context: Context) -> Test | None:
+    """Two objectives that improve in the same direction everywhere have the same optimum."""
+    if not {left.op, right.op} <= {"argmin", "argmax"} or left.args[1:] != right.args[1:] or left.args[1].op != "sym":
+        return None
+
+    def direction(best: Term) -> Term:
+        slope = build.diff(best.args[0] if best.op == "argmax" else build.neg(best.args[0]), best.args[1])
+        return apply("sign", slope) if slope.is_scalar else build.div(slope, apply("norm", slope, build.num(2)))
+
+    complaint = "the two objectives do not improve in the same direction"
+    return Test(direction(left), "=", direction(right), context, complaint=complaint, is_only_sufficient=True)
 
 
 def _solves(equation: str, terms: Sequence[Term], context: Context) -> Iterator[Test]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import combinations, islice, pairwise
 from typing import Literal
 
 from derive.errors import Span
@@ -236,6 +236,7 @@ def _missing_factor(place: _Place, writer: _Writer) -> _Found:
     rarity = 3 if place.parent.kind == "group" else 1
     yield rarity, writer.replace(place, f"2{times}{text}", "factor", "with a factor of 2 here")
     yield rarity, writer.replace(place, rf"\frac{{1}}{{2}}{times}{text}", "factor", "with a factor of 1/2 here")
+    yield rarity + 4, writer.replace(place, f"3{times}{text}", "factor", "with a factor of 3 here")
     for order, factor in enumerate(writer.factors):
         rank = rarity + 3 + order / 3
         yield rank, writer.replace(place, f"{factor}{times}{text}", "factor", f'with a factor of "{factor}" here')
@@ -253,7 +254,7 @@ def _extra_factor(place: _Place, writer: _Writer) -> _Found:
         top, bottom = node.children
         if not any(part.text in (r"\partial", "d") for part in islice(top.walk(), 3)):
             flipped = rf"\frac{{{writer.text(bottom)}}}{{{writer.text(top)}}}"
-            yield 2, writer.replace(place, flipped, "order", "with this fraction the other way up")
+            yield 2, writer.replace(place, flipped, "power", "with this fraction the other way up")
             if top.text != "1" or place.parent.kind != "product":
                 yield 3, writer.replace(place, writer.tight(top), "factor", "without the denominator")
     if place.parent.kind != "product" or place.in_index or node.kind in _NOT_FACTORS:
@@ -334,10 +335,15 @@ def _index(place: _Place, writer: _Writer) -> _Found:
                 yield 2.5, writer.replace(place, index, "index")
         if place.parent.kind not in ("product", "sum", "signed"):
             yield from _off_by_one(place, writer, "index", 3)
-    elif node.kind in ("product", "list") and len(node.children) == 2 and node.children[0] != node.children[1]:
-        first, second = map(writer.text, node.children)
-        between = "," if node.kind == "list" else " " * _would_join(second, first)
-        yield 2, writer.replace(place, second + between + first, "index")
+    elif node.kind in ("product", "list"):
+        for first, second in pairwise(node.children):
+            if first != second and "operator" not in (first.kind, second.kind):
+                old, new = writer.text(first), writer.text(second)
+                between = "," if node.kind == "list" else " " * _would_join(new, old)
+                text = (
+                    writer.source[node.start : first.start] + new + between + old + writer.source[second.end : node.end]
+                )
+                yield 2, writer.replace(place, text, "index")
 
 
 def _lost_index(place: _Place, writer: _Writer) -> _Found:
@@ -368,6 +374,20 @@ def _symbol(place: _Place, writer: _Writer) -> _Found:
         yield 2, writer.replace(place, "\\" + _CONFUSED[node.text], "symbol")
     elif node.text in (r"\sum", r"\prod"):
         yield 4, writer.replace(place, r"\prod" if node.text == r"\sum" else r"\sum", "symbol")
+
+
+def _exchange(place: _Place, writer: _Writer) -> _Found:
+    """Two names, each in the other's place."""
+    if place.depth:
+        return
+    names = [one.node for one in islice(_places(place.node), 60) if one.node.kind == "name" and not one.in_index]
+    once = sorted((node for node in names if names.count(node) == 1), key=lambda node: node.start)
+    for first, second in combinations(once[:5], 2):
+        is_alike = first.text[-1].isupper() == second.text[-1].isupper() and len(first.text) == len(second.text)
+        if is_alike and writer.source[first.end : second.start].strip():
+            old, new = writer.text(first), writer.text(second)
+            text = new + writer.source[first.end : second.start] + old
+            yield 3, writer.edit((first.start, second.end), text, f'with "{old}" and "{new}" exchanged', "order")
 
 
 def _absolute(place: _Place, writer: _Writer) -> _Found:
@@ -461,6 +481,7 @@ _RULES: tuple[Callable[[_Place, _Writer], _Found], ...] = (
     _symbol,
     _absolute,
     _order,
+    _exchange,
     _extra_term,
     _missing_term,
     _bracket,

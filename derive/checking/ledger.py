@@ -14,6 +14,7 @@ from derive.meaning.outline.steps import Step
 
 PASSING = ("proved", "tested")
 NEIGHBOURS = 2
+DOUBTED = 0.25  # a belief above which nothing may rest on a step
 _CHOICES = {choice.description: choice for choice in CONVENTIONS}
 _BASES = [choice.description for choice in LOG_BASES]
 
@@ -45,9 +46,10 @@ class Ledger:
         if step.chain != self.chain or not step.is_later:
             self.chain, self.has_failed, self.is_worked = step.chain, False, step.is_later
         found, judgement = finding.signals, finding.judgement
-        if finding.alarm:
+        if found:
             found += ("neighbours_are_confirmed",) * any(self.recent)
             found += ("follows_a_failed_step",) * (self.has_failed and not step.is_required)
+        if finding.alarm:
             if signals.score(found) >= signals.ALARM:
                 judgement = finding.alarm
             elif self.has_failed:
@@ -60,7 +62,7 @@ class Ledger:
             reason = judgement.reason if judgement.verdict == "unchecked" and judgement.reason else finding.alarm.reason
             judgement = replace(finding.alarm, verdict="unchecked", reason=reason)
         result = replace(self._result(step, judgement), types=finding.types)
-        if finding.alarm:
+        if found:
             result = replace(result, suspect=is_suspect, belief=round(signals.belief(found), 3), signals=found)
         self._note(step, result)
         return result
@@ -104,7 +106,7 @@ class Ledger:
 
     def _note(self, step: Step, result: Result) -> None:
         is_alarm = result.verdict in ("wrong", "conditional")
-        if is_alarm or result.suspect:
+        if is_alarm or (result.suspect and result.belief > DOUBTED):
             self.false.update(
                 {f"{side.latex} {step.relation} {step.right.latex}": result.line for side in (step.left, *step.earlier)}
             )

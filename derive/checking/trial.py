@@ -239,7 +239,10 @@ def _try_in(claim: Claim, attempt: Attempt, meaning: Meaning, given: Given | Non
             trial = replace(trial, is_rough=is_rough)
             if trial.status == "holds":
                 return trial
-            first = first or trial
+            is_sounder = first and first.test and first.test.is_only_sufficient and trial.status == "fails"
+            first = trial if is_sounder or not first else first
+            if test.is_only_sufficient and not claim.step.is_required:
+                break
     except DeriveError as error:
         return first or Trial("undecided", attempt, error.message, meaning)
     return first or Trial("undecided", attempt, "there is nothing here to test", meaning)

@@ -19,6 +19,7 @@ from derive.meaning.names import (
     parts_of,
     split_subscripts,
 )
+from derive.meaning.ranges import indices_of
 from derive.syntax.tree import EMPTY, Node
 
 
@@ -78,7 +79,7 @@ def _owners(
     is_pair = len(kept) == count == 1 and f"{parts.stem}_{{#}}" in written.present
     if is_pair and drafter.choose(choices.OTHER_MEMBER):
         kept, taken = taken, kept
-    if not all(_can_index(node, drafter, count) for node in taken):
+    if not all(_can_index(node, drafter, count, parts.stem) for node in taken):
         return []
     is_slice = any(node.text == ":" for node in taken)
     stems = [parts.stem, bold(parts.stem), *([capital(parts.stem), bold(capital(parts.stem))] * (count == 2))]
@@ -124,10 +125,18 @@ def _owners(
     return found
 
 
-def _can_index(node: Node, drafter: Drafter, count: int) -> bool:
+def _runs_over_entries(index: str, stem: str, drafter: Drafter) -> bool:
+    declared = drafter.declaration(Name(stem))
+    if index not in drafter.bound or not (declared and declared.dimensions):
+        return index in drafter.bound
+    sums = (node for node in drafter.survey.everything if node.kind == "script" and index in indices_of(node))
+    return any(set(node.children[2].walk()) & set(declared.dimensions) for node in sums)
+
+
+def _can_index(node: Node, drafter: Drafter, count: int, stem: str) -> bool:
     first = node.children[0] if node.kind == "sum" else node
     if first.text in conventions.TIME and count == 1:  # a step in time, unless a sum runs over it
-        return first is node and node.text in drafter.bound
+        return _runs_over_entries(first.text, stem, drafter)
     if node.kind == "number":
         return node.text.isdigit() and int(node.text) > 0
     if node.kind != "name":

@@ -38,7 +38,9 @@ class Survey:
             for place, node in enumerate(row):
                 parts = parts_of(node)
                 if parts is None:
-                    pending.extend(node.children)
+                    is_call = place and is_argument(node) and parts_of(row[place - 1])
+                    own = (*items(core(node).children[0]), *node.children[1:]) if is_call else node.children
+                    pending += [one for one in own if not (is_call and one.text in conventions.DENSITY - {"P"})]
                     continue
                 pending += [parts.exponent] * (parts.exponent is not EMPTY)
                 if place + 1 < len(row) and is_argument(row[place + 1]):

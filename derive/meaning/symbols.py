@@ -212,7 +212,11 @@ class Symbols:
         if defined.name.patterns:
             self._general[array or defined.name.template] = body
         drafter = self.drafter
-        with drafter.elsewhere(Survey((defined.body, *defined.parameters)), defined.name.patterns, defined):
+        with drafter.elsewhere(
+            Survey((defined.body, *(node for node in defined.parameters if node.text not in conventions.DENSITY))),
+            defined.name.patterns,
+            defined,
+        ):
             try:
                 body.indices = tuple(map(drafter.index, defined.name.indices))
                 written = filter(None, (parts_of(without_square(node)) for node in defined.parameters))

@@ -3,7 +3,8 @@
 import re
 from fractions import Fraction
 
-from derive.checking.belief.failure import Failure
+from derive.checking.belief.failure import SHORT, Failure
+from derive.checking.belief.intent import works_out_a_law
 from derive.checking.claims import Test, sample
 from derive.checking.mending.conditions import free_names
 from derive.checking.trial import holds
@@ -38,9 +39,39 @@ def has_a_name_with_no_formula(failure: Failure) -> str | None:
 
 def may_rest_on_a_model(failure: Failure) -> str | None:
     """Independence, and which distribution is meant, are mostly given in words."""
-    if not failure.has(Trait.PROBABILITY, Trait.MOMENT) or failure.is_bound or failure.slip:
+    if not failure.has(Trait.PROBABILITY, Trait.MOMENT) or failure.is_bound or failure.slip or works_out_a_law(failure):
         return None
     return f"it is false for some joint distributions; if it rests on independence or a law, {STATE_IT}"
+
+
+def only_relates_densities(failure: Failure) -> str | None:
+    """A factorisation is how a model is stated."""
+    is_plain = all(node.op in ("density", "mul", "prod", "sym", "num", "add", "entry") for node in failure.nodes())
+    has_density = any(node.op == "density" for node in failure.nodes())
+    return (
+        f"it is false for some joint distributions; if it states a model, {STATE_IT}"
+        if is_plain and has_density
+        else None
+    )
+
+
+def is_short(failure: Failure) -> str | None:
+    is_so = failure.step.size < SHORT and any(failure.symbols)
+    return f"it is false in general; if it is a condition or a special case, {STATE_IT}" if is_so else None
+
+
+def is_an_inequality(failure: Failure) -> str | None:
+    return None if failure.claim.is_equation else f"it is false for some values; {STATE_IT}"
+
+
+def may_be_a_new_definition(failure: Failure) -> str | None:
+    return "it differs from the earlier formula for this name" if failure.is_restatement else None
+
+
+def has_an_unknown_function(failure: Failure) -> str | None:
+    return (
+        f"it is false for some functions; define them, or {STATE_IT}" if failure.has(Trait.UNKNOWN_FUNCTION) else None
+    )
 
 
 def rests_on_another_passage(failure: Failure) -> str | None:
@@ -61,18 +92,10 @@ def may_follow_from_an_equation(failure: Failure) -> str | None:
         for name in names_in(node, top=True)
     }
     about = (
-        premise
-        for fact, premise in failure.trial.stated
-        if unknown & set(names_in(fact)) and premise.latex not in used and not _is_identity(failure, fact)
+        premise for fact, premise in failure.trial.stated if unknown & set(names_in(fact)) and premise.latex not in used
     )
     premise = next(about, None)
     return f"it may follow from {premise.latex}, which could not be put in" if premise and not failure.slip else None
-
-
-def _is_identity(failure: Failure, fact: Term) -> bool:
-    parts = fact.args if fact.op == "and" else (fact,)
-    tests = (Test(part.args[0], part.data, part.args[1], failure.meaning.context) for part in parts if part.op == "rel")
-    return all(sample(failure.claim, test, quick=True)[0].status == "holds" for test in tests)
 
 
 def replaces_a_name_by_its_value(failure: Failure) -> str | None:
@@ -170,12 +193,12 @@ def prose_introduces_it(failure: Failure) -> str | None:
     step, formula = failure.step, failure.step.formula
     if not any(failure.symbols) and not failure.is_restatement:
         return None
-    found = cues.find("supposing", step.remark)
+    found = cues.find("supposing", step.remark) if not step.follows else None
     if failure.is_restatement:
         found = found or cues.find("redefining", cues.lead_in(formula)[-60:])
     if not step.is_later and step.role != "solution":
-        cue = "setting" if failure.has(Trait.DERIVATIVE) else "supposing"
-        found = found or cues.find(cue, f"{cues.last_words(formula)} {cues.tail(formula)}")
+        cue = "setting" if failure.has(Trait.DERIVATIVE, Trait.MOMENT) else "supposing"
+        found = found or cues.find(cue, f"{cues.last_words(formula, 6)} {cues.tail(formula)}")
     return found and f'it is false in general, and may rest on the words "{found}…"; {STATE_IT}'
 
 

@@ -178,7 +178,7 @@ class Failure:
             self.has(Trait.DERIVATIVE, Trait.DEFINED_NAME, Trait.MOMENT, Trait.PROBABILITY) or not self.claim.is_exact
         )
         if (len(lost) > 1 and not is_worked) or self.sets_a_condition:
-            return None
+            return Search(frozenset()) if step.is_later and not is_equation else None
         if is_vague or self.has(Trait.NO_FORMULA):
             return None if new else Search(self._plain_kinds, work=4000)
         missing = min(lost) if lost and not is_worked and not new and not _may_cancel(step.left, min(lost)) else ""

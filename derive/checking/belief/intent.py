@@ -112,6 +112,16 @@ def solves_an_equation(failure: Failure) -> bool:
     return context.reach(terms[1]) <= context.reach(*terms[2:4])
 
 
+def is_displayed(failure: Failure) -> bool:
+    return failure.step.formula.display
+
+
+def has_the_same_names(failure: Failure) -> bool:
+    """A long equation whose sides differ only in how those are put together."""
+    left, right = failure.symbols
+    return failure.step.size >= LONG and left == right and failure.claim.is_equation and not failure.is_restatement
+
+
 def is_near_miss(failure: Failure) -> bool:
     return failure.slip is not None
 
@@ -122,6 +132,10 @@ def is_plain_slip(failure: Failure) -> bool:
     return kind not in (None, "term") and failure.step.size >= (
         SHORT if kind in ("sign", "factor", "transpose") else LONG
     )
+
+
+def is_mended_by_a_sign(failure: Failure) -> bool:
+    return failure.slip_kind == "sign" and failure.claim.is_equation
 
 
 def holds_nowhere(failure: Failure) -> bool:

@@ -18,10 +18,18 @@ SIGNALS: tuple[tuple[Signal, float], ...] = (
     (intent.works_out_a_law, 9.0),
     (intent.solves_an_equation, 3.0),
     (intent.has_declared_types, 0.5),
+    (intent.is_displayed, 0.01),
+    (intent.has_the_same_names, 1.1),
     (intent.holds_nowhere, 5.0),
     (intent.holds_in_two_dimensions, 5.0),
     (intent.is_near_miss, 5.5),
     (intent.is_plain_slip, 3.0),
+    (intent.is_mended_by_a_sign, 0.01),
+    (doubts.only_relates_densities, -3.0),
+    (doubts.is_short, -0.01),
+    (doubts.is_an_inequality, -0.01),
+    (doubts.may_be_a_new_definition, -0.01),
+    (doubts.has_an_unknown_function, -0.01),
     (doubts.prose_disowns_it, -14.0),
     (doubts.prose_leaves_something_out, -8.0),
     (doubts.prose_speaks_of_independence, -7.0),
@@ -64,7 +72,8 @@ def gather(failure: Failure) -> tuple[tuple[str, ...], str]:
     found: list[str] = []
     reasons: list[tuple[float, str]] = []
     for signal, weight in SIGNALS:
-        if weight < 0 and (score(found) < SUSPECT or failure.step.is_required):
+        is_hopeless = score(name for name in found if WEIGHTS[name] > 0) < SUSPECT
+        if weight < 0 and (is_hopeless or failure.step.is_required):
             break
         if shown := signal(failure):
             found.append(signal.__name__)

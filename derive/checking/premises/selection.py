@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import islice
 
 from derive.checking.premises.instances import abstracted, instances, is_about_function
 from derive.checking.premises.substitution import Given, put_in
+from derive.core.context import Context, Definition
 from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.meaning import conventions
@@ -17,6 +20,7 @@ from derive.meaning.outline.steps import Step
 from derive.meaning.readings import with_examples
 from derive.meaning.trees import stems
 from derive.notation.latex.printer import equation_latex
+from derive.numeric.compare import compare
 
 MAX_EQUATIONS = 5
 Stated = tuple[Term, Premise]
@@ -36,9 +40,9 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         and not (is_slope and (premise.details or premise.kind == "case") and fact.free & set(meaning.variables))
     ]
     found.sort(key=lambda pair: (not knowledge.is_cited(pair[1]), not _bounds_a_part(pair[0], meaning)))
-    del found[MAX_EQUATIONS:]
+    found = list(islice((pair for pair in found if not is_identity(pair[0], context)), MAX_EQUATIONS))
     # An equation with a name of its own, which no other has, says nothing of the claim's names.
-    names = [context.reach(fact) - set(context.definitions) for fact, _ in found]
+    names = [context.reach(fact) - set(context.definitions) - conventions.INDEX for fact, _ in found]
     own = context.reach(*meaning.terms) | {name.data for name in meaning.examples}
     counts = Counter(name for among in names for name in among)
     return [
@@ -63,6 +67,29 @@ def may_explain(step: Step, knowledge: Knowledge, meaning: Meaning) -> bool:
     known = {letter(stem_of(name)) for name in (*context.definitions, *(name.data for name in meaning.examples))}
     lone = {text for text in (left ^ right) - known - conventions.INDEX - {*conventions.SIZE} if written[text] == 1}
     return all(any(one.place.serial < step.chain for one in knowledge.premises_on([text])) for text in lone)
+
+
+def is_identity(fact: Term, context: Context) -> bool:
+    """An earlier equation that held by itself adds nothing."""
+    names = context.reach(fact)
+    definitions = tuple((name, context.definitions[name]) for name in sorted(names & context.definitions.keys()))
+    facts = tuple(one for one in context.facts if not names.isdisjoint(context.reach(one)))
+    return fact.op == "rel" and _holds(fact, definitions, facts, context.random)
+
+
+@lru_cache(maxsize=1024)
+def _holds(
+    fact: Term,
+    definitions: tuple[tuple[str, tuple[Definition, ...]], ...],
+    facts: tuple[Term, ...],
+    random: frozenset[str],
+) -> bool:
+    context = Context(dict(definitions), facts, random)
+    left, right = (context.reach(side) - context.definitions.keys() for side in fact.args)
+    try:
+        return right <= left and compare(fact.args[0], fact.data, fact.args[1], context, quick=True).status == "holds"
+    except DeriveError:
+        return False
 
 
 def _bounds_a_part(fact: Term, meaning: Meaning) -> bool:

@@ -1,6 +1,7 @@
 r"""Densities and laws: `p_\theta(y \mid x)`, `\mathcal{N}(x; \mu, \Sigma)`, `\mathbb{E}_{z \sim q}`, KL."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -105,26 +106,37 @@ def _named_law(drafter: Drafter, spelling: str, nodes: Sequence[Node]) -> Draft:
     return Draft("law", tuple(map(drafter.draft, nodes)), law.name)
 
 
-def _slot(node: Node) -> tuple[str, Node]:
+def _slot(node: Node, doubled: Container[str]) -> tuple[str, Node]:
     """Which variable of the joint table an argument is, and its value."""
     variable, value = node.children[::2] if node.kind == "chain" else (node, node)
     parts = parts_of(variable)
     if parts is None:
         raise UnsupportedError("cannot tell which variables this density is over", node.span)
-    # `x_i` in a sum over examples and `x` are one variable; `x_{t-1}` and `x_t` are two.
+    # `x_i`, `x'` and `x` are values of one variable, unless a density has two of them. `x_{t-1}` and `x_t` are two.
     places = (*parts.subscripts, *([parts.upper] if parts.upper is not EMPTY else []))
-    is_example = all(set(spell(place)) <= set("ijn()") for place in places)
-    return parts.stem.lower() if is_example and not parts.primes and not parts.mark else spell(variable).lower(), value
+    is_step = any(one.kind == "number" or one.text in conventions.TIME for place in places for one in place.walk())
+    return (spell(variable) if is_step or parts.stem.lower() in doubled else parts.stem).lower(), value
+
+
+def _doubled(drafter: Drafter, own: Node) -> set[str]:
+    """The stems that one density has twice."""
+    found: set[str] = set()
+    for inside in (own, *(inside for _, inside in _densities(drafter))):
+        written = (node.children[0] if node.kind == "chain" else node for node in items(inside, SEPARATORS))
+        counts = Counter(parts.stem.lower() for parts in map(parts_of, written) if parts)
+        found.update(stem for stem, count in counts.items() if count > 1)
+    return found
 
 
 def _density(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     if any(node == DOT or is_dots(node) for node in items(inside, SEPARATORS)):
         raise UnsupportedError("cannot tell which variables this density is over", inside.span)
     own = calls.as_function(drafter, parts)
+    doubled = _doubled(drafter, inside)
     drawn, *given = items(inside, ("|",))
     listed = [items(node, (";",)) for node in (drawn, *given)]
     over, known = [
-        [_slot(node) for part in parts_ for node in items(part)]
+        [_slot(node, doubled) for part in parts_ for node in items(part)]
         for parts_ in (listed[0][:1], [one[0] for one in listed[1:]])
     ]
     fixed = [node for one in listed for part in one[1:] for node in items(part)]

@@ -79,6 +79,8 @@ class Indexing:
         children = tuple(map(self.marked, node.children))
         if any(map(is_not, children, node.children)):
             node = replace(node, children=children)
+        if node.kind == "product":
+            node = _with_subscripts(node)
         if node.kind == "product" and self.has_increments:
             return _with_increments(node)
         if node.kind != "script" or core(node).kind != "name":
@@ -178,3 +180,18 @@ def _shown_labels(head: Node, sign: str, body: Node) -> Iterator[tuple[str, str]
         for base, _, above in map(unscripted, items(head)):
             if above.kind == "name" and is_capital(above.text) and above.text not in {"T", *conventions.LAYER}:
                 yield core(base).text, above.text
+
+
+def _with_subscripts(product: Node) -> Node:
+    """`w[o, c, k]` as `w_{o, c, k}`, where a running index among several shows that it is an entry."""
+    row = list(product.children)
+    for place in reversed(range(1, len(row))):
+        name, bracket = row[place - 1 : place + 1]
+        if name.kind == "name" and bracket.kind == "group" and bracket.text == "[]" and name.end == bracket.start:
+            nodes = items(bracket.children[0])
+            letters = {node.text for node in bracket.walk() if node.kind == "name"}
+            is_entry = letters & conventions.INDEX and letters <= conventions.INDEX | conventions.SPARE_INDEX
+            if len(nodes) > 1 and is_entry and name.text not in conventions.EXPECTATION | conventions.DENSITY:
+                below = joined("list", [replace(node, is_index=node.kind == "name") for node in nodes], ",")
+                row[place - 1 : place + 1] = [Node("script", "", (name, below, EMPTY), name.start, bracket.end)]
+    return product if len(row) == len(product.children) else joined("product", row)

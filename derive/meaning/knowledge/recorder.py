@@ -225,6 +225,8 @@ def is_property(left: Node, sign: str, right: Node) -> bool:
     if sign == "=":
         sums_to_one = right.text == "1" and core(factors(left)[0]).text in {r"\sum", *conventions.ONES}
         return sums_to_one or (core(right).text in conventions.IDENTITY and len(set(stems(left)) - {"T"}) == 1)
+    if set(stems(left)).union(stems(right)) <= conventions.INDEX | conventions.LAST_INDEX and sign != r"\ne":
+        return True
     return heads.is_bare(left) and (right.text == "0" if sign == r"\ne" else heads.is_bare(right))
 
 

@@ -29,7 +29,7 @@ from derive.syntax.tree import EMPTY, Node
 DEFINING = (":=", r"\equiv")
 EQUATING = ("=", *DEFINING, r"\leftarrow")
 LOOSE = (r"\approx", r"\propto", r"\lesssim", r"\gtrsim", r"\ll", r"\gg", r"\succeq", r"\succ", r"\preceq", r"\prec")
-NO_UNKNOWNS = frozenset(map(Name, ("T", "e", "I", r"\mathbf{I}")))
+NO_UNKNOWNS = frozenset(map(Name, ("T", "e", *conventions.IDENTITY, *conventions.ZEROS, *conventions.ONES)))
 ZEROS = conventions.ZEROS | {"0"}
 EARLIER_SIDES = 3
 QUALIFIERS = ("d", "?", "!", "c", "+C", "+c")  # over an equals sign: in distribution, asked, set, up to a constant
@@ -224,7 +224,7 @@ class Roles:
                 if is_same_member or not head.name.indices:
                     return premise
             own = names_in(premise.node)
-            is_alike = names - own <= NO_UNKNOWNS and len(own - names - NO_UNKNOWNS) <= 1
+            is_alike = names - own <= NO_UNKNOWNS and len(own - names - NO_UNKNOWNS) <= 1 + self.follows
             if head.name in own and (is_alike or (self.is_implied and known.distance(premise) is Reach.SENTENCE)):
                 return replace(premise, details=(step.left.node,))
         return None
