@@ -29,6 +29,8 @@ COSTS = [
     (r"\ell(a, y)", "z", [*DATA, "z = X w", r"a = \tanh(z)"]),
     (r"\log \det S", "S", [r"S \in \mathbb{S}^n_{++}"]),
     (r"\max(0, 1 - y^\top X w)", "w_k", DATA),
+    (r"\sum_{t=1}^T \log p(a_t)", "w", [r"w \in \mathbb{R}^K", r"p(a) = \operatorname{softmax}(w)_a"]),
+    (r"f(c) + \sum_{k=1}^n w_k", "c", [r"w \in \mathbb{R}^n", r"c \in \mathbb{R}", "f(k) = k^3"]),
 ]
 
 

@@ -147,7 +147,7 @@ class Facts:
                 self.definite.append(value(fact.args[0]))
             elif fact.op == "property" and fact.name in TWO_VALUED:
                 self.choices.append((value(fact.args[0]), TWO_VALUED[fact.name]))
-            else:
+            elif not (fact.op == "property" and fact.name == "integer" and self.sizes.is_whole(fact.args[0])):
                 self.sizes.doubt = "an assumption in it could not be given to SymPy"
         except UnsupportedError as error:
             if "out of range" not in error.message:

@@ -66,6 +66,15 @@ class Sizes:
     def is_whole(self, name: Term) -> bool:
         return name.name in self.counts or name.name in self.indices
 
+    def picks(self, name: Term, within: Term) -> bool:
+        """Whether the name is an index there, or an end of a range."""
+        nodes = (node for formula in self.context.formulas(within) for node in formula.walk())
+        return any(
+            name in place.free
+            for node in nodes
+            for place in (node.args[2:] if node.op in OVER_A_RANGE else _places(node))
+        )
+
     def numeral(self, term: Term) -> Term:
         return build.num(self.whole(term))
 

@@ -135,6 +135,13 @@ class Translation:
     def _inner(self, moved: Mapping[Term, Expr]) -> "Translation":
         return Translation(self.space, {**self._moved, **moved}, self)
 
+    def _value_with(self, body: Term, given: Mapping[Term, Term]) -> Expr:
+        """An index must be a number before the entry that it picks is looked up."""
+        whole = [old for old in given if old.is_scalar and self.sizes.is_whole(old) and self.sizes.picks(old, body)]
+        indices = {old: self.sizes.numeral(given[old]) for old in whole}
+        moved = {self._key(old): self.value(new) for old, new in given.items() if old not in indices}
+        return self._inner(moved).value(self.context.replace(body, indices) if indices else body)
+
     def _unknown(self, call: Term, *arguments: Expr, place: str = "", order: int = 0) -> Expr:
         key = call.data if call.op == "density" else call.name, call.indices, place
         if key not in self.space.functions:
@@ -155,14 +162,14 @@ class Translation:
             definition, indices = found
             parameters = (self._key(build.substitute(own, indices)) for own in definition.parameters)
             changed = {
-                old: self.value(new)
+                old: new
                 for old, new in zip(parameters, call.arguments, strict=True)
                 if new.op != "sym" or old != self._key(new)
             }
             body = build.substitute(definition.body, indices)
             if changed and any(node.op == "diff" for formula in self.context.formulas(body) for node in formula.walk()):
                 self.sizes.doubt = "a function in it is defined by a derivative"
-            return self._inner(changed).value(body)
+            return self._value_with(body, changed)
         arguments = list(map(self.value, call.arguments))
         if call.is_scalar:
             return self._unknown(call, *arguments)
@@ -291,7 +298,7 @@ class Translation:
         body, variable, value = term.args
         if variable.op != "sym":
             raise UnsupportedError("it gives a value to one entry of an array")
-        return self._inner({self._key(variable): self.value(value)}).value(body)
+        return self._value_with(body, {variable: value})
 
     def _stopped(self, term: Term) -> Expr:
         inside = self.value(term.args[0])
