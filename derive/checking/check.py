@@ -9,6 +9,7 @@ from derive.checking.belief.failure import SHORT, Failure
 from derive.checking.belief.gates import GATES
 from derive.checking.claims import Claim, claim_of, sample
 from derive.checking.findings import Finding, Judgement, Mend
+from derive.checking.indices import index_fault
 from derive.checking.mending.misses import Miss, Search, find_miss
 from derive.checking.trial import Trial, lone_stems, made_sure, read_claim, tests_of, try_claim, try_reading
 from derive.core.build import describe
@@ -97,7 +98,7 @@ def _as_no_claim(step: Step, reason: str = "") -> Judgement | None:
 
 def _notation(step: Step) -> Finding:
     plain = _as_no_claim(step)
-    if error := faults.misplaced_index(step.right.node, step.knowledge):
+    if error := index_fault(step, step.right):
         return Finding(plain, _fault(step, error), ("has_a_stray_index",))
     is_worth_it = step.role != "expression" or step.formula.display
     if is_worth_it and (found := faults.misfit(step)):
@@ -148,6 +149,9 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
     if trial.status == "holds":
         earns_it = step.is_required or _earns_a_pass(step, trial, knowledge)
         return _confirmed(claim, trial, knowledge) if earns_it else Finding(_as_no_claim(_unearned(step, trial)))
+    for side in (step.right, step.left)[: 2 - step.is_later]:
+        if error_ := index_fault(step, side):
+            return Finding(Judgement("unchecked", error_.message), _fault(step, error_), ("has_a_stray_index",))
     if trial.status == "misfit":
         return _misfit(claim, trial, knowledge)
     if trial.status == "undecided" or trial.comparison is None:
@@ -270,11 +274,6 @@ def _conventions(claim: Claim, trial: Trial, knowledge: Knowledge) -> tuple[tupl
 def _failed(failure: Failure) -> Finding:
     claim, step = failure.claim, failure.step
     plain = _as_no_claim(step, NOT_AN_IDENTITY if step.relation == "=" and not is_bare(step.right.node) else "")
-    for side in (step.right, step.left)[: 2 - step.is_later]:
-        if (error := faults.misplaced_index(side.node, failure.knowledge)) and made_sure(
-            claim, failure.trial
-        ).status == "fails":
-            return Finding(plain, _fault(step, error), ("has_a_stray_index",))
     found, doubt = signals.gather(failure)
     if signals.score(name for name in found if signals.WEIGHTS[name] > 0) < signals.SUSPECT:
         return Finding(_open_derivative(failure) or plain)

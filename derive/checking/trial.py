@@ -27,6 +27,7 @@ from derive.proof.prove import Proof, prove
 
 MAX_OTHERS = 2
 MAX_SUBSETS = 5
+READINGS_OF_A_DERIVATIVE = 8  # that are afforded, however large its arrays are
 MOVING = frozenset({"diff", "at", "expect", "mass", "average", "total", "integral", "limit", "argmin", "argmax"})
 NO_VALUES = frozenset({"e", r"\pi", "d", "i", "j", "k", "t", "n", "m", "f", "0", "1"})
 BRINGING_NAMES = frozenset({Trait.DEFINED_NAME, Trait.DERIVATIVE, Trait.MOMENT, Trait.PROBABILITY, Trait.CONVENTION})
@@ -85,6 +86,8 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
             trials.append(trial)
         if trial.status == "fails" and not claim.step.is_required and _no_reading_can_help(claim, trial):
             break
+        if len(seen) == 1 and Trait.DERIVATIVE in attempt.traits and trial.comparison and claim.is_equation:
+            claim.work.spend(-READINGS_OF_A_DERIVATIVE * trial.comparison.steps)
         if claim.work.is_spent:
             trials[0] = replace(trials[0], is_cut_short=True)
             break

@@ -147,6 +147,7 @@ def _can_index(node: Node, drafter: Drafter, count: int, stem: str) -> bool:
     declared, defined = drafter.declaration(Name(node.text)), drafter.definition(Name(node.text))
     is_array = bool(declared and declared.dimensions) or bool(defined and not defined.is_example)
     is_value = node.text in drafter.survey.values and node.text not in ("y", "a") and not declared
+    is_value &= not any(one.quality == "integer" for one in drafter.knowledge.premises_on([node.text]))
     is_plain = len(node.text) == 1 or (node.text.startswith("\\") and not is_bold(node.text))
     return is_plain and not (is_array or is_value or node.text in conventions.PARAMETER)
 

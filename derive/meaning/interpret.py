@@ -234,7 +234,9 @@ class Interpreter:
     ) -> Meaning:
         builder = self.builder
         taken = {term.data for term in builder.seen if term.op == "sym"} | set(map(stem_of, self.symbols.present))
-        builder.sizes.name_unknowns(taken, [*terms, *(found.body for found in builder.definitions.values())])
+        builder.sizes.name_unknowns(
+            taken | builder.letters, [*terms, *(found.body for found in builder.definitions.values())]
+        )
 
         def final(term: Term) -> Term:
             return build.substitute(term, builder.sizes.solved)
@@ -284,7 +286,8 @@ def _subjects(fact: Term) -> list[str]:
         for part in fact.args[: 1 if fact.op == "follows" else None]
         for node in (part.args if part.op == "and" else (part,))
     )
-    return [node.data[0] if node.op == "entrywise" else whole_of(node).data for node in nodes]
+    names = (node.data[0] if node.op == "entrywise" else whole_of(node).data for node in nodes)
+    return [name for name in names if isinstance(name, str)]
 
 
 def _says_something(fact: Term, random: frozenset[str]) -> bool:

@@ -41,6 +41,12 @@ def may_rest_on_a_model(failure: Failure) -> str | None:
     """Independence, and which distribution is meant, are mostly given in words."""
     if not failure.has(Trait.PROBABILITY, Trait.MOMENT) or failure.is_bound or failure.slip or works_out_a_law(failure):
         return None
+    terms = failure.meaning.terms
+    nodes = (node for term in (*terms, *failure.meaning.context.formulas(*terms)) for node in term.walk())
+    if not any(
+        node.op in ("expect", "mass") or (node.op == "density" and node.data.name.count("@") > 1) for node in nodes
+    ):
+        return None
     return f"it is false for some joint distributions; if it rests on independence or a law, {STATE_IT}"
 
 

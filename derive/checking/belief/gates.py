@@ -79,7 +79,7 @@ def _magnitudes(side: Node) -> set[str]:
 def rests_on_what_was_not_read(failure: Failure) -> str | None:
     """Unless a slip mends it, which shows that nothing more is needed."""
     reason = None
-    if failure.meaning.unread:
+    if failure.meaning.unread and not (failure.step.is_later and failure.symbols[0] == failure.symbols[1]):
         defined, error = failure.meaning.unread[0]
         reason = f"it uses a definition that could not be read ({error.message}): {defined.latex}"
     elif failure.trial.unmet and not failure.trial.stated:

@@ -114,7 +114,7 @@ def _wherever_copied(side: Side, edits: list[Edit]) -> Iterator[Edit]:
 def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search = Search()) -> Miss | None:
     step = claim.step
     trial = trial if search.with_premises else trial.general or trial
-    if not claim.is_equation and (miss := _other_relation(claim, trial)):
+    if (not claim.is_equation or _may_be_jensen(claim, trial)) and (miss := _other_relation(claim, trial)):
         return miss
     special = [rule(step, trial.meaning) for rule in (_cross_term, _sizes_for_numbers) if trial.meaning]
     edits = (pair for pair in edits_of(step) if search.admits(step, *pair))
@@ -232,12 +232,24 @@ def _cross_term(step: Step, meaning: Meaning) -> Iterator[tuple[Side, Edit]]:
         )
 
 
+def _may_be_jensen(claim: Claim, trial: Trial) -> bool:
+    """A logarithm that has moved inside a sum or a mean."""
+    if trial.meaning is None or claim.step.relation != "=":
+        return False
+    left, right = (
+        any(node.op == "log" and node.args[0].op in ("sum", "total", "average", "expect") for node in term.walk())
+        for term in trial.meaning.terms[:2]
+    )
+    return left != right and all(any(node.op == "log" for node in term.walk()) for term in trial.meaning.terms[:2])
+
+
 def _other_relation(claim: Claim, trial: Trial) -> Miss | None:
     step, test = claim.step, trial.test
     if test is None or test.relation != step.relation or step.left.formula is not step.right.formula:
         return None
     opposite = OPPOSITE.get(step.relation, "")
-    for relation in filter(None, (WEAKER.get(step.relation), opposite, WEAKER.get(opposite))):
+    others = (r"\ge", r"\le") if claim.is_equation else (WEAKER.get(step.relation), opposite, WEAKER.get(opposite))
+    for relation in filter(None, others):
         if holds(claim, replace(test, relation=relation)):
             edit = Edit(step.relation_span, relation, f'with "{relation}" here it holds', "sign")
             return Miss(step.right, edit, f"{step.left.latex} {relation} {step.right.latex}")

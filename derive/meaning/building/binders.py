@@ -12,13 +12,15 @@ def build_over(builder: Builder, draft: Draft) -> Term:
     body, first, last, only = draft.args
     sizes, index = builder.sizes, build.sym(over.index)
     low = ONE if first is ALL else builder.scalar(first, "the start of a range")
-    high = sizes.unknown(f"range of {over.index}") if last is ALL else builder.scalar(last, "the end of a range")
+    high = builder.new_size() if last is ALL else builder.scalar(last, "the end of a range")
     value = build.sym(f"{{{over.index}}}_{{#}}", index) if over.is_value else index
     with builder.binding({over.index: value}, high if low == ONE else None):
         term = builder.term(body)
         if only is not ALL:
             test = builder.term(only)
             term = build.mul(build.indicator(test), term) if over.op == "sum" else build.cases(term, test, ONE, TRUE)
+    if last is ALL:  # two sums over one letter have one range, unless their arrays say otherwise
+        sizes.unify(high, sizes.unknown(f"range of {over.index}"))
     if _has_size_with(term, index):
         sizes.match(term, build.substitute(term, {index: build.add(index, ONE)}))
         if _has_size_with(term := sizes.resolve(term), index):

@@ -44,6 +44,7 @@ class Builder:
         self.unread: dict[Body, DeriveError] = {}
         self.used: dict[Body, None] = {}
         self.seen: dict[Term, None] = {}  # every name met, in order
+        self.letters: set[str] = set()  # that were ever bound
         self.guessed: set[Term] = set()
         self.variables: dict[Term, None] = {}  # differentiated by
         self.dependents: dict[Term, dict[Term, None]] = {}  # a name with no formula, and its variables if known
@@ -118,6 +119,7 @@ class Builder:
     def binding(self, values: Mapping[str, Term], last: Term | None = None, alone: bool = False) -> Iterator[None]:
         """With `alone`, what was bound before means nothing."""
         saved = self.values, self.ranges
+        self.letters.update(values)
         self.values = dict(values) if alone else {**self.values, **values}
         self.ranges = {} if alone else {k: size for k, size in self.ranges.items() if k not in values.values()}
         if last is not None:

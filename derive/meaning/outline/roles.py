@@ -158,6 +158,8 @@ class Roles:
             return False
         if is_numeric(right):
             return bool(head.name.patterns) and "^" not in head.name.template
+        if letter(core(left).text) in conventions.RANDOM_CAPITAL and core(right).text == core(left).text.lower():
+            return True
         words = cues.last_words(step.formula)
         is_supposed = cues.find("supposing", words) or cues.find("case", words) or step.formula.in_table
         return bool(is_supposed and left.kind == right.kind) or head.name.template in conventions.INDEX
@@ -185,6 +187,7 @@ class Roles:
             return None
         is_repeated = old is not None and (old.body, old.parameters) == (body, head.parameters)
         is_circular = recorder.depends_on(body, head.name)
+        is_circular |= "@" in head.name.template and factors(step.left.node)[0] in body.walk()
         role: Role = "value" if is_numeric(body) and not head.parameters else "definition"
         step = replace(step, role=role, otherwise=role)
         defines = not is_circular

@@ -1,0 +1,70 @@
+"""Indices and bound names that cannot be right, whatever the formula means."""
+
+from collections.abc import Iterator
+
+from derive.errors import NotationError
+from derive.meaning import conventions
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.names import letter, lone_name, name_of, names_in, parts_of
+from derive.meaning.outline.steps import Side, Step
+from derive.meaning.ranges import has_free, indices_of
+from derive.meaning.trees import core, is_argument, items, joined, mentions, spell, unscripted
+from derive.syntax.tree import Node
+
+FOLDS = (r"\sum", r"\prod")
+
+
+def index_fault(step: Step, side: Side) -> NotationError | None:
+    heads = [node for node in side.node.walk() if node.kind == "script" and core(node).text in FOLDS]
+    found = (
+        *_running_to_itself(heads),
+        *_unused(side.node, heads, step.knowledge),
+        *_given_itself(side.node),
+    )
+    return next(iter(found), None)
+
+
+def _running_to_itself(heads: list[Node]) -> Iterator[NotationError]:
+    r"""`\sum_{m=1}^m`."""
+    for head in heads:
+        _, below, above = unscripted(head)
+        if below.kind == "chain" and above.kind == "name" and above == below.children[0]:
+            yield NotationError(f"{above.text} is both the index and its own upper limit", above.span)
+
+
+def _unused(side: Node, heads: list[Node], knowledge: Knowledge) -> Iterator[NotationError]:
+    r"""A sum whose terms lack its own index and have another that nothing binds: `\sum_j \exp(z_i)`."""
+    bound = {index for head in heads for index in indices_of(head)}
+    for row in (node for node in side.walk() if node.kind == "product"):
+        for place, head in enumerate(row.children):
+            if head not in heads or len(indices := indices_of(head)) != 1 or indices[0] not in conventions.INDEX:
+                continue
+            body = joined("product", row.children[place + 1 :])
+            later = (node for node in side.walk() if node.start >= row.end and node.kind == "name")
+            if has_free(body, indices[0]) or any(node.text == indices[0] for node in later):
+                continue
+            if any(knowledge.definition(name) and not name.indices for name in names_in(body)):
+                continue  # a defined name may carry the index inside it
+            free = [text for text in sorted(conventions.ENTRY_INDEX) if text not in bound and not has_free(head, text)]
+            if stray := next((name for text in free for name in _subscripts(body) if name.text == text), None):
+                message = f"this runs over {indices[0]}, but its terms have {stray.text} and no {indices[0]}"
+                yield NotationError(message, stray.span)
+
+
+def _subscripts(body: Node) -> list[Node]:
+    found: list[Node] = []
+    for node in body.walk():
+        if node.kind == "script" and (parts := parts_of(node)) and not parts.stem.startswith((r"\bar", r"\mu", "d")):
+            found += name_of(parts).indices
+    return found
+
+
+def _given_itself(side: Node) -> Iterator[NotationError]:
+    r"""`p(x_t \mid x_t)` as a factor."""
+    for row in (node.children for node in side.walk() if node.kind == "product" and len(node.children) > 2):
+        for head, bracket in zip(row, row[1:], strict=False):
+            if letter(core(head).text) in ("p", "q", "P", r"\pi") and is_argument(bracket):
+                drawn, *given = items(core(bracket).children[0], ("|",)) or (bracket,)
+                again = [node for part in given for node in items(part) if node == drawn and lone_name(node)]
+                if again and not mentions(head, core(drawn).text):
+                    yield NotationError(f"{spell(drawn)} is given itself here", again[0].span)
