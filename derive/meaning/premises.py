@@ -1,6 +1,6 @@
 """A premise as the facts that samples and proofs can use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from derive.core import build
@@ -15,9 +15,9 @@ from derive.meaning.drafting import calls, conditions, densities
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.knowledge.records import Premise
-from derive.meaning.names import parts_of
+from derive.meaning.names import lone_name, parts_of, stem_of
 from derive.meaning.survey import key_of
-from derive.meaning.trees import items
+from derive.meaning.trees import items, stems
 from derive.syntax.tree import EMPTY, Node
 
 OF_FUNCTIONS = frozenset({"convex", "concave", "linear", "smooth", "strongly convex", "lipschitz"})
@@ -46,6 +46,18 @@ def draft_premise(drafter: Drafter, premise: Premise) -> list[Draft]:
         inside = next(iter(drafter.statement.arguments(key_of(parts))), Node("name", "x"))
         return [calls.apply_name(drafter, parts, inside), *map(drafter.draft, premise.details)]
     return [drafter.draft(part) for part in (*items(node), *premise.details)]
+
+
+def constants(builder: Builder, variables: Iterable[Term] = ()) -> dict[str, Premise]:
+    """The names that were said to be constant: altogether, or in each of those variables."""
+    moved = {stem_of(variable.data) for variable in variables if variable.op == "sym"}
+    said = builder.knowledge.premises_on(map(stem_of, builder.symbols.present))
+    return {
+        name.template: premise
+        for premise in said
+        if premise.quality == "constant" and (name := lone_name(premise.node))
+        if not premise.details or (moved and moved <= {stem for node in premise.details for stem in stems(node)})
+    }
 
 
 def _is_about_chance(drafter: Drafter) -> bool:

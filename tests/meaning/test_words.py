@@ -12,6 +12,7 @@ from derive.meaning.outline.document import Outliner
 from derive.meaning.words import language
 from derive.meaning.words.lexicon import Entry, Lexicon
 from derive.meaning.words.qualities import QUALITIES
+from derive.meaning.words.wording import typeset
 
 TABLES = sorted((Path(language.__file__).parent / "languages").glob("*.toml"))
 UNDERSTOOD = {
@@ -82,6 +83,20 @@ def test_a_pass_names_the_words_and_their_line(tmp_path):
     (tmp_path / "page.md").write_text(page + "$$\nx^\\top A y = y^\\top A x\n$$\n")
     (result,) = derive.check_files([tmp_path / "page.md"])
     assert [(source.latex, source.line) for source in result.premises] == [("A is symmetric", 5)]
+
+
+@pytest.mark.parametrize(
+    ("listed", "latex"),
+    [
+        (r"\Sigma is a covariance matrix", r"\Sigma\text{ is a covariance matrix}"),
+        (r"f is \mu-strongly convex", r"f\text{ is }\mu\text{-strongly convex}"),
+        ("X, Y are independent given Z", r"X, Y\text{ are independent given }Z"),
+        ("X has mean a", r"X\text{ has mean }a"),
+        (r"x \in \mathbb{R}", r"x \in \mathbb{R}"),
+    ],
+)
+def test_the_words_of_a_premise_are_set_as_text(listed, latex):
+    assert typeset(listed) == latex
 
 
 def test_a_sentence_whose_start_was_not_kept_gives_nothing(tmp_path):

@@ -20,6 +20,7 @@ from derive.meaning.words.qualities import QUALITIES, Quality
 from derive.meaning.words.shapes import shapes_of
 from derive.meaning.words.statements import Statement
 from derive.meaning.words.subjects import INDEX, Subject
+from derive.meaning.words.wording import is_worded
 from derive.syntax.parser import parse_expression
 from derive.syntax.tree import EMPTY, Node
 
@@ -94,8 +95,10 @@ class Recording:
         if mood in HYPOTHESES and distance > (Reach.NEARBY if mood == "let" else Reach.SECTION):
             return True
         qualities = [QUALITIES[phrase.quality] for phrase in self._statement.phrases]
+        if mood in ("let", "any") and distance > Reach.PARAGRAPH and any(one.sort == "function" for one in qualities):
+            return True
         is_named_anew = any(_is_of_a_function(one) or one.is_definition for one in qualities)
-        return is_named_anew and "=" not in defined.latex and distance > Reach.SENTENCE
+        return is_named_anew and is_worded(defined.latex) and distance > Reach.SENTENCE
 
     def _definition(self, subject: Subject) -> Defined | None:
         name = subject.as_function().name
