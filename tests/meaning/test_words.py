@@ -106,7 +106,7 @@ def test_a_sentence_whose_start_was_not_kept_gives_nothing(tmp_path):
 @pytest.mark.parametrize("path", TABLES, ids=lambda path: path.stem)
 def test_a_table_names_only_qualities_that_exist(path):
     table = tomllib.loads(path.read_text(encoding="utf-8"))
-    kinds = ("noun", "quality", "possession", "verb", "abstract", "denied")
+    kinds = ("noun", "quality", "possession", "verb", "abstract", "denied", "factored")
     named = {key.strip() for entries in table["entries"] if entries.get("kind") in kinds for key in entries}
     assert named - {"kind"} <= QUALITIES.keys()
     assert all(entry.pattern for entry in language.entries_of(table))

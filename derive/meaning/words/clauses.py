@@ -17,7 +17,7 @@ from derive.meaning.words.subjects import Referents, entry_of
 MOST_WORDS = 200
 OF_CHANCE = ("moment", "law", "independent")
 NOUNS, SYMBOLS = ("noun", "nouns"), ("name", "relation")
-ADJECTIVES = ("quality", "possession", "verb", "abstract")
+ADJECTIVES = ("quality", "possession", "verb", "abstract", "factored")
 Said = tuple[tuple[str, ...], tuple[Phrase, ...]]  # the subjects, and what is said of them
 
 
@@ -117,7 +117,7 @@ def _said(parsed: Parsed, match: Match, referents: Referents) -> Said:
     own = [parsed.words[place] for place in match.subject]
     said = [word for place in match.says if (word := parsed.words[place]).kind in (*NOUNS, *ADJECTIVES)]
     phrases = _phrases(said, parsed.topic)
-    if named := tuple(word.details[0] for word in own if word.kind in SYMBOLS):
+    if named := tuple(word.details[0] for word in own if word.kind in (*SYMBOLS, "display")):
         referents.roles.update((word.value, named) for word in said[-1:] if word.value in USUAL_LETTERS)
         return named, phrases
     if not own:  # "by independence"

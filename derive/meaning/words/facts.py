@@ -10,7 +10,7 @@ from derive.meaning import conventions
 from derive.meaning.knowledge.heads import head_of
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import is_bold, letter
-from derive.meaning.trees import ONE, bracketed, core, factors, items, joined, scripted, steps, swap
+from derive.meaning.trees import ONE, bracketed, core, factors, items, joined, scripted, steps, swap, unscripted
 from derive.meaning.words.qualities import CONVERSES, PARAMETERS, QUALITIES, are_rivals
 from derive.meaning.words.statements import Statement
 from derive.meaning.words.subjects import INDEX, NEAR, Subject, subjects_in
@@ -190,6 +190,25 @@ def _signed(phrases: Phrases, fact: Fact) -> Iterator[Fact]:
         yield replace(fact, quality=f"{fact.quality} definite")
 
 
+def _factors(phrases: Phrases, fact: Fact) -> Iterator[Fact]:
+    r"""Of `U \Sigma V^\top` or `\sum_i \sigma_i u_i v_i^\top`. Those of a matrix that is known are defined by it."""
+    whole = fact.subjects[0]
+    row = factors(whole.relation.children[2]) if whole.signs == {"="} else ()
+    base, below, above = unscripted(row[-1] if row else EMPTY)
+    if above.text not in conventions.TRANSPOSE:
+        return
+    last = Subject.of(scripted(base, below))
+    if len(row) == 4 and core(row[0]).text == r"\sum":
+        vectors = [one for one in (Subject.of(row[2]), last) if one.is_family and not one.is_capital]
+        yield from (Fact(name, (one,)) for one in vectors for name in ("vector", "orthonormal family"))
+    elif len(row) == 3 and whole.name and not phrases.known.declaration(whole.name):
+        first, middle = map(Subject.of, row[:2])
+        if all(one.name and one.is_capital for one in (first, middle, last)):
+            outer = "orthonormal columns" if fact.quality == "singular values" else "orthogonal matrix"
+            yield from (Fact(outer, (one,)) for one in (first, last))
+            yield from (Fact(name, (middle,)) for name in ("diagonal", "square"))
+
+
 def _full_rank(phrases: Phrases, fact: Fact) -> Iterator[Fact]:
     if phrases.is_square(fact.subjects[0]):
         yield replace(fact, quality="invertible")
@@ -293,6 +312,7 @@ BY_NAME: dict[str, Callable[[Phrases, Fact], Iterator[Fact]]] = {
     **dict.fromkeys(("increasing", "decreasing"), _monotone),
     **dict.fromkeys(("projection", "orthogonal projection"), _projection),
     **dict.fromkeys(("positive", "negative", "non-negative", "non-positive"), _signed),
+    **dict.fromkeys(("singular values", "spectrum"), _factors),
     "normalised in": _normalised,
     "unit length": _unit_length,
     "full rank": _full_rank,

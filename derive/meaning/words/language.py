@@ -42,7 +42,7 @@ COMMON = {
     "word": r"[a-z]+(['-][a-z]+)*|\S",
 }
 _FOREIGN = re.compile(r"[^\W\dA-Za-zΑ-ω_]")
-_SLOT = re.compile(f"[{NAME}{RELATION}{SIZE}]")
+_SLOT = re.compile(f"[{NAME}{RELATION}{DISPLAY}{SIZE}]")
 _CAPITALISED = re.compile(r"[A-Za-z]{2,}")
 # A letter or a number that was typed with no dollars round it. "a" is a word, and so is "A" before one.
 _BARE = re.compile(

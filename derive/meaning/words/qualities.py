@@ -145,6 +145,7 @@ QUALITIES = {
     "doubly stochastic": _noun("matrix", implies="non-negative, stochastic rows, columns of one, square"),
     "centred columns": _array("has centred columns", r"X^\top \mathbf{1} = \mathbf{0}"),
     "centred rows": _array("has centred rows", r"X \mathbf{1} = \mathbf{0}"),
+    **dict.fromkeys(("singular values", "spectrum"), Quality(is_shape=True)),  # of the factors in a formula
     # Vectors.
     "unit length": Quality("has unit length", VECTORS, says=(r"\|X\|_2 = 1",), has="array", implies=("vector",)),
     "normalised in": Quality(fits=VECTORS),
@@ -224,7 +225,7 @@ QUALITIES = {
     "sample mean of": _known("the mean of {a}", r"X := \frac{1}{b} \sum_{i=1}^b a"),
     "gradient at": _known("the gradient of {a} at {b}", r"X := \nabla a(b)"),
     "hessian at": _equation("is the Hessian of {a} at {b}", r"X = \nabla^2 a(b)", ("hessian",)),
-    "gradient by": _equation("is the gradient of {a} by {b}", r"X = \nabla_b a"),
+    "gradient by": _known("the derivative of {a} by {b}", r"X := \frac{\partial a}{\partial b}"),
     "gradient of": _equation("is the gradient of {a}", r"X = \nabla a"),
     "hessian of": _equation("is the Hessian of {a}", r"X = \nabla^2 a", ("hessian",)),
     "largest eigenvalue": _equation("is the largest eigenvalue of {a}", r"X = \lambda_{\max}(a)"),

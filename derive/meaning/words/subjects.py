@@ -11,7 +11,19 @@ from derive.documents.model import Formula
 from derive.meaning import conventions, vocabulary
 from derive.meaning.names import Name, bold, is_capital, letter, lone_name, parts_of
 from derive.meaning.survey import Survey
-from derive.meaning.trees import SEPARATORS, core, factors, is_dots, items, scripted, spell, stems, swap, unscripted
+from derive.meaning.trees import (
+    SEPARATORS,
+    core,
+    factors,
+    is_dots,
+    items,
+    joined,
+    scripted,
+    spell,
+    stems,
+    swap,
+    unscripted,
+)
 from derive.meaning.words.qualities import QUALITIES, USUAL_LETTERS
 from derive.syntax.parser import parse_formula
 from derive.syntax.tree import EMPTY, Node
@@ -74,7 +86,7 @@ def subjects_in(latex: str) -> tuple[Subject, ...]:
     """None, if any part of the formula is neither a value nor introduces a name."""
     found: list[Subject] = []
     for clause in parse_formula(latex) if len(latex) <= LONGEST else ():
-        node, relation = clause.node, EMPTY
+        node, relation = _as_an_entry(clause.node), EMPTY
         if node.kind == "chain":
             relation = node
             is_between = len(node.children) == 5 and node.children[0].kind == "number"
@@ -85,6 +97,16 @@ def subjects_in(latex: str) -> tuple[Subject, ...]:
             replace(one, relation=relation, source=latex[clause.start : clause.end]) for one in _members(node, latex)
         ]
     return tuple(found)
+
+
+def _as_an_entry(node: Node) -> Node:
+    """`y[o, t]` is `y_{o, t}`."""
+    row = factors(node)
+    if len(row) != 2 or row[0].kind != "name" or row[1].text != "[]" or row[0].text in conventions.EXPECTATION:
+        return node
+    indices = [replace(one, is_index=True) for one in items(row[1].children[0])]
+    is_plain = all(one.kind == "name" and not is_capital(one.text) for one in indices)
+    return replace(scripted(row[0], joined("list", indices, ",")), end=node.end) if is_plain else node
 
 
 def _members(node: Node, latex: str) -> Iterator[Subject]:
