@@ -13,11 +13,12 @@ from derive.meaning.names import lone_name
 from derive.meaning.trees import items, stems
 from derive.meaning.words import cues
 from derive.meaning.words.facts import Fact
-from derive.meaning.words.qualities import DENIED_WITH, are_rivals
+from derive.meaning.words.qualities import DENIED_WITH, QUALITIES, are_rivals
 from derive.meaning.words.recording import Recording
 from derive.meaning.words.sections import Section
 from derive.meaning.words.statements import Statement, Withdrawal
 from derive.meaning.words.subjects import Subject, subjects_in
+from derive.meaning.words.wording import is_worded
 from derive.syntax.tree import Clause, Node
 
 MOST_KEPT = 100  # of the facts that words gave, so many can still be taken back
@@ -50,9 +51,8 @@ def take_words(recorder: Recorder, formulas: Sequence[Formula], position: int, c
         if node.kind != "chain" and is_bare(node):
             for name in filter(None, map(lone_name, items(node))):
                 recorder.release(name)
-    _retire(
-        recorder, (one for one in _taken(recorder) if one.statement.end is not None and one.statement.end <= position)
-    )
+    passing = (one for one in _taken(recorder) if one.statement.end is not None)
+    _retire(recorder, (one for one in passing if (one.statement.end or 0) <= position))
     _restore_shapes(recorder, position)
     for said in _plan(recorder, formulas, position).said.get(position, ()):
         if isinstance(said, Withdrawal):
@@ -70,11 +70,12 @@ def _plan(recorder: Recorder, formulas: Sequence[Formula], position: int) -> Pla
         ends = (place for place in later if formulas[place].section != section or "reset" in formulas[place].directives)
         positions = range(position, next(ends, len(formulas)))
         said: dict[int, list[Statement | Withdrawal]] = defaultdict(list)
-        if plan and plan.formulas is formulas:  # what the last formula of a section spelled out
-            said[position] += [one for one in plan.said.get(position, ()) if _carries_on(one)]
+        if plan and plan.formulas is formulas:  # what was said after the last formula of a section
+            said[position] += [one for one in plan.said.get(plan.positions.stop, ()) if _carries_on(one)]
         for one in Section(formulas, positions).said:
             # A clause that follows a formula is taken before it, and again once that has defined its names.
-            said[one.start].append(one)
+            readable = (place for place in range(one.start, positions.stop) if not formulas[place].problem)
+            said[next(readable, positions.stop)].append(one)
             if isinstance(one, Statement) and one.position > one.start:
                 said[one.position].append(one)
         plan = Plan(formulas, positions, dict(said))
@@ -83,7 +84,7 @@ def _plan(recorder: Recorder, formulas: Sequence[Formula], position: int) -> Pla
 
 
 def _carries_on(said: Statement | Withdrawal) -> bool:
-    return isinstance(said, Statement) and said.reach is Reach.DOCUMENT
+    return isinstance(said, Withdrawal) or said.reach is Reach.DOCUMENT
 
 
 def _taken(recorder: Recorder) -> tuple[Taken, ...]:
@@ -129,14 +130,11 @@ def _withdraw(recorder: Recorder, withdrawal: Withdrawal) -> None:
     if withdrawal.beyond is not None and not names:
         return
     denied = set(withdrawal.qualities).union(*(DENIED_WITH.get(name, ()) for name in withdrawal.qualities))
-    _retire(
-        recorder,
-        (
-            one
-            for one in _in_force(recorder, names, withdrawal.beyond)
-            if one.quality in denied or (not denied and one.statement.mood in ("suppose", "if", "case"))
-        ),
-    )
+    said = list(_in_force(recorder, names, withdrawal.beyond))
+    if denied:
+        _retire(recorder, (one for one in said if one.quality in denied))
+    else:
+        _retire(recorder, (one for one in said if one.statement.mood in ("suppose", "if", "case")))
 
 
 @contextmanager
@@ -172,10 +170,12 @@ def _take_fact(recorder: Recorder, recording: Recording, statement: Statement, f
     nodes = tuple(subject.node for subject in fact.subjects)
     rivals = (one for one in earlier if one.nodes == nodes and are_rivals(one.quality, fact.quality))
     _retire(recorder, (one for one in rivals if one.quality != fact.quality or fact.details))
+    written = (one for one in recorder.known.premises_on(names) if one.node in nodes and not is_worded(one.latex))
+    others = (one for one in written if one.quality in QUALITIES.keys() - {fact.quality})
+    recorder.retire(one for one in others if are_rivals(one.quality, fact.quality))  # as `A = A^\top` is
     recorder.reach = statement.reach if statement.end is None else Reach.NEARBY
     before = set(recorder.known.premises_on(names))
     recording.record(fact)
     if new := tuple(premise for premise in recorder.known.premises_on(names) if premise not in before):
-        recorder.history.put(
-            _TAKEN, (*_taken(recorder)[-MOST_KEPT:], Taken(fact.quality, nodes, names, new, statement))
-        )
+        taken = Taken(fact.quality, nodes, names, new, statement)
+        recorder.history.put(_TAKEN, (*_taken(recorder)[-MOST_KEPT:], taken))
