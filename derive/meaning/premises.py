@@ -34,6 +34,9 @@ def draft_premise(drafter: Drafter, premise: Premise) -> list[Draft]:
     if quality in ("moment", "array"):
         return [conditions.condition(drafter, node), *map(drafter.draft, premise.details)]
     if quality == "gaussian":
+        said = drafter.knowledge.premises_on(stems(node))
+        if any(one.quality == "random" and one.details and one.node == node for one in said):
+            return []  # a formula has since given its parameters
         return [drafter.draft(part) for part in (node, *premise.details) if part is not EMPTY]
     if quality in ("independent", "identical"):
         return [drafter.draft(part) for part in (*items(node, (",", "and")), *premise.details)]
