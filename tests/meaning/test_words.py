@@ -54,6 +54,9 @@ SAY_NOTHING = [
     r"$X$ and $Y$ are conditionally independent.",
     r"Which of these hold?" "\n\n" r"Show that:" "\n" r"1. $A$ is symmetric." "\n" r"2. $B$ is diagonal.",
     r"$M = A B$ is symmetric.",
+    r"It is a mistake to assume that $A$ is symmetric. We avoid assuming that $f$ is convex.",
+    r"Previous work assumes that $f$ is convex. We remove the assumption that $A$ is symmetric.",
+    r"$A$가 대칭이라고 가정할 수 없다. 我们去掉 $B$ 是对称矩阵的假设。",
     r"$A$는 거의 대칭이다. $B$가 대칭이어야 한다. $C$는 블록 대각 행렬이다.",
     r"$f$ 关于 $x$ 是凸的。只有 $C$ 对称时才成立。$u$ 与 $v$ 线性无关。",
 ]

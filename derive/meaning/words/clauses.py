@@ -54,7 +54,7 @@ class Parsed:
         return [
             place
             for place, (word, mood) in enumerate(zip(self.words, self.moods, strict=True))
-            if (word.kind == "lead" and word.value in ("contrast", "general"))
+            if (word.kind == "lead" and word.value in ("contrast", "general", "dropping"))
             or (mood == "if" and place > first and (word.kind == "lead" or self.moods[place - 1] != "if"))
         ]
 
@@ -166,8 +166,11 @@ def _antecedent(parsed: Parsed, place: int, referents: Referents) -> tuple[str, 
     return () if others else parsed.topic
 
 
-def withdrawals(parsed: Parsed) -> Iterator[Withdrawal]:
-    """A quality that is denied no longer holds: of the names beside it, or if there are none, of any."""
+def withdrawals(parsed: Parsed, last: Statement | None) -> Iterator[Withdrawal]:
+    """A quality that is denied no longer holds: of the names beside it, or if there are none, of any.
+
+    `last` is the statement that "this assumption" would be.
+    """
     words, is_denied = parsed.words, "denial" in parsed.moods
     for place, word in enumerate(words):
         if word.kind == "denied" or (is_denied and word.kind in ADJECTIVES and place not in parsed.understood):
@@ -176,5 +179,8 @@ def withdrawals(parsed: Parsed) -> Iterator[Withdrawal]:
             yield Withdrawal(parsed.position(0), frozenset({word.value}), names)
         elif word.kind == "lead" and word.value == "general":
             yield Withdrawal(word.position)
+        elif word.kind == "lead" and word.value == "dropping":
+            yield Withdrawal(word.position)
+            yield Withdrawal(word.position, frozenset(QUALITIES), last.subjects if last else ())
         elif word.kind == "each" and (freed := [one for one in words[place + 1 : place + 2] if one.kind == "name"]):
             yield Withdrawal(word.position, frozenset(QUALITIES), freed[0].details, Reach.PARAGRAPH)

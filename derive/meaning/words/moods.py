@@ -7,6 +7,7 @@ any       "for any"                                   result    "then", "so"
 case      an example                                  contrast  "otherwise", "but"
 plain     none of these                               general   "in general"
 doubt     a hedge, or something still to be shown     denial    "not"
+dropping  "without this assumption"
 """
 
 from collections.abc import Sequence

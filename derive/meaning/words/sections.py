@@ -25,6 +25,7 @@ class Section:
         self._formulas, self._positions = formulas, positions
         self._referents = Referents(formulas, positions)
         self._supposed: list[Statement] = []  # those whose end is still to come
+        self._last: Statement | None = None  # that gave more than a shape
         self._is_supposing = False  # an "if" of an earlier sentence is still in force
         self._list_mood = "plain"  # that the items of a list take from the sentence before them
         self._concluded: Block | None = None  # the theorem that has come to its "then"
@@ -52,7 +53,7 @@ class Section:
         if parsed is None:
             return
         clauses = clauses_of(parsed, self._referents)
-        self.said += withdrawals(parsed)
+        self.said += withdrawals(parsed, self._last)
         if parsed.turns and self._is_supposing:
             self._close(parsed.position(parsed.turns[0]))
         for clause in clauses:
@@ -93,6 +94,7 @@ class Section:
         statement.start = self._start(parsed, clause, is_trailing)
         statement.renews, statement.reach = _renews(parsed, clause), _reach(parsed, clause, formula.block)
         self.said.append(statement)
+        self._last = statement if not all(QUALITIES[one.quality].is_shape for one in statement.phrases) else self._last
         is_supposed = self._is_supposing or "if" in parsed.moods[: clause.span.stop] or formula.in_table
         if not (is_supposed or _is_generic(parsed, clause)):
             return
