@@ -72,7 +72,8 @@ def _membership(node: Node, among: Node) -> tuple[tuple[Node, ...], Said] | None
         return dimensions, [(node, "integer"), *bounds, *natural]
     if base.text == r"\Delta" and (dimensions or below is not EMPTY):
         # Authors differ on whether the superscript is the length, or one less.
-        size = above if above.kind == "name" else above.children[0] if above.kind == "sum" else EMPTY
+        is_a_length = above.kind == "name" or (above.text.isdigit() and above != ONE)
+        size = above if is_a_length else above.children[0] if above.kind == "sum" else EMPTY
         return (size,), [(relation(node, r"\ge", ZERO), ""), (relation(sum_of_entries(node), "=", ONE), "")]
     if base.text == "[]" and base.children[0].kind == "name":
         return (), [
