@@ -4,6 +4,7 @@ from derive.calculus.derivation import Derivation
 from derive.calculus.gradient import gradient
 from derive.calculus.solving.equations import solve
 from derive.calculus.solving.expressions import work_out
+from derive.calculus.solving.functions import over_what_is_named
 from derive.calculus.solving.optima import OPTIMA, optimum
 from derive.calculus.solving.solution import Solution, answer_latex
 from derive.calculus.solving.taylor import expansion
@@ -29,6 +30,7 @@ def fill_hole(
         return solve(term, unknown, context)
     if relation != "=":
         return expansion(term, context, order)
+    term = over_what_is_named(term, context)
     if term.op in OPTIMA:
         return optimum(term, context)
     if updated is not None:

@@ -54,6 +54,7 @@ ANSWERS = [
         "S^{-1}",
     ),
     (SIMPLEX, r"\arg\max_{p : \sum_{k=1}^K p_k = 1} \sum_{k=1}^K q_k \log p_k = ?", r"\frac{q}{\mathbf{1}^\top q}"),
+    ("", r"\arg\min_q \mathrm{KL}(p \| q) = ?", "p(x)"),
     (DATA, r"\arg\min_{u : u \ge 0} \|u - y\|^2 = ?", r"\max(y, 0)"),
     (r"Let $S \in \mathbb{S}^d_+$. ", r"\max_{w : w^\top w = 1} w^\top S w = ?", r"[\operatorname{eig}(S)]_1"),
     (
@@ -114,6 +115,13 @@ def test_several_names_are_solved_for_in_turn():
 def test_refusals(hole, message):
     with pytest.raises(DeriveError, match=message):
         solved(f"{DATA}$${hole}$$")
+
+
+def test_the_best_policy_needs_a_positive_weight():
+    found = solved(r"$$\arg\max_\pi \mathbb{E}_{y \sim \pi}[r(y)] - \beta \mathrm{KL}(\pi \| q) = ?$$")
+    weight = r"q(y) \exp(\frac{r(y)}{\beta})"
+    assert squeezed(answer_latex(found)) == squeezed(rf"\frac{{{weight}}}{{\sum_y {weight}}}")
+    assert found.notes[0] == r"It needs $\beta > 0$."
 
 
 def test_a_wrong_root_is_never_shown(monkeypatch):

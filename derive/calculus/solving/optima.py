@@ -18,6 +18,7 @@ from derive.core import build
 from derive.core.context import Context
 from derive.core.term import Term
 from derive.errors import DeriveError, UnsupportedError
+from derive.notation.latex.printer import to_latex
 
 OPTIMA = ("argmin", "argmax")
 
@@ -55,10 +56,15 @@ def _in_turn(term: Term, context: Context) -> Solution:
         value = put(value, name, own, outer.context)
     result = tuple_of(tidied(value, Simplifier(context)) if value != inner.result else value, *values)
     steps = (*inner.steps, *outer.steps, Step(term, result, "both together" if len(values) == 1 else "all together"))
-    notes = tuple(dict.fromkeys((*inner.notes, *outer.notes)))
+    notes = (*_about(first, inner.notes), *(outer.notes if rest.op == "and" else _about(rest, outer.notes)))
     return Solution(
         term, result, steps, (), outer.context, merged((inner.check, outer.check), outer.check.method), notes
     )
+
+
+def _about(name: Term, notes: tuple[str, ...]) -> tuple[str, ...]:
+    """What is convex in each name need not be so in all at once."""
+    return tuple(f"For ${to_latex(name)}$: {note}" for note in notes[:1]) + notes[1:]
 
 
 def with_optima(terms: tuple[Term, ...], context: Context) -> tuple[tuple[Term, ...], Context]:

@@ -1,6 +1,7 @@
 """An optimum with no constraint, found where the gradient is zero."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from derive.algebra.size import size
 from derive.calculus.derivation import Check, Step
@@ -16,7 +17,7 @@ from derive.calculus.solving.thresholds import soft_threshold, with_penalty_name
 from derive.calculus.verification import verify
 from derive.core import build
 from derive.core.term import ZERO, Term
-from derive.errors import UnsupportedError
+from derive.errors import LimitError, UnsupportedError
 from derive.notation.latex.printer import to_latex
 
 JUMPS = frozenset({"sign", "indicator", "cases", "floor", "ceil", "abs", "max", "min"})
@@ -89,8 +90,12 @@ def _quadratic(problem: Problem, linear: Linear, result: Term) -> Solution:
 def _is_stationary(problem: Problem, value: Term, assumed: list[Term]) -> Check:
     # A covariance that is moved by one entry is none, so there its density is taken as the formula that it has.
     slope = build.diff(problem.formula, problem.variable) if problem.variable.is_matrix else problem.slope
-    slope = build.at(slope, problem.variable, value)
-    return verify(slope, build.zeros(slope.shape), problem.context.assuming(*assumed))
+    context, zero = problem.context.assuming(*assumed), build.zeros(slope.shape)
+    with suppress(LimitError):
+        return verify(build.at(slope, problem.variable, value), zero, context)
+    check = verify(slope, gradient := problem.gradient(problem.formula), context)  # in two steps, which is less work
+    verify(build.at(gradient, problem.variable, value), zero, context)
+    return check
 
 
 def _within_its_range(problem: Problem, found: Solution) -> Solution:
@@ -110,11 +115,8 @@ def best_of(
     problem: Problem, candidates: Sequence[Term], facts: list[Term], objective: Term | None = None
 ) -> tuple[list[Term], list[Term], list[str]]:
     """The stationary points that no value beats, what had to be assumed for that, and the notes that say so."""
-    signs = list(dict.fromkeys(sign for value in candidates for sign in positive_names(value)))
-    attempts = [[], signs] if signs else [[]]
-    if problem.is_logarithm and problem.variable.is_scalar:  # a rate, say, which nobody has called positive
-        attempts.append([*signs, build.rel(ZERO, "<", problem.variable)])
-    for supposed in attempts:
+
+    def best_if(supposed: list[Term]) -> tuple[list[Term], list[Term]]:
         values, assumed = [], list(supposed)
         for candidate in candidates:
             kept, needs = admissible(
@@ -123,8 +125,18 @@ def best_of(
             if kept and problem.beats_others(candidate, problem.context.assuming(*supposed, *needs, *facts), objective):
                 values.append(candidate)
                 assumed += needs
+        return values, list(dict.fromkeys(assumed))
+
+    signs = list(dict.fromkeys(sign for value in candidates for sign in positive_names(value)))
+    attempts = [[], signs] if signs else [[]]
+    if problem.is_logarithm and problem.variable.is_scalar:  # a rate, say, which nobody has called positive
+        attempts.append([*signs, build.rel(ZERO, "<", problem.variable)])
+    for supposed in attempts:
+        values, assumed = best_if(supposed)
         if values:
-            assumed = list(dict.fromkeys(assumed))
+            for sign in supposed if len(supposed) > 1 else ():
+                same, fewer = best_if([own for own in assumed if own != sign])
+                assumed = fewer if same == values and len(fewer) < len(assumed) else assumed
             notes = [f"It needs {proviso(assumed)}."] if assumed else []
             if objective or not problem.is_proved_best(values[0], problem.context.assuming(*assumed, *facts)):
                 notes.append(f"This {problem.best} was tested against other values, and not proved.")
