@@ -237,6 +237,7 @@ def _confirmed(claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding:
         meaning.sources[fact].latex for fact in (proof.used if proof else comparison.used) if fact in meaning.sources
     ]
     facts += [claim.step.equation.latex] if claim.step.equation else []
+    facts += [premise.latex for premise in meaning.held]
     assumptions = tuple(dict.fromkeys([*facts, *(trial.given.used if trial.given else ())]))
     points = f"{comparison.held} point{'s' * (comparison.held != 1)}"
     reason = (

@@ -1,6 +1,7 @@
 """Indices and bound names that cannot be right, whatever the formula means."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from derive.errors import NotationError
 from derive.meaning import conventions
@@ -62,7 +63,7 @@ def _subscripts(body: Node) -> list[Node]:
 def _given_itself(side: Node) -> Iterator[NotationError]:
     r"""`p(x_t \mid x_t)` as a factor."""
     for row in (node.children for node in side.walk() if node.kind == "product" and len(node.children) > 2):
-        for head, bracket in zip(row, row[1:], strict=False):
+        for head, bracket in pairwise(row):
             if letter(core(head).text) in ("p", "q", "P", r"\pi") and is_argument(bracket):
                 drawn, *given = items(core(bracket).children[0], ("|",)) or (bracket,)
                 again = [node for part in given for node in items(part) if node == drawn and lone_name(node)]

@@ -11,6 +11,7 @@ from pygls.workspace import PositionCodec
 from derive.checking.result import Result
 from derive.documents.assembly import Page
 from derive.errors import Span
+from derive.meaning.words.wording import typeset
 from derive.notation.unicode import to_unicode
 from derive.render.coverage import unknown_macros
 from derive.render.findings import advice, headline, is_crash
@@ -98,7 +99,9 @@ class Snapshot:
             return None
         result = results[0]
         lines = [headline(result), *(() if self.diagnostic(result) else advice(replace(result, assumptions=())))]
-        lines += [f"by {to_unicode(one.latex)}  ({os.path.basename(one.path)}:{one.line})" for one in result.premises]
+        lines += [
+            f"by {to_unicode(typeset(one.latex))}  ({os.path.basename(one.path)}:{one.line})" for one in result.premises
+        ]
         lines += [""] * bool(result.types) + [f"{to_unicode(name)}: {kind}" for name, kind in result.types]
         # As plain text, so that nothing in a document becomes a link or a picture.
         return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, "\n".join(lines)))

@@ -21,7 +21,7 @@ from derive.meaning.drafting.grammar import GRAMMAR
 from derive.meaning.knowledge.records import Defined, Premise
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import letter, stem_of
-from derive.meaning.premises import build_premise, draft_premise
+from derive.meaning.premises import build_premise, constants, draft_premise
 from derive.meaning.survey import Survey
 from derive.meaning.symbols import Symbols
 from derive.meaning.trees import core
@@ -58,6 +58,7 @@ class Meaning:
     unread: tuple[tuple[Defined, DeriveError], ...]
     has_equations: bool  # whether or not they were read
     remarks: tuple[str, ...]
+    held: tuple[Premise, ...] = ()  # the words by which a name is constant, where it would not have been
 
 
 @dataclass(frozen=True)
@@ -119,15 +120,21 @@ class Interpreter:
         self.terms = terms
         own = list(builder.used)
         premises = self._premises() if options.depth is None else []
-        opaque = dependence.without_formula(builder, terms)
+        opaque, fixed = dependence.without_formula(builder, terms), constants(builder, builder.variables)
+        held = [fixed[found.name] for found in opaque if found.name in fixed]
+        opaque = [found for found in opaque if found.name not in fixed]
         builder.definitions.update({(found.name, f"opaque {place}"): found for place, found in enumerate(opaque)})
         if dependence.has_hidden_dependence(builder, terms, [term for term, _ in premises if term.op == "follows"]):
             raise UnsupportedError("nothing here is known to depend on the variable; write it as an argument")
         said = [term.args[0].data for term, _ in premises if term.op == "follows" and term.args[0].op == "sym"]
         said += [name for term, premise in premises if premise.quality in RANDOM_QUALITIES for name in _subjects(term)]
         random = probability.random_names(builder, terms, said) if builder.averaged else frozenset()
+        if random - (fixed := constants(builder)).keys():
+            held += [fixed[name] for name in sorted(random.intersection(fixed))]
+            random = random.difference(fixed)
         premises = [(term, premise) for term, premise in premises if _says_something(term, random)]
-        return self._finished(terms, premises, random, [body.defined for body in own if body in builder.built])
+        meaning = self._finished(terms, premises, random, [body.defined for body in own if body in builder.built])
+        return replace(meaning, held=tuple(held))
 
     def variant(self, sides: Sequence[Node | None]) -> list[Term] | None:
         """The relation with a side changed, in which every name keeps its type. None if it needs more definitions."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from derive.calculus.derivation import Check
 from derive.checking.result import Result
+from derive.meaning.words.wording import typeset
 from derive.notation.latex.printer import to_latex
 from derive.reporting.exhibits import Table
 from derive.reporting.model import Mark
@@ -82,7 +83,7 @@ def how_judged(result: Result) -> str:
     if result.reading:
         parts.append(sentence(f"Reading: {as_markdown(result.reading)}"))
     if result.assumptions:
-        parts.append(f"It uses {', '.join(f'${latex}$' for latex in result.assumptions)}.")
+        parts.append(f"It uses {', '.join(f'${typeset(latex)}$' for latex in result.assumptions)}.")
     return " ".join(filter(None, parts))
 
 

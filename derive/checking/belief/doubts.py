@@ -47,6 +47,8 @@ def may_rest_on_a_model(failure: Failure) -> str | None:
         node.op in ("expect", "mass") or (node.op == "density" and node.data.name.count("@") > 1) for node in nodes
     ):
         return None
+    if failure.has_words_in_force and any(fact.op == "apart" for fact in failure.meaning.context.facts):
+        return None
     return f"it is false for some joint distributions; if it rests on independence or a law, {STATE_IT}"
 
 
@@ -109,6 +111,8 @@ def replaces_a_name_by_its_value(failure: Failure) -> str | None:
     given = {name.data for name in failure.meaning.examples} if failure.trial.given else set()
     lost = failure.symbols[0] - failure.symbols[1] - given
     if not lost or failure.step.relation != "=" or failure.has(Trait.DERIVATIVE) or failure.slip:
+        return None
+    if failure.has_words_in_force and lost <= failure.meaning.context.random:
         return None
     reason = f"it is false unless {min(lost)} has a value that no formula gives; {STATE_IT}"
     written = list(stems(failure.step.left.node))
@@ -210,6 +214,8 @@ def prose_introduces_it(failure: Failure) -> str | None:
 
 def prose_may_give_a_condition(failure: Failure) -> str | None:
     step, formula = failure.step, failure.step.formula
+    if failure.has_words_in_force:
+        return None
     cue = "holding fixed" if failure.has(Trait.DERIVATIVE) and not step.is_later else "resting"
     found = cues.find(cue, f"{formula.before} {formula.after} {step.remark}") if any(failure.symbols) else None
     return found and f'it is false in general, and may rest on the words "{found}…"; {STATE_IT}'

@@ -19,10 +19,12 @@ from derive.errors import DeriveError
 from derive.meaning.choices import Trait
 from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.heads import is_bare, is_numeric
+from derive.meaning.knowledge.records import Reach
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import stem_of
 from derive.meaning.outline.steps import Side, Step
 from derive.meaning.trees import stems
+from derive.meaning.words.wording import is_worded
 from derive.numeric.compare import Counterexample, compare
 
 VAGUE = (Trait.FOREIGN_WORD, Trait.PRIMED_VARIABLE, Trait.UNKNOWN_LAW)
@@ -78,6 +80,14 @@ class Failure:
         sizes = {size.data for name in names for dimension in name.shape for size in dimension.free}
         laws = [fact for fact in context.facts if any(node.op in ("follows", "expect") for node in fact.walk())]
         return self.symbols[1] - self.symbols[0] - sizes - context.reach(*laws)
+
+    @cached_property
+    def has_words_in_force(self) -> bool:
+        """Whether a condition that the prose beside it gives was understood, and is met by the counterexample."""
+        said = (*self.meaning.sources.values(), *(premise for _, premise in self.trial.stated))
+        here = self.knowledge.place
+        near = (one for one in said if here.distance(one.place) <= Reach.NEARBY or here.shares_block(one.place))
+        return not self.trial.unmet and any(is_worded(one.latex) and one.quality != "random" for one in near)
 
     @cached_property
     def is_bound(self) -> bool:

@@ -165,6 +165,18 @@ def holds_nowhere(failure: Failure) -> bool:
     )
 
 
+def is_ruled_out_by_its_words(failure: Failure) -> bool:
+    r"""After "P is positive definite", a chain that ends in `-g^T P g > 0`."""
+    step = failure.step
+    if not (failure.is_bound and step.is_later and step.relation in OPPOSITE and failure.has_words_in_force):
+        return False
+    left, right = failure.meaning.terms[:2]
+    is_meant = cues.find("impossible", f"{cues.lead_in(step.formula)} {cues.next_sentence(step.formula)}")
+    return not is_meant and holds(
+        failure.claim, Test(left, build.NEGATED[step.relation], right, failure.meaning.context)
+    )
+
+
 def holds_in_two_dimensions(failure: Failure) -> bool:
     """True of every matrix of one small size, it was worked there and meant for all."""
     context, terms = failure.meaning.context, failure.meaning.terms[:2]

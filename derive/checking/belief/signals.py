@@ -21,6 +21,7 @@ SIGNALS: tuple[tuple[Signal, float], ...] = (
     (intent.is_displayed, 0.01),
     (intent.has_the_same_names, 1.1),
     (intent.holds_nowhere, 5.0),
+    (intent.is_ruled_out_by_its_words, 5.0),
     (intent.holds_in_two_dimensions, 5.0),
     (intent.is_near_miss, 5.5),
     (intent.is_plain_slip, 3.0),

@@ -19,6 +19,7 @@ from derive.meaning.names import Name, letter, stem_of
 from derive.meaning.outline.steps import Step
 from derive.meaning.readings import with_examples
 from derive.meaning.trees import stems
+from derive.meaning.words.wording import is_worded
 from derive.notation.latex.printer import equation_latex
 from derive.numeric.compare import compare
 
@@ -42,7 +43,9 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
     found.sort(key=lambda pair: (not knowledge.is_cited(pair[1]), not _bounds_a_part(pair[0], meaning)))
     found = list(islice((pair for pair in found if not is_identity(pair[0], context)), MAX_EQUATIONS))
     # An equation with a name of its own, which no other has, says nothing of the claim's names.
-    names = [context.reach(fact) - set(context.definitions) - conventions.INDEX for fact, _ in found]
+    names = [
+        context.reach(fact) - set(context.definitions) - conventions.INDEX - _placeholders(fact) for fact, _ in found
+    ]
     own = context.reach(*meaning.terms) | {name.data for name in meaning.examples}
     counts = Counter(name for among in names for name in among)
     return [
@@ -61,6 +64,9 @@ def may_explain(step: Step, knowledge: Knowledge, meaning: Meaning) -> bool:
     """Whether what was said before speaks of each name that stands once in an equation, and so cannot cancel."""
     if step.relation != "=" or meaning.variables or meaning.context.random or step.is_required:
         return True
+    said = knowledge.premises_on(stem for side in (step.left, step.right) for stem in stems(side.node))
+    if any(one.kind == "equation" and is_worded(one.latex) for one in said):
+        return True  # "H is the Hessian of f" speaks of all that f is made from
     context = meaning.context
     left, right = ({letter(stem_of(name)) for name in context.reach(side)} for side in meaning.terms[:2])
     written = Counter(letter(stem) for side in (step.left, step.right) for stem in stems(side.node))
@@ -95,6 +101,11 @@ def _holds(
 def _bounds_a_part(fact: Term, meaning: Meaning) -> bool:
     sides = {side for side in fact.args if side.args and side.op != "sym"} if fact.op == "rel" else set()
     return any(node in sides for node in meaning.terms[0].walk())
+
+
+def _placeholders(fact: Term) -> set[str]:
+    r"""The w of `\nabla J(w^*)`."""
+    return {node.args[1].data for node in fact.walk() if node.op == "at" and node.args[1].op == "sym"}
 
 
 def _is_equation(fact: Term) -> bool:

@@ -189,7 +189,9 @@ class Recorder:
             )
         for key in set(map(letter, stems(node))):
             others = [
-                old for old in self._filed(key) if (old.node, old.quality) != (node, quality) or old.reach > reach
+                old
+                for old in self._filed(key)
+                if (old.node, old.quality, old.place.block) != (node, quality, self.place.block) or old.reach > reach
             ]
             others = [old for old in others if old.labels or old.reach > Reach.SECTION or not self.known.is_old(old)]
             if len(others) >= PREMISES_KEPT_FOR_A_LETTER:

@@ -171,7 +171,9 @@ class Outliner:
         follows = clause.link == "implies" or bool(cues.find("following", cues.lead_in(formula)))
         is_implied = clause.link in ("implies", "or") or self._zeroed == self.recorder.place.sentence
         roles = Roles(self.recorder, is_required, is_assumed, False, self._is_universal, follows or is_implied)
-        return replace(roles, remark=clause.remark, is_implied=is_implied, slope=self._slope, update=self._update)
+        is_loose = cues.find("up to a constant", f"{cues.lead_in(formula)} {cues.tail(formula)}")
+        remark = clause.remark + " const" * bool(is_loose)
+        return replace(roles, remark=remark, is_implied=is_implied, slope=self._slope, update=self._update)
 
     @contextmanager
     def _as_given(self) -> Iterator[None]:

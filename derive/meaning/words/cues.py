@@ -44,6 +44,11 @@ CUES: dict[str, tuple[str, str]] = {
         r"approximat|roughly|up to (a|an|some)\b|ignor|neglect|drop(ping)?\b|omit|absorb|first[- ]order",
         "근사|무시|생략|近似|忽略|省略",
     ),
+    "up to a constant": (
+        r"up to (an additive constant|a constant(?! (factor|multipl|of prop))|additive constants)"
+        r"|(ignor|dropp|omitt)ing (the |all )?(additive constants?|constant terms?)",
+        "상수항을 (무시|제외|생략)|상수 차이를 제외|(忽略|省略|去掉)常数项|相差一个常数(?!因子|倍)",
+    ),
     # A step may rest on something that was said in words.
     "resting": (
         r"suppos|assum|independen|uncorrelated|i\.?i\.?d|identically|zero[- ]mean|mean zero|cent(er|re)d|orthogonal"
