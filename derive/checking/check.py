@@ -21,7 +21,7 @@ from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.recorder import is_property
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.outline.document import as_user_error
+from derive.meaning.outline.document import ARROW, as_user_error
 from derive.meaning.outline.steps import Step
 from derive.meaning.trees import relation, stems, unscripted
 from derive.meaning.words import cues
@@ -33,7 +33,6 @@ AFAR = frozenset({Trait.OLD_DECLARATION, Trait.OLD_DEFINITION, Trait.FOREIGN_WOR
 NOT_IMPLIED = "this step does not follow from the formulas alone; state what it uses in a hint"
 NOT_AN_IDENTITY = "it is no identity, and follows from nothing in reach; if it should, state what it uses in a hint"
 MAX_TYPES = 12
-_ARROW = re.compile(r"rightarrow|implies|iff|[⇒⇔⟹⟺]", re.IGNORECASE)
 
 
 def check(step: Step) -> Finding:
@@ -164,7 +163,7 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
 def _has_other_solutions(step: Step, knowledge: Knowledge) -> bool:
     """An arrow says that there are none, unless an "or" follows."""
     text = step.formula.latex
-    if not _ARROW.search(text[: step.left.node.start]) or re.search(r"\bor\b|\\lor|\\vee", text):
+    if not ARROW.search(text[: step.left.node.start]) or re.search(r"\bor\b|\\lor|\\vee", text):
         return False
     claim = claim_of(replace(step, equation=None))
     trial = try_reading(claim, knowledge, read_claim(claim, knowledge, frozenset()))

@@ -193,7 +193,7 @@ def _first_argument(node: Node) -> str | None:
     return next((name.template for found in first if found and (name := lone_name(found[0]))), None)
 
 
-def _free_names(term: Term, context: Context) -> list[Term]:
+def free_names(term: Term, context: Context) -> list[Term]:
     """Those that can be moved: no sizes, no counts and no members of a family."""
     bodies = [found.body for name in sorted(context.reach(term)) for found in context.definitions.get(name, ())]
     nodes = [node for root in (term, *bodies) for node in root.walk()]
@@ -225,9 +225,9 @@ def _up_to_a_constant(
 ) -> Iterator[Test]:
     """The constant is free of the first argument on the left; and a term that the author kept is no constant."""
     left, right = terms[:2]
-    moved = [name for name in _free_names(build.add(left, right), context) if name.data == first]
+    moved = [name for name in free_names(build.add(left, right), context) if name.data == first]
     for part in _parts(right, "add") if join is build.add else ():
-        if not set(names := _free_names(part, context)) & set(moved):
+        if not set(names := free_names(part, context)) & set(moved):
             moved += names
     if not moved or not left.is_scalar:
         raise UnsupportedError("cannot tell what the constant may depend on; write it as an argument on the left")
@@ -274,7 +274,7 @@ def _gaps(term: Term) -> list[Term]:
 
 def _to_an_order(sign: str, step: Step, terms: Sequence[Term], context: Context) -> Iterator[Test]:
     left, right, remainder = terms
-    names = _free_names(remainder, context)
+    names = free_names(remainder, context)
     if not names:
         raise UnsupportedError("cannot tell which quantity is small here")
     is_inverse = any(
@@ -312,7 +312,7 @@ def _approximately(digits: int, terms: Sequence[Term], context: Context) -> Iter
         complaint = "the sides differ by more than the digits shown allow"
         yield Test(build.div(left, right), "=", ONE, context, 10.0 ** (1 - digits), "the digits shown", complaint)
         return
-    both = [name for name in _free_names(right, context) if name in _free_names(left, context)]
+    both = [name for name in free_names(right, context) if name in free_names(left, context)]
     both.sort(
         key=lambda name: letter(stem_of(name.data)) not in conventions.SMALL and not name.data.startswith(r"\Delta")
     )

@@ -8,6 +8,7 @@ from typing import Literal
 
 from derive.checking.claims import Claim, Test, sample
 from derive.checking.premises import selection
+from derive.checking.premises.multiples import as_multiple
 from derive.checking.premises.selection import Stated
 from derive.checking.premises.substitution import Given
 from derive.checking.work import STEPS_FOR_A_NODE
@@ -200,6 +201,9 @@ def _with_premises(claim: Claim, knowledge: Knowledge, attempt: Attempt, general
             trial = _try_in(claim, attempt, meaning, given, True)
             yield replace(trial, stated=tuple(some), general=general)
 
+    for pair in stated[:2] if claim.step.relation == "=" and claim.is_exact else ():
+        if found := _rearranged(claim, attempt, meaning, pair):
+            return replace(found, general=general)
     with_all = list(trials(stated))
     if with_all and all(trial.status == "fails" for trial in with_all):
         return with_all[0]
@@ -213,6 +217,16 @@ def _with_premises(claim: Claim, knowledge: Knowledge, attempt: Attempt, general
         failed = failed or (trial if trial.status == "fails" and trial.stated else None)
     unmet = next((trial.reason for trial in with_all if trial.status == "undecided"), "")
     return replace(failed, unmet=unmet) if failed and unmet else replace(general, unmet=unmet, stated=tuple(stated))
+
+
+def _rearranged(claim: Claim, attempt: Attempt, meaning: Meaning, earlier: Stated) -> Trial | None:
+    for test in as_multiple(earlier[0], meaning.terms, meaning.context, meaning.variables):
+        if sample(claim, test, quick=True)[0].status != "holds":
+            continue
+        if (comparison := sample(claim, test)[0]).status == "holds":
+            given = Given(meaning.context, used=(earlier[1].latex,))
+            return Trial("holds", attempt, "", meaning, test, comparison, given, stated=(earlier,))
+    return None
 
 
 def tests_of(claim: Claim, terms: Sequence[Term], meaning: Meaning, given: Given | None) -> Iterator[Test]:

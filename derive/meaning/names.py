@@ -26,10 +26,11 @@ class Parts:
     primes: int = 0
     exponent: Node = EMPTY
     parameters: int = 0  # how many of the last subscripts are arguments, as in `h_\theta(x)`
+    unseen: str = ""  # see `knowledge.slots`
 
     @property
     def is_plain(self) -> bool:
-        return not (self.subscripts or self.mark or self.primes) and self.upper is EMPTY
+        return not (self.subscripts or self.mark or self.primes or self.unseen) and self.upper is EMPTY
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,7 +160,7 @@ def name_of(parts: Parts, bound: Container[str] = ()) -> Name:
         indices += [node for node, count in zip(subscripts, counted, strict=True) if count]
     if parts.primes:
         template = (f"{{{template}}}" if above else template) + "'" * parts.primes
-    return Name(template, tuple(indices))
+    return Name(template + parts.unseen, tuple(indices))
 
 
 def lone_name(node: Node) -> Name | None:
@@ -195,7 +196,7 @@ def stem_of(template: str) -> str:
         depth += (character == "{") - (character == "}")
         if depth == 0 and character in "_^'(":
             return template[:place]
-    return template
+    return template.replace("{}", "")
 
 
 def is_capital(stem: str) -> bool:

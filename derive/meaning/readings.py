@@ -61,7 +61,9 @@ def with_examples(meaning: Meaning, examples: Mapping[Term, Term] | None = None)
     everything = [*meaning.terms, *(found.body for members in context.definitions.values() for found in members)]
     counting = {name for term in everything for node in term.walk() for part in _counts(node) for name in part.free}
     definitions = dict(context.definitions)
-    facts = [*context.facts, *(term for term, _ in meaning.equations)]
+    # Where a derivative was set to zero, its variable goes on varying.
+    lasting = (term for term, premise in meaning.equations if not premise.details and premise.kind != "case")
+    facts = [*context.facts, *(term for term in lasting if all(node.op != "diff" for node in term.walk()))]
     for name, value in (meaning.examples if examples is None else examples).items():
         if name in counting or name.args or name.data in context.random:
             facts.append(build.rel(name, "=", value))

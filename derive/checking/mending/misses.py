@@ -12,6 +12,7 @@ from derive.checking.edits import Edit, near_misses
 from derive.checking.findings import Mend
 from derive.checking.mending.screen import Screen
 from derive.checking.premises import selection
+from derive.checking.premises.multiples import as_multiple
 from derive.checking.trial import Trial, holds, read_claim, says_nothing, tests_of
 from derive.core import build
 from derive.core.operators import apply
@@ -165,7 +166,11 @@ def _tests(claim: Claim, meaning: Meaning, trial: Trial, knowledge: Knowledge) -
         chosen = [premise for _, premise in trial.stated]
         stated = [pair for premise in chosen for pair in meaning.equations if pair[1] is premise]
         givens = selection.givens(meaning, stated, selection.examples_that_apply(meaning, knowledge))
-        return [test for given in givens for test in tests_of(claim, meaning.terms, meaning, given)]
+        is_equation = claim.step.relation == "=" and claim.is_exact and claim.step.follows
+        alike = as_multiple(stated[0][0], meaning.terms, meaning.context, meaning.variables) if stated else ()
+        return [*islice(alike, is_equation)] + [
+            test for given in givens for test in tests_of(claim, meaning.terms, meaning, given)
+        ]
     except DeriveError:
         return []
 

@@ -38,7 +38,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         if (premise.place.serial < step.chain or knowledge is not step.knowledge)
         and not (fact.op == "rel" and set(fact.args) == sides and not step.is_later)
         and (_is_equation(fact) or step.relation != "=")
-        and not (is_slope and (premise.details or premise.kind == "case") and fact.free & set(meaning.variables))
+        and not (is_slope and _fixes(fact, meaning.variables, context))
     ]
     found.sort(key=lambda pair: (not knowledge.is_cited(pair[1]), not _bounds_a_part(pair[0], meaning)))
     found = list(islice((pair for pair in found if not is_identity(pair[0], context)), MAX_EQUATIONS))
@@ -62,7 +62,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
 
 def may_explain(step: Step, knowledge: Knowledge, meaning: Meaning) -> bool:
     """Whether what was said before speaks of each name that stands once in an equation, and so cannot cancel."""
-    if step.relation != "=" or meaning.variables or meaning.context.random or step.is_required:
+    if step.relation != "=" or meaning.variables or meaning.context.random or step.is_required or step.follows:
         return True
     said = knowledge.premises_on(stem for side in (step.left, step.right) for stem in stems(side.node))
     if any(one.kind == "equation" and is_worded(one.latex) for one in said):
@@ -96,6 +96,14 @@ def _holds(
         return right <= left and compare(fact.args[0], fact.data, fact.args[1], context, quick=True).status == "holds"
     except DeriveError:
         return False
+
+
+def _fixes(fact: Term, variables: Sequence[Term], context: Context) -> bool:
+    """Whether it holds only at some values of a variable, and says nothing of an unknown function."""
+    names = context.reach(fact)
+    if any(found.opaque for name in names for found in context.definitions.get(name, ())):
+        return False
+    return any(variable.data in names for variable in variables) and not is_about_function(fact, context)
 
 
 def _bounds_a_part(fact: Term, meaning: Meaning) -> bool:

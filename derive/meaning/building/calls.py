@@ -11,7 +11,6 @@ from derive.meaning import choices, conventions, vocabulary
 from derive.meaning.building import arithmetic, names
 from derive.meaning.building.builder import Builder
 from derive.meaning.choices import Trait
-from derive.meaning.drafting.calls import takes
 from derive.meaning.drafting.draft import Callee, Draft, Function
 from derive.meaning.names import is_word, letter, stem_of
 from derive.meaning.symbols import Body, Symbol
@@ -32,7 +31,7 @@ def at_arguments(builder: Builder, draft: Draft, arguments: list[Term]) -> Term:
     callee: Callee = draft.data
     symbol = builder.symbols.of[callee.mention]
     indices, body = names.indices_of(builder, symbol), symbol.body
-    if body and body.parameters and takes(body.defined, callee.stems):
+    if body and body.parameters and callee.has_formula:
         if body in builder.built:
             return _defined(builder, body, indices, arguments)
     if body in builder.unread and body:

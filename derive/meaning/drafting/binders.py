@@ -209,6 +209,7 @@ def _optimum(drafter: Drafter, word: str, below: Node, body: Node) -> Draft:
     variable, limits = first, limits[len(others) :]
     if first.kind == "chain":
         sides = [side for side in first.children[::2] if lone_name(side)]
+        sides += [node for node in first.children[0].walk() if node.kind == "name" and mentions(body, node.text)]
         variable = sides[0] if sides else first
         is_free = first.children[1].text == r"\in" and core(first.children[2]).text in conventions.REALS
         limits += [first] * (not is_free)

@@ -10,6 +10,7 @@ from derive.meaning.drafting import conditions
 from derive.meaning.drafting.draft import Callee, Derivative, Draft, Function
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import decorate, function, pick, raise_to, times
+from derive.meaning.knowledge import slots
 from derive.meaning.knowledge.heads import brackets_of, with_parameters
 from derive.meaning.knowledge.records import Defined
 from derive.meaning.names import (
@@ -107,25 +108,24 @@ def function_name(drafter: Drafter, parts: Parts) -> Name:
 
 
 def definition_of(drafter: Drafter, parts: Parts, inside: Node) -> Defined | None:
-    own = as_function(drafter, parts)
-    defined = drafter.definition(drafter.name(own))
-    nodes = _arguments(own, inside)
-    return defined if defined and defined is not drafter.within and takes(defined, tuple(map(_stem, nodes))) else None
+    return _with_formula(drafter, as_function(drafter, parts), inside)[1]
 
 
-def takes(defined: Defined, written: Sequence[str]) -> bool:
+def _with_formula(drafter: Drafter, own: Parts, inside: Node) -> tuple[Parts, Defined | None]:
     r"""`p(x \mid y)` and `p(y \mid x)` are different densities, though `f(x, y)` and `f(y, x)` are one function."""
-    if len(written) != len(defined.parameters):
-        return False
-    own = defined.name.template.count("@")
-    if defined.name.stem not in conventions.DENSITY or len(written) == own + 1:
-        return True
-    pairs = zip(written[own:], defined.parameters[own:], strict=True)
-    return all(not given or given == _stem(parameter) for given, parameter in pairs)
-
-
-def _stem(node: Node) -> str:
-    return parts.stem if (parts := parts_of(node)) else ""
+    nodes = _arguments(own, inside)
+    variants = [replace(own, unseen=slots.UNSEEN * number) for number in range(slots.MAX_DENSITIES)]
+    found = [
+        (parts, defined)
+        for parts in (variants if own.stem in conventions.DENSITY else [own])
+        if (defined := drafter.definition(drafter.name(parts)))
+    ]
+    is_function = own.stem not in conventions.DENSITY or (len(found) == 1 and len(nodes) == own.parameters + 1)
+    for parts, defined in found:
+        if len(nodes) == len(defined.parameters) and defined is not drafter.within:
+            if is_function or slots.is_over(defined, nodes, brackets_of(inside)):
+                return parts, defined
+    return own, None
 
 
 def _arguments(parts: Parts, inside: Node) -> list[Node]:
@@ -279,6 +279,7 @@ def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
 
 
 def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
+    parts, formula = _with_formula(drafter, parts, inside)
     name, nodes = drafter.name(parts), _arguments(parts, inside)
     defined = drafter.definition(name)
     if not nodes:
@@ -295,7 +296,7 @@ def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
                 return function(KNOWN_FUNCTIONS[parts.stem], drafter.draft(nodes[0]))
     parameters = defined.parameters if defined and len(defined.parameters) == len(nodes) else [EMPTY] * len(nodes)
     arguments = [_argument(drafter, node, parameter) for node, parameter in zip(nodes, parameters, strict=True)]
-    callee = Callee(drafter.mention(parts, is_whole=True), brackets_of(inside), tuple(map(_stem, nodes)))
+    callee = Callee(drafter.mention(parts, is_whole=True), brackets_of(inside), formula is not None)
     return Draft("call", tuple(arguments), callee)
 
 

@@ -15,6 +15,7 @@ from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import decorate, function, times
 from derive.meaning.knowledge.heads import brackets_of, phrase
+from derive.meaning.knowledge.slots import label_of
 from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of
 from derive.meaning.survey import key_of
 from derive.meaning.trees import SEPARATORS, bracketed, core, factors, is_argument, is_dots, items, joined, spell, swap
@@ -112,10 +113,7 @@ def _slot(node: Node, doubled: Container[str]) -> tuple[str, Node]:
     parts = parts_of(variable)
     if parts is None:
         raise UnsupportedError("cannot tell which variables this density is over", node.span)
-    # `x_i`, `x'` and `x` are values of one variable, unless a density has two of them. `x_{t-1}` and `x_t` are two.
-    places = (*parts.subscripts, *([parts.upper] if parts.upper is not EMPTY else []))
-    is_step = any(one.kind == "number" or one.text in conventions.TIME for place in places for one in place.walk())
-    return (spell(variable) if is_step or parts.stem.lower() in doubled else parts.stem).lower(), value
+    return (spell(variable) if parts.stem.lower() in doubled else label_of(variable)).lower(), value
 
 
 def _doubled(drafter: Drafter, own: Node) -> set[str]:

@@ -81,7 +81,7 @@ class Function:
 class Callee:
     mention: Mention
     brackets: str = ""
-    stems: tuple[str, ...] = ()  # of its arguments as they are written; a density is known by them
+    has_formula: bool = False  # for these arguments
 
 
 @dataclass(frozen=True, slots=True)

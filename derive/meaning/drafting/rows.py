@@ -38,6 +38,10 @@ def _regrouped(drafter: Drafter, terms: list[Node]) -> list[Node]:
     r"""Let a `\sum` or an integral reach over the later terms that have its index or its `dx`."""
     for place, term in enumerate(terms[:-1]):
         row = list(factors(unsigned(term)))
+        if _awaits_its_body(row[-1]) and terms[place + 1].kind == "signed":  # `\max_p -f(p)`
+            body = Node("group", "[]", (joined("sum", terms[place + 1 :]),), row[-1].end, terms[-1].end)
+            merged = joined("product", [*row, body])
+            return [*terms[:place], replace(term, children=(merged,)) if term.kind == "signed" else merged]
         found = _reach(drafter, row, terms[place + 1 :]) if len(row) > 1 else None
         if found is None:
             continue
@@ -47,6 +51,10 @@ def _regrouped(drafter: Drafter, terms: list[Node]) -> list[Node]:
         merged = replace(term, children=(merged,)) if term.kind == "signed" else merged
         return [*terms[:place], merged, *_regrouped(drafter, terms[place + 1 + count :])]
     return terms
+
+
+def _awaits_its_body(node: Node) -> bool:
+    return node.kind == "script" and core(node).text in (*ranges.OVER, "lim")
 
 
 def _reach(drafter: Drafter, row: list[Node], later: list[Node]) -> tuple[int, int] | None:

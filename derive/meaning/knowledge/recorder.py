@@ -7,6 +7,7 @@ from derive.meaning import conventions
 from derive.meaning.knowledge import heads
 from derive.meaning.knowledge.indexing import Indexing
 from derive.meaning.knowledge.records import Declared, Defined, Head, Place, Premise, PremiseKind, Reach, Use
+from derive.meaning.knowledge.slots import placed
 from derive.meaning.knowledge.store import UNUSED, History, Knowledge
 from derive.meaning.names import Name, is_word, letter, lone_name, names_in
 from derive.meaning.survey import Survey
@@ -88,7 +89,9 @@ class Recorder:
         is_reshaped = old is not None and old.dimensions != dimensions and EMPTY not in old.dimensions
         if is_reshaped:
             self.history.put(("renewed", name.stem), self.place.serial)
-        if defined and (known.is_old(defined) or (old and known.distance(defined) > Reach.NEARBY)):
+        if defined and (
+            known.is_old(defined) or ((old or domain is not None) and known.distance(defined) > Reach.NEARBY)
+        ):
             self.forget_definition(name)
         if not name.indices:
             far = Reach.PARAGRAPH if old else Reach.SECTION
@@ -120,6 +123,7 @@ class Recorder:
         self.history.put(("renewed", name.stem), self.place.serial)
 
     def define(self, head: Head, body: Node, latex: str) -> None:
+        head = placed(self.known, head)
         name, known = head.name, self.known
         is_counter = name.template in conventions.INDEX and not head.parameters
         if (name.stem in conventions.IDENTITY or is_counter) and any(map(is_dots, body.walk())):

@@ -9,7 +9,7 @@ from itertools import pairwise
 from derive.documents.model import Formula
 from derive.errors import DeriveError, NotationError, UnsupportedError
 from derive.meaning.knowledge import declarations
-from derive.meaning.knowledge.heads import head_of
+from derive.meaning.knowledge.heads import head_of, is_bare
 from derive.meaning.knowledge.recorder import Recorder, is_property
 from derive.meaning.knowledge.records import Place, Reach
 from derive.meaning.knowledge.store import Knowledge
@@ -26,6 +26,7 @@ from derive.syntax.parser import parse_formula
 from derive.syntax.tree import Clause, Node
 
 WHERE_FORMULAS = 12
+ARROW = re.compile(r"Rightarrow|rightarrow|implies|iff|[⇒⇔⟹⟺]")
 _RELATION = re.compile(r"[=<>≤≥≈]|\\(?:le|ge|approx)")
 
 
@@ -306,12 +307,26 @@ def _with_unknowns(found: list[Step]) -> list[Step]:
             found[place] = replace(step, unknown=step.left, **equation)  # type: ignore[arg-type]
             found[place - 1] = replace(before, role="assumption")
         elif (
-            step.equation
+            _is_implied(before, step)
+            and (step.equation or _is_to_solve(before))
             and before.role == "relation"
             and not (before.is_later or before.is_required or before.follows)
         ):
             found[place - 1] = replace(before, role="assumption")  # it is there to be solved
     return found
+
+
+def _is_to_solve(step: Step) -> bool:
+    return step.relation == "=" and (
+        step.right.node.text in ZEROS or is_bare(step.right.node) or is_bare(step.left.node)
+    )
+
+
+def _is_implied(before: Step, step: Step) -> bool:
+    return (
+        step.equation is not None
+        or ARROW.search(step.formula.latex[before.right.node.end : step.left.node.start]) is not None
+    )
 
 
 def _introduces_a_name(clause: Clause) -> bool:

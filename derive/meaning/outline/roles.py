@@ -8,6 +8,7 @@ from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.knowledge.records import Head, Premise, Reach
+from derive.meaning.knowledge.slots import placed
 from derive.meaning.leibniz import unmarked, variable_of_derivative
 from derive.meaning.names import Name, bold, capital, is_capital, is_greek, letter, light, name_of, names_in, parts_of
 from derive.meaning.outline.steps import Role, Side, Step
@@ -109,6 +110,9 @@ class Roles:
         """Neither an equation nor an inequality."""
         if step.relation in (*COMPARISONS, *EQUATING, "=:") and not is_loose(step):
             return None
+        head = head_of(step.left.node) if len(chain.sides) == 1 and step.relation == "=" else None
+        if head and not step.knowledge.definition(head.name) and not is_loose(replace(step, remark="")):
+            return None  # a new name is defined, whatever constant the words leave out
         chain.overall = ""
         if step.relation == r"\sim":
             declarations.declare_law(self.recorder, step.left.node, step.right.node, step.latex)
@@ -179,6 +183,7 @@ class Roles:
             return None
         if is_plain and _relates_densities(head, body):
             return None
+        head = placed(step.knowledge, head)
         old = step.knowledge.definition(head.name)
         if old and (old.is_example or 0 != len(old.parameters) != len(head.parameters) != 0):
             old = None

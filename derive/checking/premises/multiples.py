@@ -1,0 +1,34 @@
+"""An equation that is an earlier one rearranged: the gap between its sides is a multiple of that one's."""
+
+from collections.abc import Iterator, Sequence
+
+from derive.checking.claims import Test, free_names
+from derive.core import build
+from derive.core.context import Context
+from derive.core.operators import total
+from derive.core.term import Term
+from derive.errors import DeriveError
+
+MAX_NAMES = 3
+
+
+def as_multiple(fact: Term, sides: Sequence[Term], context: Context, variables: Sequence[Term]) -> Iterator[Test]:
+    """The factor may be any that is free of one name in which the earlier gap changes."""
+    if fact.op != "rel" or fact.data != "=":
+        return
+    try:
+        earlier, own = build.sub(*fact.args), build.sub(*sides[:2])
+    except DeriveError:
+        return
+    if earlier.shape != own.shape or context.random:
+        return
+    if not context.reach(own) - context.definitions.keys() <= context.reach(earlier):
+        return
+    shared = [name for name in free_names(own, context) if name in free_names(earlier, context)]
+    shared.sort(key=lambda name: (name not in variables, -sum(node == name for node in own.walk())))
+    for name in shared[:MAX_NAMES]:
+        other = build.sym(f"other {name.data}", shape=name.shape)
+        first, second = (build.sub(build.at(gap, name, other), gap) for gap in (earlier, own))
+        factor = build.div(total(build.mul(first, second)), total(build.mul(first, first)))
+        facts = (build.substitute(one, {name: other}) for one in context.facts if name in one.free)
+        yield Test(own, "=", build.mul(factor, earlier), context.assuming(*facts), complaint="it is another equation")

@@ -1,0 +1,47 @@
+r"""`p(\theta)` and `p(y \mid \theta)` share a letter, and each has a formula of its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.meaning import conventions
+from derive.meaning.knowledge.records import Defined, Head
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.names import Name, parts_of, without_square
+from derive.meaning.trees import spell
+from derive.syntax.tree import EMPTY, Node
+
+MAX_DENSITIES = 8  # with one letter
+UNSEEN = "{}"  # after a letter, it makes another name that prints alike
+
+
+def label_of(node: Node) -> str:
+    """Which variable an argument is: `x_i` and `x'` are values of x, while `x_{t-1}` and `x_t` are two variables."""
+    parts = parts_of(without_square(node))
+    if parts is None or parts.exponent is not EMPTY:
+        return ""
+    places = (*parts.subscripts, *([parts.upper] if parts.upper is not EMPTY else []))
+    is_step = any(one.kind == "number" or one.text in conventions.TIME for place in places for one in place.walk())
+    return spell(node) if is_step else parts.stem
+
+
+def variant(name: Name, number: int) -> Name:
+    return replace(name, template=name.template + UNSEEN * number)
+
+
+def is_over(defined: Defined, arguments: Sequence[Node], brackets: str) -> bool:
+    own = defined.name.template.count("@")
+    if len(arguments) != len(defined.parameters) or brackets != defined.head.brackets:
+        return False
+    pairs = zip(arguments[own:], defined.parameters[own:], strict=True)
+    return all(label_of(given) in ("", label_of(parameter)) for given, parameter in pairs)
+
+
+def placed(knowledge: Knowledge, head: Head) -> Head:
+    """The head of a density, under the name that it has had, or else under one that is free."""
+    if head.name.stem not in conventions.DENSITY or not head.parameters or head.name.template.endswith(UNSEEN):
+        return head
+    for number in range(MAX_DENSITIES):
+        old = knowledge.definition(variant(head.name, number))
+        if old is None or not old.parameters or is_over(old, head.parameters, head.brackets):
+            return replace(head, name=variant(head.name, number))
+    return head
