@@ -17,6 +17,7 @@ __all__ = ["MAX_STEPS", "Comparison", "Counterexample", "compare"]
 
 SAMPLES = 8
 MAX_STEPS = 1_000_000
+ORDER_STEPS = 400_000  # most are tried in vain, on approximations that are not Taylor's
 QUICK_STEPS = 16_000
 QUICK_STEPS_BY_OP = {"argmin": 120_000, "argmax": 120_000, "expect": 4000, "integral": 4000}  # more, for each node
 MAX_TOUCHING = 3  # names
@@ -59,8 +60,10 @@ class _Question:
 
     def sampler(self) -> Sampler:
         sampler = Sampler([self.left, self.right], self.context, self.seed, MAX_STEPS)
+        budget = sampler.space.budget
+        if "order" in sampler.program.ops:
+            budget.total = budget.ceiling = ORDER_STEPS
         if self.quick:
-            budget = sampler.space.budget
             steps = QUICK_STEPS + sum(QUICK_STEPS_BY_OP.get(node.op, 100) for node in sampler.program.nodes)
             budget.total = budget.ceiling = min(steps, MAX_STEPS)
         return sampler

@@ -175,6 +175,7 @@ CASES = {
     "two indicators": (total(mul(b.delta(entry(u, add(i, ONE)), x), b.indicator(rel(i, "<", n)))), LE, n, neg(ONE)),
     "no optimum": (argmin(sub(power(x, num(3)), mul(num(3), x)), x), "=", None, ONE),
     "skew": (RAYLEIGH, "=", ZERO, dot(u, u), has_property(A, "skew-symmetric")),
+    "negative definite": (RAYLEIGH, LE, ZERO, neg(dot(u, u)), has_property(neg(A), "positive definite")),
     "idempotent": (trace(A), "=", apply("rank", A), n, has_property(A, "idempotent")),
     "a projection": (norm(matmul(A, u)), LE, norm(u), mul(HALF, norm(u)), has_property(A, "idempotent"), SYMMETRIC),
     "an oblique one": (norm(matmul(A, u)), LE, None, norm(u), has_property(A, "idempotent")),

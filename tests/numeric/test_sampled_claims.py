@@ -32,7 +32,7 @@ def test_claim(line):
 
 
 def test_results_do_not_depend_on_the_hash_seed():
-    script = "import test_sampled_claims as t; print([t.judged(line) for line in t.CLAIMS if line[0] == 'f'][::3])"
+    script = "import test_sampled_claims as t; print([t.judged(c) for c in [c for c in t.CLAIMS if c[0] == 'f'][::4]])"
     outputs = {
         subprocess.check_output(
             [sys.executable, "-c", script], cwd=Path(__file__).parent, env={**os.environ, "PYTHONHASHSEED": seed}

@@ -3,7 +3,7 @@
 from derive.core import build
 from derive.core.build import add, has_property, inverse, matmul, mul, rel, transpose
 from derive.core.operators import apply
-from derive.core.term import IMAGINARY, ONE, ZERO, Term
+from derive.core.term import IMAGINARY, MINUS_ONE, ONE, ZERO, Term
 from derive.numeric.evaluation.compiler import HIDDEN
 from derive.numeric.facts.construction import Construction, helper, raw
 
@@ -45,6 +45,14 @@ def formed(work: Construction, fact: Term) -> bool:
     if fact.op != "property" or fact.name not in FORMS:
         return False
     subject = fact.args[0]
+    is_negated = subject.op == "mul" and subject.args[:1] == (MINUS_ONE,) and len(subject.args) == 2
+    if (
+        is_negated
+        and "definite" in fact.name
+        and work.is_free(member := subject.args[1])
+        and work.is_every(member, fact)
+    ):
+        return work.define(fact, member, build.neg(raw(member)), has_property(raw(member), fact.name))
     member = subject.args[0] if subject.op == "transpose" else subject
     if not work.is_free(member) or not work.is_every(member, fact) or member.is_tensor or member.is_scalar:
         return False

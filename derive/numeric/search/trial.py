@@ -124,6 +124,8 @@ class Trial:
                 failed=len(failed),
                 counterexample=self._describe(failed[0] if is_large or is_brief else self._rounder(failed[0])),
             )
+        elif self.quick and 0 < len(held) < MIN_POINTS and sampler.limit:
+            result = replace(result, reason=sampler.limit.message)  # it is worth a full comparison
         elif len(held) < (1 if sampler.is_constant else min(MIN_POINTS, samples)):
             result = replace(result, reason=sampler.shortfall(), unsatisfiable=sampler.is_unsatisfiable)
         return replace(result, steps=self.budget.spent)
@@ -170,7 +172,13 @@ class Trial:
                 self.undefined += 1
             else:
                 (held if found.holds else failed).append(found)
-            is_decided = failed and (held or self.quick or self.is_equation or failed[0].reading.divergence)
+            is_decided = failed and (
+                held
+                or self.quick
+                or self.is_equation
+                or failed[0].reading.divergence
+                or self.budget.share_spent > AMPLE_SHARE / 3
+            )
             is_hopeless = (
                 sampler.is_hopeless
                 or (self.quick and self.undefined > turn > 0)
@@ -182,7 +190,7 @@ class Trial:
             ) and self.budget.share_spent > AMPLE_SHARE * (1 + self.decide.is_inexact + bool(start))
             if is_decided or is_hopeless or is_enough or sampler.is_constant:
                 return
-        if failed and not held and not self.quick and not start:
+        if failed and not (held or self.quick or start or self.decide.is_inexact):
             self._take(iter((*styles.BRANCHES[:4], *styles.EDGES[:4])), samples, start=len(failed))
 
     def _sample(self, style: Style, turn: int, attempts: int) -> Sample | None:
