@@ -119,7 +119,7 @@ class Evaluator:
                 from derive.numeric.arithmetic.precise import Precise  # it loads mpmath
 
                 try:
-                    return self._run(values, Precise(FALLBACK_DIGITS))
+                    return self._run(values, Precise(FALLBACK_DIGITS, watchful=True))
                 except (FloatsOnlyError, OverflowError, ImpreciseError) as error:
                     raise LimitError("the value is too large or too small to work out") from error
 

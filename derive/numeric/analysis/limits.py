@@ -120,7 +120,12 @@ def _of_counts(path: Path, frame: Frame) -> Value:
 
 def _approach(path: Path, way: Value, frame: Frame) -> Value:
     backend = frame.backend
-    scales = [backend.number(2) ** (min(backend.digits, 300) // 5 * step) for step in (1, 2, 3)]
+    bits, backend.cancelled = min(backend.digits, 300) // 5, 0
+    path.at(frame, way, backend.number(2) ** bits)
+    # A remainder of high order loses three times these digits at the last scale.
+    if backend.digits / 4 < backend.cancelled < 0.9 * backend.digits:
+        bits = bits * backend.digits // (4 * backend.cancelled)
+    scales = [backend.number(2) ** (bits * step) for step in (1, 2, 3)]
     rows = [[path.at(frame, way, scale + shift) for shift in WHOLE_SHIFTS] for scale in scales]
     if path.pace == "real":
         # A negative base, say, leaves the whole numbers alone.

@@ -75,7 +75,7 @@ class Backend:
     dtype: type = float
     epsilon: Value = 1e-13  # numbers that differ by less, relatively, are taken to be equal
     rank_tolerance: Value = 1e-11
-    spread = 0  # see `Precise`
+    spread = cancelled = 0  # see `Precise`
 
     def forget_spread(self, before: int) -> None:
         """What is lost in the tail of a limit, a series or an integral is meant to be."""

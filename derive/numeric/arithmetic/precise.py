@@ -54,7 +54,10 @@ def _flatness(size: Value) -> Value:
 
 
 class Precise(Backend):
-    """A `watchful` one notes in `spread` how many digits it takes for no term of a sum to be lost beside another."""
+    """A `watchful` one notes in `spread` how many digits it takes for no term of a sum to be lost beside another.
+
+    It notes in `cancelled` the most digits that a sum has lost because its terms all but cancel.
+    """
 
     dtype = object
 
@@ -136,6 +139,7 @@ class Precise(Backend):
         if not sizes:
             return total
         self.spread = max(self.spread, (max(sizes) - min(sizes)) * 3 // 10)
+        self.cancelled = max(self.cancelled, (max(sizes) - self.mp.mag(total)) * 3 // 10 if total else self.digits)
         # What is left of terms that cancel is rounding, and must not be given a sign.
         return total if self.mp.mag(total) > max(sizes) - self.mp.prec + 16 else 0
 

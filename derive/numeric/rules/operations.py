@@ -37,7 +37,7 @@ Rule = Callable[[Compiler, Term], Code]
 # The range that brings a function's argument back into its domain, where that is not just a positive one.
 RANGES = {"arcsin": "unit", "arccos": "unit", "inverse": "size", "orthonormalised": "size", "cholesky": "definite"}
 PEAKED = frozenset({"pow", "log", "tanh", "sigmoid", "softplus", "erf", "normal_cdf", "gelu", "cosh", "arctan"})
-SATURATING = frozenset({"sigmoid", "softplus", "softmax", "logsumexp", "gelu", "normal_cdf"})
+SATURATING = frozenset({"sigmoid", "softplus", "softmax", "logsumexp", "expm", "gelu", "normal_cdf"})
 # The cost of a factorisation, in products of two such matrices.
 FACTORISING = {"inverse": 2, "det": 1, "rank": 1, "cholesky": 1, "orthonormalised": 4, "matpow": 8, "spectral": 8}
 FACTORISING |= dict.fromkeys(("nuclear", "singular_values", "eigenvalues", "eigenvectors", "pinv"), 12)

@@ -88,7 +88,11 @@ class Decider:
         holds, reading = self._verdict(self.directional or self.judge, settler, frame)
         if holds:
             return Sample(True, reading, settler)
-        if not self.quick or not settler.point.style.is_moderate:
+        style = settler.point.style
+        is_chance = not (style.is_moderate or style.is_round or settler.has_solved)
+        if is_chance and self.judge.relation == "<" and reading.gap <= 1e-60 * reading.scale:
+            raise UndefinedError("rounding hides the answer")  # far out, sides do not meet by chance
+        if not self.quick or not style.is_moderate:
             settler.confirm()
         if self.directional and not self.quick:
             budget = self.sampler.space.budget
