@@ -1,11 +1,12 @@
 """Moving a point until it meets the facts that construction and drawing did not. This is the last resort."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 
 import numpy as np
 
+from derive.core.term import Term
 from derive.numeric.arithmetic.floats import FLOATS, Backend
 from derive.numeric.arithmetic.values import (
     ImpreciseError,
@@ -188,14 +189,22 @@ class Settler:
         cells = [cell for cell in point.touched if cell in point.rooms and not point.rooms[cell].is_whole]
         names = list(dict.fromkeys(cell[0][0] for cell in cells if not isinstance(cell[1], str)))
         point.random.shuffle(names)
+        if (
+            point.turn % 4 < 3 and self.program.has_arrays
+        ):  # an equation is likely to be linear in a name that stands once
+            uses = Counter(own.name for fact in {goal.fact for goal in self._goals} for own in _leaves(fact))
+            names.sort(key=lambda name: uses[name] != 1)
         groups = [[cell for cell in cells if cell[0][0] == name] for name in names[:2] if len(names) > 1]
         for group in (*groups, cells):
             unknowns = Coordinates(point, group)
-            # With no more unknowns than equations, a homogeneous system would only ever give zero.
-            is_enough = unknowns.size > count or count == 1 or group is cells
-            if is_enough and 0 < unknowns.size <= MAX_UNKNOWNS:
+            # With no more unknowns than equations, a homogeneous system only ever gives zero.
+            is_spare = unknowns.size > count or count == 1 or group is cells
+            if (is_spare or unknowns.size == count) and 0 < unknowns.size <= MAX_UNKNOWNS:
                 with suppress(UnmetError, UndefinedError, ImpreciseError, ArithmeticError, np.linalg.LinAlgError):
-                    point.cells.update(unknowns.values(self._descend(unknowns)))
+                    solution = self._descend(unknowns)
+                    if not is_spare and peak(solution) < 1e-6:
+                        continue
+                    point.cells.update(unknowns.values(solution))
                     self._unknowns = unknowns
                     return
         raise UnmetError
@@ -254,3 +263,8 @@ class Settler:
                     return values
                 break
         raise UnmetError
+
+
+def _leaves(term: Term) -> list[Term]:
+    """Its names, once for each node that they stand in."""
+    return [own for node in term.walk() for own in node.args if own.op == "sym"]

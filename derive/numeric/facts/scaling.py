@@ -102,7 +102,7 @@ def _candidates(work: Construction, side: Term, other: Term, is_random: bool) ->
 
 
 def _survives_scaling(work: Construction, fact: Term, name: str, is_uniform: bool, is_varying: bool) -> bool:
-    """`is_uniform` says that all members and entries get one scale, and `is_varying` that it differs between outcomes."""
+    """`is_uniform` says that all members and entries get one scale; `is_varying`, that it is random."""
     if fact.op in FACTS or work.is_behind(fact, name):
         return False
     if is_varying and "expect" in fact.ops and not all(node.args[1:] for node in fact.walk() if node.op == "expect"):

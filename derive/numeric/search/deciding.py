@@ -26,7 +26,7 @@ from derive.numeric.drawing.coordinates import Coordinates
 from derive.numeric.drawing.points import Point
 from derive.numeric.drawing.settling import Settler
 from derive.numeric.drawing.space import UnmetError
-from derive.numeric.evaluation.compiler import is_endless, name_of
+from derive.numeric.evaluation.compiler import is_branching, is_endless, name_of
 from derive.numeric.evaluation.frames import Frame, OutOfStepsError
 from derive.numeric.probability.supports import Supports
 from derive.numeric.sampling import Sampler
@@ -92,6 +92,8 @@ class Decider:
         is_chance = not (style.is_moderate or style.is_round or settler.has_solved)
         if is_chance and self.judge.relation == "<" and reading.gap <= 1e-60 * reading.scale:
             raise UndefinedError("rounding hides the answer")  # far out, sides do not meet by chance
+        if self.program.order and not self.quick and self._is_only_on_kinks(settler.point, reading):
+            raise UndefinedError("there is no derivative at a kink")
         if not self.quick or not style.is_moderate:
             settler.confirm()
         if self.directional and not self.quick:
@@ -106,6 +108,20 @@ class Decider:
                 str(error) or "a sum, an integral or a limit is infinite", *error.blamed, hint=error.hint
             )
         return Sample(holds, reading, settler)
+
+    def _is_only_on_kinks(self, point: Point, reading: Reading) -> bool:
+        """Kinks may cancel, as in ReLU(x) - ReLU(-x). Nobody means a formula for a derivative to cover that."""
+        own = Coordinates(point, [cell for cell, room in point.rooms.items() if not room.is_whole])
+        if self.judge.relation != "=" or not own.size or not any(map(is_branching, self.program.nodes)):
+            return False
+        judge, frame = self.directional or self.judge, point.start(FLOATS)
+        switches: dict[Term, list[Value]] = {}
+        frame.run.switches = switches
+        with suppress(ImpreciseError, OverflowError):
+            judge.read(frame)
+        if not any(np.any(value == 0) for term, values in switches.items() if is_branching(term) for value in values):
+            return False
+        return bool(self._gap_nearby(judge, own, 0.05, 0.2) < 1e-4 * reading.gap)
 
     def _verdict(self, judge: Judge, settler: Settler, frame: Frame) -> tuple[bool, Reading]:
         frame.run.is_rough = self.quick and bool(settler.point.cells)

@@ -172,6 +172,8 @@ class Trial:
                 self.undefined += 1
             else:
                 (held if found.holds else failed).append(found)
+                if self.quick and len(held) == 1 and found.holds:  # few get this far, so it is worth going on
+                    self.budget.total = self.budget.ceiling = 5 * self.budget.total
             is_decided = failed and (
                 held
                 or self.quick
