@@ -11,6 +11,7 @@ from derive.checking.claims import Claim, claim_of, sample
 from derive.checking.findings import Finding, Judgement, Mend
 from derive.checking.indices import index_fault
 from derive.checking.mending.misses import Miss, Search, find_miss
+from derive.checking.parts.narrowing import by_parts
 from derive.checking.trial import Trial, lone_stems, made_sure, read_claim, tests_of, try_claim, try_reading
 from derive.core.build import describe
 from derive.errors import DeriveError, NotationError, PatternError
@@ -148,6 +149,8 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
     if trial.status == "holds":
         earns_it = step.is_required or _earns_a_pass(step, trial, knowledge)
         return _confirmed(claim, trial, knowledge) if earns_it else Finding(_as_no_claim(_unearned(step, trial)))
+    if claim.is_exact and trial.status != "misfit" and (passed := by_parts(step, knowledge, trial)):
+        return Finding(passed)
     for side in (step.right, step.left)[: 2 - step.is_later]:
         if error_ := index_fault(step, side):
             return Finding(Judgement("unchecked", error_.message), _fault(step, error_), ("has_a_stray_index",))

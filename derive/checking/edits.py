@@ -8,6 +8,8 @@ from itertools import combinations, islice, pairwise
 from typing import Literal
 
 from derive.errors import Span
+from derive.meaning.names import parts_of
+from derive.meaning.trees import core, is_argument
 from derive.syntax.tree import EMPTY, Node
 
 Kind = Literal["sign", "factor", "power", "transpose", "index", "symbol", "absolute", "order", "term"]
@@ -219,7 +221,7 @@ def _sign(place: _Place, writer: _Writer) -> _Found:
         plus = writer.source.rfind("+", place.parent.children[place.position - 1].end, node.start)
         if plus >= 0:
             yield rarity, writer.edit((plus, plus + 1), "-", 'with "-" here', "sign")
-    elif place.is_term and node.kind != "signed":
+    elif place.is_term and node.kind != "signed" and not (place.is_exponent and node.text == "2"):
         rarity = 3 if place.parent.kind == "group" else 0.5
         yield rarity, writer.replace(place, "-" + writer.tight(node), "sign", "with the opposite sign here")
 
@@ -263,6 +265,8 @@ def _extra_factor(place: _Place, writer: _Writer) -> _Found:
     before, after = factors[position - 1] if position else EMPTY, factors[position + 1 : position + 2]
     if before.kind in ("word", "symbol") or (node.kind == "script" and node.children[0].kind in _NOT_FACTORS):
         return
+    if is_argument(node) and parts_of(before) and not core(node).children[0].kind in ("sum", "fraction", "product"):
+        return  # no function is meant without its argument
     start, end = node.span
     if before.kind == "operator" and (before.text == "/" or not after or after[0].kind == "operator"):
         start = before.start

@@ -79,7 +79,8 @@ class Ledger:
             )
         if judgement.verdict not in PASSING:
             return judgement
-        if line := next((self.false[latex] for latex in judgement.assumptions if latex in self.false), None):
+        used = (*judgement.assumptions, *judgement.definitions)
+        if line := next((self.false[latex] for latex in used if latex in self.false), None):
             return Judgement(
                 "unchecked", f"it follows from line {line}, which is in doubt", assumptions=judgement.assumptions
             )

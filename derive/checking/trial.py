@@ -16,8 +16,9 @@ from derive.core import build
 from derive.core.term import INFINITY, TWO, ZERO, Term
 from derive.errors import DeriveError, ShapeError
 from derive.meaning import conventions
-from derive.meaning.choices import Choice, Trait
+from derive.meaning.choices import LOG_BASE_2, LOG_BASES, MEMBERS, NEW_NAMES, NEW_SHAPES, Choice, Trait
 from derive.meaning.interpret import Attempt, Meaning, Options, interpret
+from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import letter, stem_of
 from derive.meaning.readings import readings
@@ -31,7 +32,10 @@ MAX_SUBSETS = 5
 READINGS_OF_A_DERIVATIVE = 8  # that are afforded, however large its arrays are
 MOVING = frozenset({"diff", "at", "expect", "mass", "average", "total", "integral", "limit", "argmin", "argmax"})
 NO_VALUES = frozenset({"e", r"\pi", "d", "i", "j", "k", "t", "n", "m", "f", "0", "1"})
-BRINGING_NAMES = frozenset({Trait.DEFINED_NAME, Trait.DERIVATIVE, Trait.MOMENT, Trait.PROBABILITY, Trait.CONVENTION})
+BRINGING_NAMES = frozenset(
+    {Trait.DEFINED_NAME, Trait.DERIVATIVE, Trait.MOMENT, Trait.PROBABILITY, Trait.CONVENTION, Trait.PRIMED_VARIABLE}
+)
+AFRESH = (NEW_NAMES, NEW_SHAPES, MEMBERS)  # a slip may show only under these
 Status = Literal["holds", "fails", "undecided", "misfit"]
 
 
@@ -66,9 +70,13 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
     trials: list[Trial] = []
     others: list[Trial] = []
     seen: set[object] = set()
-    for attempt in readings(knowledge, claim.nodes, Options(related=True, alike=claim.alike)):
-        outcome = attempt.outcome
-        key = (outcome.terms, *outcome.context.definitions.values()) if isinstance(outcome, Meaning) else None
+
+    def is_wanted(choice: Choice) -> bool:
+        makes_sense = any(trial.status == "fails" for trial in trials)
+        return _may_matter(choice, claim) and (choice in AFRESH or _may_pass(choice, claim, makes_sense))
+
+    for attempt in readings(knowledge, claim.nodes, Options(related=True, alike=claim.alike), is_wanted):
+        key = _key(attempt)
         makes_sense = any(trial.status == "fails" for trial in trials)
         doubts = [choice for choice in attempt.choices if not _may_pass(choice, claim, makes_sense)]
         if trials and (key is None or key in seen or any(choice.standing == "forced" for choice in doubts)):
@@ -97,6 +105,38 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
     telling = first if first.status == "misfit" else next((trial for trial in trials if trial.meaning), first)
     rest = tuple(one for one in others if one.attempt is not telling.attempt)[:MAX_OTHERS]
     return replace(telling, excuse=first.excuse, others=rest, is_cut_short=first.is_cut_short)
+
+
+def excuse_for(claim: Claim, trial: Trial, knowledge: Knowledge) -> Choice | None:
+    """A reading under which a false claim holds, though the author hardly meant it. It matters only to an alarm."""
+    if trial.excuse or (not claim.step.is_required and _no_reading_can_help(claim, trial)):
+        return trial.excuse
+    seen = {None, _key(trial.attempt)}
+    options = Options(related=True, alike=claim.alike)
+    for attempt in readings(
+        knowledge, claim.nodes, options, lambda one: one.standing != "forced" and _may_matter(one, claim)
+    ):
+        doubts = [choice for choice in attempt.choices if not _may_pass(choice, claim, True)]
+        if doubts and _key(attempt) not in seen:
+            found = try_reading(claim, knowledge, attempt, screen=True, with_premises=False)
+            if found.status == "holds" and not (found.test and says_nothing(found.test)):
+                return min(doubts, key=lambda one: one.description)
+        seen.add(_key(attempt))
+    return None
+
+
+def _key(attempt: Attempt) -> object:
+    outcome = attempt.outcome
+    return (outcome.terms, *outcome.context.definitions.values()) if isinstance(outcome, Meaning) else None
+
+
+def _may_matter(choice: Choice, claim: Claim) -> bool:
+    """A base shows only beside a number, and is never meant beside an e."""
+    if choice not in LOG_BASES:
+        return True
+    texts = {node.text for side in claim.nodes for node in side.walk()}
+    shows = ("2" if choice is LOG_BASE_2 else "10") in texts or any(map(is_numeric, claim.nodes))
+    return shows and texts.isdisjoint(("e", "exp"))
 
 
 def _no_reading_can_help(claim: Claim, trial: Trial) -> bool:

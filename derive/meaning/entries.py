@@ -111,7 +111,7 @@ def _owners(
         )
         if (
             not is_slice
-            and not (is_settled and not is_bold(parts.stem) and name.template not in written.present)
+            and not (is_settled and not is_bold(parts.stem) and not drafter.statement.is_bare(name.template))
             and drafter.choose(choices.MEMBERS)
         ):
             return found

@@ -24,7 +24,7 @@ from derive.meaning.names import letter, stem_of
 from derive.meaning.premises import build_premise, constants, draft_premise
 from derive.meaning.survey import Survey
 from derive.meaning.symbols import Symbols
-from derive.meaning.trees import core
+from derive.meaning.trees import core, stems
 from derive.meaning.types.constraints import Solver
 from derive.meaning.types.kinds import Kinds
 from derive.syntax.tree import Node
@@ -196,8 +196,11 @@ class Interpreter:
         tried: set[Premise] = set()
         letters: set[str] = set()
         while new := {letter(stem_of(template)) for template in self.symbols.present}.union(self._counts()) - letters:
+            is_direct = not letters
             letters |= new
             for premise in self.knowledge.premises_on(new):
+                if not is_direct and self.knowledge.is_old(premise) and len(set(stems(premise.node))) > 1:
+                    continue  # or all that a long paper ever said would come in
                 if premise.quality == "set" and any(
                     premise.node.text == name.data for term in self.terms for name in term.free
                 ):
@@ -206,7 +209,9 @@ class Interpreter:
                 self._has_equations |= not is_property
                 if premise not in tried and len(tried) < MAX_PREMISES and (is_property or self.options.equations):
                     tried.add(premise)
+                    implied_ = len(builder.facts)
                     found += [(term, premise) for term in self._premise(premise)]
+                    del builder.facts[len(builder.facts) if is_property else implied_ :]  # its events are its own
         lasting = reading.traits & {Trait.UNREAD_PREMISE, Trait.UNKNOWN_LAW}
         reading.traits.intersection_update(saved[0])
         reading.traits.update(lasting)

@@ -17,7 +17,7 @@ _BOLD = (r"\mathbf", r"\boldsymbol", r"\vec")
 _remembered = lru_cache(maxsize=4096)  # a reading asks about the same few stems thousands of times
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # a frozen one is three times as slow to make
 class Parts:
     stem: str
     subscripts: tuple[Node, ...] = ()
@@ -33,7 +33,7 @@ class Parts:
         return not (self.subscripts or self.mark or self.primes or self.unseen) and self.upper is EMPTY
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Name:
     """`template` has a `#` for each index."""
 
@@ -65,6 +65,13 @@ _plain_parts, _plain_name = _remembered(Parts), _remembered(Name)
 
 
 def parts_of(node: Node) -> Parts | None:
+    if node.as_name is ...:
+        node.as_name = _parts_of(node)
+    parts: Parts | None = node.as_name
+    return parts
+
+
+def _parts_of(node: Node) -> Parts | None:
     if node.kind in ("name", "word"):
         return _plain_parts(word_stem(node))
     if node.kind == "accent" and (inner := parts_of(node.children[0])) and inner.exponent is EMPTY:

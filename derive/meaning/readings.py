@@ -1,6 +1,6 @@
 """The readings of a statement, the likeliest first."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from heapq import heappop, heappush
 from itertools import count
@@ -17,7 +17,9 @@ from derive.syntax.tree import Node
 MAX_READINGS = 14
 
 
-def readings(knowledge: Knowledge, nodes: Sequence[Node], options: Options) -> Iterator[Attempt]:
+def readings(
+    knowledge: Knowledge, nodes: Sequence[Node], options: Options, is_wanted: Callable[[Choice], bool] = bool
+) -> Iterator[Attempt]:
     """A reading costs what its choices do. It has at most two, and one that is only possible stands alone."""
     order = count()
     queue: list[tuple[int, int, frozenset[Choice]]] = [(0, next(order), frozenset())]
@@ -26,6 +28,8 @@ def readings(knowledge: Knowledge, nodes: Sequence[Node], options: Options) -> I
         if not queue:
             return
         cost, _, taken = heappop(queue)
+        if not all(map(is_wanted, taken)):
+            continue
         attempt = interpret(knowledge, nodes, replace(options, choices=options.choices ^ taken))
         yield attempt
         for choice in attempt.offered if len(taken) < 2 else ():

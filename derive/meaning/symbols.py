@@ -120,7 +120,7 @@ class Symbols:
     def _declare(self, symbol: Symbol) -> None:
         name = symbol.mention.name
         declared = self.drafter.declaration(name) or self._of_its_family(name) or self._of_its_stem(name)
-        if declared is None:
+        if declared is None or _is_another_member(name, declared.name):
             return
         beside = tuple(sorted(symbol.mention.survey.values))
         if self.knowledge.is_old(declared) or self.knowledge.is_superseded(
@@ -134,8 +134,14 @@ class Symbols:
         symbol.declared = declared
         with self.drafter.elsewhere(Survey(declared.dimensions), declared.name.patterns):
             symbol.dimensions = tuple(
-                ALL if node is EMPTY else self.drafter.index(node) for node in declared.dimensions
+                ALL if node is EMPTY or self._is_no_size(node) else self.drafter.index(node)
+                for node in declared.dimensions
             )
+
+    def _is_no_size(self, node: Node) -> bool:
+        r"""`\dim(f)` names an array, whose own size might lead back here."""
+        declared = map(self.knowledge.declaration, names_in(node))
+        return any(one and one.dimensions for one in declared)
 
     def _of_its_family(self, name: Name) -> Declared | None:
         r"""After `x_1, \ldots, x_n \in \mathbb{R}^d`, any `x_i` has that shape."""
@@ -340,6 +346,14 @@ class Symbols:
             elif used not in self._placed:
                 opened.add(used)
                 stack.append((used, (one for mention in used.mentions for one in self._reached(mention))))
+
+
+def _is_another_member(name: Name, declared: Name) -> bool:
+    """`W_i^{(q)}` is not the `W_i^{(v)}` that was declared."""
+    pairs = zip(name.indices, declared.indices, strict=False)
+    return any(
+        own.kind == "name" and own.text not in declared.patterns and own != used for used, own in pairs
+    ) and bool(declared.patterns)
 
 
 def _is_a_model(defined: Defined) -> bool:

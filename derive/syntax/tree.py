@@ -40,7 +40,8 @@ flat because the reach of `\sum`, `\log` or `\frac{d}{dx}` is a matter of meanin
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from itertools import chain
+from typing import Any, Literal
 
 from derive.errors import DeriveError, Span
 
@@ -50,17 +51,38 @@ RELATIONS = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Node:
-    """Two nodes are equal when they read the same, wherever they stand."""
+    """Two nodes are equal when they read the same, wherever they stand. None is changed once it is made."""
 
     kind: str
     text: str = ""
     children: tuple["Node", ...] = ()
-    start: int = field(default=0, compare=False)
-    end: int = field(default=0, compare=False)
-    is_index: bool = field(default=False, compare=False)  # a letter that its document has shown to be one
-    note: str = field(default="", compare=False)  # of a relation, the LaTeX set over or under it: `iid`, `(a)`, `d`
+    start: int = 0
+    end: int = 0
+    is_index: bool = False  # a letter that its document has shown to be one
+    note: str = ""  # of a relation, the LaTeX set over or under it: `iid`, `(a)`, `d`
+    # A node is read many times, so these are kept.
+    _hash: int = field(default=0, init=False, repr=False)
+    _below: tuple["Node", ...] = field(default=(), init=False, repr=False)
+    as_name: Any = field(default=..., init=False, repr=False)  # by `meaning.names`
+
+    def __hash__(self) -> int:
+        if not self._hash:
+            self._hash = hash((self.kind, self.text, self.children))
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Node)
+            and self.text == other.text
+            and self.kind == other.kind
+            and self.children == other.children
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A string's hash differs between processes.
+        return Node, (self.kind, self.text, self.children, self.start, self.end, self.is_index, self.note)
 
     @property
     def span(self) -> Span:
@@ -68,11 +90,13 @@ class Node:
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, in reading order."""
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            yield node
-            pending.extend(reversed(node.children))
+        if self.children and not self._below:
+            below, pending = [], list(reversed(self.children))
+            while pending:
+                below.append(node := pending.pop())
+                pending += node.children[::-1]
+            self._below = tuple(below)
+        return chain((self,), self._below)
 
 
 EMPTY = Node("empty")

@@ -36,7 +36,7 @@ SLIPS = [
     ("x", r"\sqrt{x^2}", "|x|", "absolute"),
     (r"\lambda |u|", "c", r"\lambda u", "absolute"),
     (r"A^\top B^\top", "c", r"B^\top A^\top", "order"),
-    (r"{a + 1 \over b}", "c", r"\frac{b}{a + 1}", "order"),
+    (r"{a + 1 \over b}", "c", r"\frac{b}{a + 1}", "power"),
     ("a + b^2 + s^2", "c", r"a + b^2 \cdot s^2", "term"),
     ("a + b + c", "d", "a + c", "term"),
     ("(w x - y) x", "b", "(w x - y + b) x", "term"),

@@ -176,7 +176,8 @@ def _on_the_surface(problem: Problem) -> Solution:
     lagrangian, gradient = _lagrangian(problem, names, gaps, added)
     if found := _eigenvector(problem, lagrangian, gradient):
         return found
-    roots = stationary_points(problem, gradient)
+    if not (roots := stationary_points(problem, gradient)).values:
+        raise problem.no_closed_form()
     stationary = is_zero(lagrangian.slope(variable))
     problem.steps.append(implication(stationary, _either(variable, roots.values), "set to zero"))
     checks = [

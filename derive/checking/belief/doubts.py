@@ -1,20 +1,21 @@
 """Signs that a false relation is no mistake. Each gives the reason that the author is told."""
 
 import re
+from dataclasses import replace
 from fractions import Fraction
 
 from derive.checking.belief.failure import SHORT, Failure
 from derive.checking.belief.intent import works_out_a_law
-from derive.checking.claims import Test, sample
+from derive.checking.claims import Test, claim_of, sample
 from derive.checking.mending.conditions import free_names
-from derive.checking.trial import holds
+from derive.checking.trial import holds, try_reading
 from derive.core import build
 from derive.core.context import names_in
 from derive.core.term import ONE, ZERO, Term
 from derive.meaning.choices import Trait
 from derive.meaning.names import letter, stem_of
 from derive.meaning.outline.steps import Step
-from derive.meaning.trees import stems
+from derive.meaning.trees import factors, stems
 from derive.meaning.words import cues
 from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
@@ -181,6 +182,24 @@ def is_by_a_name_that_stands_for_a_part(failure: Failure) -> str | None:
     """With `f = (x + y) z` and `q = x + y`, a derivative by q means f as rewritten."""
     reason = "the formula that is differentiated does not use this variable; write it with that name"
     return reason if failure.is_by_an_absent_name else None
+
+
+def drops_a_constant(failure: Failure) -> str | None:
+    """A log-likelihood is often written without the terms that do not matter to its maximum."""
+    step = failure.step
+    is_of_a_name = factors(step.left.node)[0].text in ("log", "ln") and failure.has(
+        Trait.DEFINED_NAME, Trait.PROBABILITY
+    )
+    if (
+        step.relation != "="
+        or not is_of_a_name
+        or failure.slip_kind not in (None, "term")
+        or not failure.claim.is_exact
+    ):
+        return None
+    is_so = try_reading(claim_of(replace(step, remark="const")), failure.knowledge, failure.trial.attempt, True, False)
+    is_so_ = is_so.status == "holds" or bool(failure.symbols[0] - failure.symbols[1])
+    return r"it may hold up to a constant; write + \text{const} for that" if is_so_ else None
 
 
 def prose_disowns_it(failure: Failure) -> str | None:

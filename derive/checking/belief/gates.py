@@ -6,6 +6,7 @@ import numpy as np
 
 from derive.checking import rounding
 from derive.checking.belief.failure import Failure
+from derive.checking.trial import excuse_for
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.words import cues
@@ -16,7 +17,7 @@ UNIT_STEPS = (8, 24, 60, 100, 3600, *(base**power for base in (1000, 1024) for p
 
 
 def another_reading_holds(failure: Failure) -> str | None:
-    excuse = failure.trial.excuse
+    excuse = excuse_for(failure.claim, failure.trial, failure.knowledge)
     return f"it holds only with {excuse.description}; {excuse.advice}" if excuse else None
 
 
@@ -92,10 +93,10 @@ def rests_on_what_was_not_read(failure: Failure) -> str | None:
 
 
 GATES = (
-    another_reading_holds,
     a_macro_was_guessed,
     rounding_explains_it,
     arithmetic_is_of_another_kind,
+    another_reading_holds,
     some_readings_were_not_tried,
     rests_on_what_was_not_read,
 )

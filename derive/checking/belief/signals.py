@@ -41,6 +41,7 @@ SIGNALS: tuple[tuple[Signal, float], ...] = (
     (doubts.may_rest_on_a_model, -4.0),
     (doubts.rests_on_another_passage, -4.0),
     (doubts.may_follow_from_an_equation, -4.0),
+    (doubts.drops_a_constant, -4.0),
     (doubts.may_count_from_zero, -8.0),
     (doubts.replaces_a_name_by_its_value, -4.0),
     (doubts.is_worked_at_one_size, -10.0),

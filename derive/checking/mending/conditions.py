@@ -68,9 +68,11 @@ def _candidates(
             is_usual = own == r"\Lambda" or (own in conventions.SYMMETRIC and not is_declared)
             yield Condition(build.has_property(name, "symmetric"), "symmetric", is_usual)
     if has_signs:
-        for name in sorted(values, key=_is_customary, reverse=True):
-            yield Condition(build.rel(name, ">", ZERO), "positive", _is_customary(name))
-        if len(customary := list(filter(_is_customary, values))) > 1:
+        usual = conventions.POSITIVE if claim.is_equation or claim.step.is_required else conventions.SCALE
+        customary = [name for name in values if name.is_scalar and letter(stem_of(name.data)) in usual]
+        for name in dict.fromkeys((*customary, *values)):
+            yield Condition(build.rel(name, ">", ZERO), "positive", name in customary)
+        if len(customary) > 1:
             yield Condition(build.logic("and", *(build.rel(name, ">", ZERO) for name in customary)), "positive", True)
         for term in islice(sufficient(terms[0], relation, terms[1], context), 8):
             yield Condition(term, "range")
@@ -91,10 +93,6 @@ def _candidates(
             yield Condition(build.has_property(name, "positive semidefinite"), "definite")
         if name.is_matrix and letter(name.data) in conventions.ORTHOGONAL:
             yield Condition(build.rel(build.dot(name, name), "=", build.identity(name.cols)), "orthogonal")
-
-
-def _is_customary(name: Term) -> bool:
-    return name.is_scalar and letter(stem_of(name.data)) in conventions.POSITIVE
 
 
 def find_condition(claim: Claim, trial: Trial) -> Condition | None:

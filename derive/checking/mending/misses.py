@@ -113,6 +113,7 @@ def _wherever_copied(side: Side, edits: list[Edit]) -> Iterator[Edit]:
 
 
 def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search = Search()) -> Miss | None:
+    import sys
     step = claim.step
     trial = trial if search.with_premises else trial.general or trial
     if (not claim.is_equation or _may_be_jensen(claim, trial)) and (miss := _other_relation(claim, trial)):
@@ -137,11 +138,11 @@ def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search =
         if prospect == "hopeless" or (prospect == "unlikely" and rank >= LIKELY and edit.kind not in RESHAPING):
             work += weight // 2
             continue
-        meaning = read_claim(changed, knowledge, trial.attempt.choices, bool(trial.stated and trial.given)).outcome
+        attempt = read_claim(changed, knowledge, trial.attempt.choices, bool(trial.stated and trial.given))
+        meaning, work = attempt.outcome, work + 3 * attempt.size
         if isinstance(meaning, DeriveError) or meaning.terms in seen or meaning.unread:
             continue
         seen.add(meaning.terms)
-        work += _weight(meaning)
         for test in _tests(changed, meaning, trial, knowledge):
             hint = sample(changed, test, quick=True)[0]
             work += hint.steps // STEPS_FOR_A_NODE

@@ -40,6 +40,8 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         and (_is_equation(fact) or step.relation != "=")
         and not (is_slope and _fixes(fact, meaning.variables, context))
     ]
+    cases = {premise.node.children[0]: premise for _, premise in reversed(found) if premise.kind == "case"}
+    found = [pair for pair in found if pair[1].kind != "case" or pair[1] in cases.values()]
     found.sort(key=lambda pair: (not knowledge.is_cited(pair[1]), not _bounds_a_part(pair[0], meaning)))
     found = list(islice((pair for pair in found if not is_identity(pair[0], context)), MAX_EQUATIONS))
     # An equation with a name of its own, which no other has, says nothing of the claim's names.

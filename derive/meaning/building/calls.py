@@ -125,7 +125,11 @@ def _put_in(builder: Builder, body: Body, indices: tuple[Term, ...], arguments: 
     """The formula of a function, at arguments that are random or are not of its parameters' shapes."""
     misfit = UnsupportedError(f"the arguments do not fit the definition of {body.defined.name}")
     own = [parameter.data.name for parameter in body.parameters]
-    if any(name.indices for name in own) or builder.nesting > MAX_NESTING or body.draft is None:
+    is_other_density = body.defined.name.stem in conventions.DENSITY and any(
+        given.is_scalar != taken.is_scalar
+        for given, taken in zip(arguments, builder.built[body].parameters, strict=True)
+    )
+    if is_other_density or any(name.indices for name in own) or builder.nesting > MAX_NESTING or body.draft is None:
         raise misfit
     values = {name.template: argument for name, argument in zip(own, arguments, strict=True)}
     builder.nesting += 1

@@ -254,9 +254,11 @@ def _operand(drafter: Drafter, body: Node) -> Draft:
     parts = parts_of(body)
     if parts and parts.exponent is EMPTY and not drafter.definition(drafter.name(parts)):
         written = drafter.survey.arguments(key_of(parts)) or drafter.statement.arguments(key_of(parts))
-        if not written and not drafter.survey.is_bare(key_of(parts)):
-            written = list(filter(None, [drafter.knowledge.use(key_of(parts)).arguments]))
-        if written and all(map(lone_name, items(written[0], SEPARATORS))) and calls.is_function_like(drafter, body):
+        is_function = calls.is_function_like(drafter, body)
+        if not written and (used := drafter.knowledge.use(key_of(parts)).arguments):
+            is_function |= used.kind == "list"
+            written = [used] * (not drafter.survey.is_bare(key_of(parts)) or used.kind == "list")
+        if written and all(map(lone_name, items(written[0], SEPARATORS))) and is_function:
             return calls.apply_name(drafter, parts, written[0])
     return drafter.draft(body)
 

@@ -239,7 +239,12 @@ def _is_counted(drafter: Drafter, parts: Parts) -> bool:
     which = parts.subscripts[0]
     if len(split_subscripts(parts.subscripts)) > 1 and not _is_known(drafter, Parts(parts.stem)):
         return True
-    others = (unscripted(node) for node in drafter.survey.everything)
+    others = [unscripted(node) for node in drafter.survey.everything]
+    if any(
+        base.text == parts.stem and below == which and above.text in conventions.ITERATION
+        for base, below, above in others
+    ):
+        return True
     is_shared = any(below == which and base.text not in FILLERS for base, below, _ in others)
     return which.text in drafter.bound | {"i", "j", "t"} or (is_shared and which.text in conventions.INDEX - {"n", "m"})
 
@@ -324,6 +329,8 @@ def draft_group(drafter: Drafter, node: Node) -> Draft:
                 if len(pair) == 2
                 else moments.draft_average(drafter, inside)
             )
+        case "[]" if _is_a_shape(inside):
+            raise UnsupportedError("this is a shape, and no value")
         case "[]" | "()" if inside.kind == "chain":
             return Draft("indicator", (conditions.condition(drafter, inside),))
         case "()" | "[]" if inside.kind == "list" and inside.text in ",;":
@@ -334,6 +341,15 @@ def draft_group(drafter: Drafter, node: Node) -> Draft:
         case "()" | "[]" | "{}" if inside.kind != "list" and (node.text != "{}" or inside.children):
             return drafter.draft(inside)
     raise UnsupportedError("sets and intervals cannot be read as values")
+
+
+def _is_a_shape(inside: Node) -> bool:
+    r"""`[1 \times d]`."""
+    row = factors(inside)
+    is_of_sizes = all(core(node).text.isdigit() or core(node).text in conventions.SIZE for node in row[::2])
+    return (
+        len(row) == 3 and row[1].text == r"\times" and is_of_sizes and any(node.kind != "number" for node in row[::2])
+    )
 
 
 def _bars(drafter: Drafter, inside: Node) -> Draft:

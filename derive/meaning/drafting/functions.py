@@ -84,8 +84,6 @@ def _in_base(drafter: Drafter, logarithm: Draft, below: Node) -> Draft:
     bases = ((choices.LOG_BASE_2, 2), (choices.LOG_BASE_10, 10))
     if below is not EMPTY:
         base = drafter.draft(below)
-    elif not drafter.survey.texts.isdisjoint(("e", "exp")):
-        return logarithm
     elif chosen := [value for choice, value in bases if drafter.choose(choice)]:
         base = constant(build.num(chosen[0]))
     else:

@@ -87,6 +87,8 @@ def draft_product(drafter: Drafter, node: Node) -> Draft:
     row = leibniz.as_fractions(list(factors(node)))
     if any(map(is_dots, row)):
         return drafter.draft(ellipses.close_product(row))
+    if sum(factor.kind == "matrix" and factor.text == ".." for factor in row) > 1:
+        raise UnsupportedError("arrays with no brackets stand side by side; write them as the blocks of one")
     is_mixed = len(row) == 2 and row[0].kind == "number" and row[1].kind == "fraction"
     if is_mixed and all(part.kind == "number" for part in row[1].children) and drafter.choose(choices.MIXED_NUMBER):
         return Draft("add", tuple(map(drafter.draft, row)))

@@ -153,6 +153,8 @@ def declare_law(recorder: Recorder, left: Node, law: Node, latex: str) -> None:
             earlier = recorder.known.premises_on([parts.stem])
             recorder.retire(old for old in earlier if old.quality == "random" and old.node == node)
             recorder.add(node, latex, quality="random", details=(law,))
+    if len(drawn := items(left)) > 1 and all(map(lone_name, drawn)):  # each is drawn by itself
+        recorder.add(left, latex, quality="independent")
 
 
 def _self_transposed(node: Node, other: Node) -> Node | None:

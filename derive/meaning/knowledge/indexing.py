@@ -176,6 +176,8 @@ def _shown_raised(head: Node, body: Node, bare: frozenset[str]) -> Iterator[tupl
 
 def _shown_labels(head: Node, sign: str, body: Node) -> Iterator[tuple[str, str]]:
     r"""`Z^A \in \mathbb{R}^{n \times d}` introduces a name, and no power of Z."""
+    if sign in ("=", r"\in") and unscripted(head)[2].text == "0" and any(node.kind == "name" for node in body.walk()):
+        yield core(head).text, "0"  # a starting point
     if sign == r"\in" and core(body).text in conventions.REALS:
         for base, _, above in map(unscripted, items(head)):
             if above.kind == "name" and is_capital(above.text) and above.text not in {"T", *conventions.LAYER}:

@@ -128,6 +128,10 @@ class Recorder:
         is_counter = name.template in conventions.INDEX and not head.parameters
         if (name.stem in conventions.IDENTITY or is_counter) and any(map(is_dots, body.walk())):
             return
+        if core(body).kind == "group" and core(body).text == "{}" and core(body).children[0].kind == "list":
+            if known.definition(name):  # a set of data has no formula
+                self.forget_definition(name)
+            return
         if is_counter and body.kind == "name":
             self.assume(Node("name", name.stem), "=", body, latex, "case")
             return
@@ -149,9 +153,10 @@ class Recorder:
             - conventions.INDEX
         ):
             self._note(name.stem, summed=summed)
-        # A value, like the step of one method, is not meant for the next section.
+        # A value, like the step of one method or a name in a proof, is not meant for the next section.
         is_iteration = any(other.template == name.template for other in used) and not name.patterns & conventions.LAYER
-        reach = min(self.reach, Reach.SECTION if heads.is_numeric(body) or is_iteration else Reach.DOCUMENT)
+        is_local = is_iteration or (self.place.block is not None and self.place.block.kind in ("proof", "example"))
+        reach = min(self.reach, Reach.SECTION if heads.is_numeric(body) or is_local else Reach.DOCUMENT)
         earlier = old and replace(old, earlier=None)
         defined = Defined(head, body, latex, self.place, reach, is_example, self.is_goal, self.labels, earlier)
         self.history.put(("defined", name.template, name.member), defined)

@@ -156,6 +156,7 @@ class Outliner:
             conditions = [clause for clause in attached if clause.link == "if"]
             roles = self._roles(formula, main, is_required)
             roles.follows |= formula.display and main is not clauses[0] and not main.link and not main.remark
+            roles.conditions = tuple(clause.node for clause in conditions if clause.node.kind == "chain")
             roles.is_universal |= any("all" in clause.remark for clause in conditions)
             if any(clause.node.kind != "chain" or "only if" in clause.remark for clause in conditions):
                 roles.remark += " " + " ".join(clause.remark for clause in conditions)

@@ -12,15 +12,18 @@ from derive.meaning.knowledge.slots import placed
 from derive.meaning.leibniz import unmarked, variable_of_derivative
 from derive.meaning.names import Name, bold, capital, is_capital, is_greek, letter, light, name_of, names_in, parts_of
 from derive.meaning.outline.steps import Role, Side, Step
+from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     COMPARISONS,
     ZERO,
     core,
     factors,
     items,
+    joined,
     relation,
     scripted,
     stems,
+    steps,
     terms_of,
     unscripted,
 )
@@ -62,6 +65,7 @@ class Roles:
     is_implied: bool = False  # by an arrow, or by setting a derivative to zero
     slope: Chain | None = None  # the derivative that was last worked out
     update: Chain | None = None  # the update rule just before
+    conditions: tuple[Node, ...] = ()  # that hang on it
 
     def read(self, chain: Chain, relation: Node, right: Side) -> Step:
         earlier = tuple(dict.fromkeys((*chain.equal[:-EARLIER_SIDES:-1], *chain.equal[:1])))
@@ -183,6 +187,14 @@ class Roles:
             return None
         if is_plain and _relates_densities(head, body):
             return None
+        if (
+            is_plain
+            and _gives_one_value(head, body)
+            or factors(body)[0].text == r"\Omega"
+            and len(factors(body)) == 2
+            and not head.parameters
+        ):
+            return None
         head = placed(step.knowledge, head)
         old = step.knowledge.definition(head.name)
         if old and (old.is_example or 0 != len(old.parameters) != len(head.parameters) != 0):
@@ -212,10 +224,17 @@ class Roles:
         chain.is_worked = step.role == "restatement" or not is_bare(body) or self._is_defined(body) or is_numeric(body)
         chain.overall = ""
         if defines:
-            recorder.define(
-                head, Node("error", "it holds only under a condition") if self.is_partial else body, step.latex
-            )
+            recorder.define(head, self._qualified(head, body), step.latex)
         return step
+
+    def _qualified(self, head: Head, body: Node) -> Node:
+        """A density that is given on a range is zero outside it."""
+        is_density = head.name.stem in conventions.DENSITY or head.name.template[:-2] in ("f_{",)
+        own = [node for node in self.conditions if any(one in node.children for one in head.parameters[:1])]
+        if is_density and own and all(map(_is_a_range, own)):
+            rows = Node("row", "", (body, joined("list", own, ","))), Node("row", "", (ZERO, EMPTY))
+            return Node("cases", "", rows, body.start, body.end)
+        return Node("error", "it holds only under a condition") if self.is_partial else body
 
     def _solved_by(self, head: Head, step: Step) -> Premise | None:
         """A name on the left may be an equation just before, rearranged; or where a derivative was set to zero."""
@@ -335,6 +354,22 @@ def set_to_zero(recorder: Recorder, slope: Chain) -> None:
     recorder.add(condition, f"{last.latex} = 0", "equation", details=(variable,) if variable else ())
 
 
+def _is_a_range(chain: Node) -> bool:
+    return all(
+        sign in COMPARISONS - {"="} or (sign == r"\in" and right.kind == "group" and right.text != "{}")
+        for _, sign, right in steps(chain)
+    )
+
+
+def _gives_one_value(head: Head, body: Node) -> bool:
+    """`k(x, x_1) = 0.9` is about one point."""
+    return (
+        is_numeric(body)
+        and any(unscripted(node)[1].kind == "number" for node in head.parameters[-1:])
+        and len({core(node) for node in head.parameters}) < len(head.parameters) + (len(head.parameters) == 1)
+    )
+
+
 def _owners(stem: str) -> list[Name]:
     return list(map(Name, dict.fromkeys((stem, bold(stem), light(stem), capital(stem), bold(capital(stem))))))
 
@@ -345,7 +380,7 @@ def _relates_densities(head: Head, body: Node) -> bool:
     return (
         stem in conventions.DENSITY
         and ("(" in head.name.template or bool(head.parameters))
-        and stem in set(stems(body))
+        and not {stem, stem + "_"}.isdisjoint(Survey((body,)).applied)
     )
 
 

@@ -1,0 +1,264 @@
+"""A step confirmed part by part: each part that it changes was stated before, or holds by itself."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from derive.checking.claims import claim_of
+from derive.checking.findings import Judgement
+from derive.checking.parts.differences import BINDING, Goal, splits, units
+from derive.checking.parts.statements import Statements
+from derive.checking.trial import Trial, says_nothing, try_reading
+from derive.checking.work import Work
+from derive.errors import DeriveError
+from derive.meaning import conventions, vocabulary
+from derive.meaning.choices import Trait
+from derive.meaning.interpret import Options, interpret
+from derive.meaning.knowledge.heads import is_bare, is_numeric
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.leibniz import has_derivative
+from derive.meaning.names import is_bold, is_index, letter, lone_name, name_of, parts_of
+from derive.meaning.outline.steps import Step
+from derive.meaning.survey import Survey
+from derive.meaning.trees import core, factors, is_argument, joined, scripted, spell, stems, unbracketed, unscripted
+from derive.notation.unicode import to_unicode
+from derive.syntax.tree import EMPTY, Node
+
+MAX_TRIALS = 4
+FOR_THE_PARTS = 40_000
+
+
+@dataclass(frozen=True, slots=True)
+class Grounds:
+    premises: tuple[str, ...] = ()
+    positive: tuple[str, ...] = ()
+    is_proved: bool = True
+
+    def __add__(self, other: "Grounds") -> "Grounds":
+        both = self.premises + other.premises, self.positive + other.positive
+        return Grounds(*both, self.is_proved and other.is_proved)
+
+
+def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None:
+    """`whole` is what came of the step as it stands."""
+    if step.relation not in ("=", r"\le", r"\ge"):
+        return None
+    left, right = (unbracketed(side.node) for side in (step.left, step.right))
+    if left == right or any(node.kind == "error" for side in (left, right) for node in side.walk()):
+        return None
+    goal = Goal(*((right, left) if step.relation == r"\ge" else (left, right)), step.relation != "=")
+    search = _Search(step, knowledge, Statements(knowledge, step.chain))
+    said = search.statements.path(goal)
+    if said is not None and len(said) < 2 and not step.is_later:
+        return None  # a hypothesis said again earns no pass
+    grounds = Grounds(said) if said else search.split(goal) or search.rewritten(goal)
+    if grounds is None and whole.status == "undecided":
+        grounds = search.for_any_values(goal)
+    if grounds is None or (whole.status != "undecided" and not (grounds.premises or grounds.positive)):
+        return None
+    positive = ", ".join(map(to_unicode, dict.fromkeys(grounds.positive)))
+    return Judgement(
+        "proved" if grounds.is_proved else "tested",
+        "by the part that it changes" if grounds.is_proved else "the part that it changes held at every point",
+        reading=f"{positive} as positive" if positive else None,
+        assumptions=tuple(dict.fromkeys(grounds.premises)),
+    )
+
+
+@dataclass
+class _Search:
+    step: Step
+    knowledge: Knowledge
+    statements: Statements
+    work: Work = field(default_factory=lambda: Work(FOR_THE_PARTS))
+    trials: int = 0
+
+    def establish(self, goal: Goal) -> Grounds | None:
+        scales = tuple(name for node in goal.kept for name in self._scales(node) or ())
+        if goal.left == goal.right:
+            return Grounds((), scales)
+        if said := self.statements.path(goal):
+            return Grounds(said, scales)
+        found = self.split(goal) or self._sampled(goal)
+        return found and found + Grounds((), scales)
+
+    def split(self, goal: Goal) -> Grounds | None:
+        for goals in filter(None, splits(goal, lambda node: self._scales(node) is not None)):
+            total = Grounds()
+            for part in goals:
+                if (found := self.establish(part)) is None:
+                    break
+                total += found
+            else:
+                return total
+        return None
+
+    def rewritten(self, goal: Goal) -> Grounds | None:
+        """With a part of one side in the last form that earlier equations gave it."""
+        exact = replace(goal, is_bound=False)
+        for side, other in ((goal.left, goal.right), (goal.right, goal.left)):
+            if has_derivative(side):
+                continue
+            wanted = set(stems(other))
+            for part in _parts(side):
+                forms = {} if set(stems(part)) <= wanted else self.statements.forms(part, exact)
+                best = max(
+                    forms, key=lambda form: len(wanted & {*stems(form)}) - len({*stems(form)} - wanted), default=part
+                )
+                if best == part or is_bare(best) or (len(forms[best]) == 1 and lone_name(part)):
+                    continue  # a definition has been put in already
+                changed = _swapped(side, part, best)
+                found = self._sampled(goal.of(*((changed, other) if side is goal.left else (other, changed))))
+                if found:
+                    return found + Grounds(forms[best])
+                break
+        return None
+
+    def _scales(self, node: Node) -> list[str] | None:
+        """The names that must be positive for a factor not to be negative. None if that would not do."""
+        node = unbracketed(node)
+        base, _, above = unscripted(node)
+        row = [joined("product", unit) for unit in units(node)]
+        if (
+            node.kind in ("number", "root")
+            or base.text in ("‖‖", "||")
+            or (len(row) == 1 and factors(node)[0].text == "exp")
+        ):
+            return []
+        if parts := parts_of(node):
+            name = name_of(replace(parts, exponent=EMPTY))
+            said = self.knowledge.premises_on([parts.stem])
+            is_open = not (self.knowledge.definition(name) or is_bold(parts.stem) or name.patterns)
+            is_open &= not ((declared := self.knowledge.declaration(name)) and declared.dimensions)
+            is_open &= not any(
+                sign.text in ("<", r"\le") and one.node.children[2].text == "0"
+                for one in said
+                for sign in one.node.children[1:2]
+            )
+            is_proof = (self.step.is_later or self.step.formula.block is not None) and not self.step.is_required
+            is_scale = letter(parts.stem) in conventions.SCALE and above.text not in conventions.TRANSPOSE
+            return [str(name)] if is_open and is_proof and is_scale else None
+        if node.kind not in ("fraction", "sum") and len(row) == 1:
+            return None
+        found = [self._scales(part) for part in (row if node.kind == "product" else node.children)]
+        return None if None in found else [name for names in found for name in names or ()]
+
+    def _sampled(self, goal: Goal) -> Grounds | None:
+        sides = goal.left, goal.right
+        if any(side.kind in ("list", "chain", "row", "empty", "symbol") for side in sides):
+            return None
+        if all(map(is_bare, sides)) and not any(
+            self.knowledge.definition(name) for name in filter(None, map(lone_name, sides))
+        ):
+            return None
+        trial = self._trial(goal, Options(related=True))
+        if trial is None or trial.status == "undecided":
+            return self.for_any_values(goal)
+        if trial.status != "holds" or trial.meaning is None or trial.comparison is None:
+            return None
+        meaning, used = trial.meaning, trial.proof.used if trial.proof else trial.comparison.used
+        premises = [meaning.sources[fact] for fact in used if fact in meaning.sources]
+        premises += [premise for _, premise in trial.stated]
+        fixed = {name.data for name in meaning.examples if trial.given} | {
+            one.name.template for one in meaning.definitions
+        }
+        fixed |= {text for one in premises for text in Survey((one.node,)).values if one.kind != "equation"}
+        if fixed & goal.bound or (trial.given and (goal.is_moved or (trial.test and says_nothing(trial.test)))):
+            return None
+        latex = [one.latex for one in (*premises, *meaning.held)] + [one.latex for one in meaning.definitions]
+        latex += trial.given.used if trial.given else ()
+        positive = (
+            remark.removesuffix(" as positive") for remark in meaning.remarks if remark.endswith(" as positive")
+        )
+        return Grounds(tuple(latex), tuple(positive), trial.proof is not None)
+
+    def for_any_values(self, goal: Goal) -> Grounds | None:
+        """What holds with a name for each value of a function, and no definition, holds whatever they stand for."""
+        nodes = [node for side in (goal.left, goal.right) for node in side.walk()]
+        if any(map(has_derivative, (goal.left, goal.right))) or any(map(_averages, nodes)):
+            return None
+        if any(
+            one.quality == "set" and one.node in nodes
+            for one in self.knowledge.premises_on(node.text for node in nodes)
+        ):
+            return None
+        names: dict[Node, Node] = {}
+        has_binder = any(node.text in BINDING for node in nodes)
+        left, right = (side if has_binder else _with_names(side, names) for side in (goal.left, goal.right))
+        trial = self._trial(goal.of(left, right), Options(related=True, depth=0))
+        if trial is None or trial.status != "holds" or Trait.FOREIGN_WORD in trial.attempt.traits:
+            return None
+        is_plain = trial.meaning and not (trial.meaning.definitions or trial.meaning.remarks or trial.given)
+        return Grounds(is_proved=trial.proof is not None) if is_plain else None
+
+    def _trial(self, goal: Goal, options: Options) -> Trial | None:
+        if self.trials >= MAX_TRIALS or self.work.is_spent:
+            return None
+        self.trials += 1
+        step = self.step
+        sides = replace(step.left, node=goal.left), replace(step.right, node=goal.right)
+        part = replace(step, left=sides[0], right=sides[1], relation=r"\le" if goal.is_bound else "=", equation=None)
+        try:
+            claim = claim_of(replace(part, is_later=True), self.work)
+        except DeriveError:
+            return None
+        if not claim.is_exact or claim.nodes != (goal.left, goal.right):
+            return None
+        trial = try_reading(claim, self.knowledge, interpret(self.knowledge, claim.nodes, options), screen=True)
+        return None if trial.test and trial.test.tolerance else trial
+
+
+def _averages(node: Node) -> bool:
+    is_chance = node.text in conventions.DENSITY - {"p", "q"} or node.text in (r"\int", "lim")
+    return is_chance or ((parts := parts_of(node)) is not None and vocabulary.moment_of(parts.stem) is not None)
+
+
+def _parts(node: Node) -> Iterator[Node]:
+    """Those that an equation could be about, the largest first."""
+    pending = [node]
+    for node in pending:
+        if is_numeric(node):
+            continue
+        yield node
+        row = units(node)
+        if len(row) > 1:
+            pending += [joined("product", unit) for unit in row]
+        elif node.kind == "product":
+            pending += [joined("product", row[0][1:])] * (not parts_of(row[0][0]) or core(row[0][0]).kind == "word")
+        elif not parts_of(node) and node.kind != "chain":
+            pending += node.children[:1] if node.kind == "script" else node.children
+
+
+def _swapped(node: Node, old: Node, new: Node) -> Node:
+    if node == old:
+        return Node("group", "{}" if new.children else "()", (new,), node.start, node.end)
+    row, run = list(node.children), factors(old)
+    if node.kind == "product" and len(run) > 1:
+        for place in reversed(range(len(row))):
+            if tuple(row[place : place + len(run)]) == run:
+                row[place : place + len(run)] = [old]
+    return node if parts_of(node) or not row else replace(node, children=tuple(_swapped(one, old, new) for one in row))
+
+
+def _with_names(node: Node, names: dict[Node, Node]) -> Node:
+    """`H(x, y)` becomes an H with a label, so that its letter still tells its shape."""
+    if node.kind == "text":
+        return names.setdefault(node, scripted(Node("name", "c"), Node("word", f"words {len(names)}")))
+    if not node.children or parts_of(node):
+        return node
+    row: list[Node] = []
+    for child in node.children:
+        inside = core(child).children[0] if is_argument(child) else EMPTY
+        is_call = inside.kind == "list" or lone_name(inside) or (inside.kind == "sum" and is_index(inside))
+        if node.kind == "product" and row and is_call and child.kind in ("group", "script") and _is_function(row[-1]):
+            head, (bracket, below, above) = row.pop(), unscripted(child)
+            stem = Node("name", letter(next(stems(head))))
+            name = scripted(stem, Node("word", f"call {len(names)} {spell(head)}"))
+            row.append(scripted(names.setdefault(joined("product", [head, bracket]), name), below, above))
+        else:
+            row.append(_with_names(child, names))
+    return joined("product", row) if node.kind == "product" else replace(node, children=tuple(row))
+
+
+def _is_function(head: Node) -> bool:
+    parts = parts_of(head)
+    return parts is not None and parts.exponent is EMPTY and core(head).kind != "word"
