@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice, pairwise
 from typing import Literal
 
 from derive.errors import Span
+from derive.meaning import conventions
 from derive.meaning.names import parts_of
-from derive.meaning.trees import core, is_argument
+from derive.meaning.trees import core, is_argument, mentions
 from derive.syntax.tree import EMPTY, Node
 
 Kind = Literal["sign", "factor", "power", "transpose", "index", "symbol", "absolute", "order", "term"]
@@ -33,9 +34,12 @@ class Edit:
         return source[: self.span[0]] + self.replacement + source[self.span[1] :]
 
 
-def near_misses(side: Node, source: str, other: Node) -> Iterator[Edit]:
-    """Edits of `side`, likeliest first. `other` is what it should equal, and may come from another source."""
-    writer = _Writer(source, side, other)
+def near_misses(side: Node, source: str, other: Node, hidden: Sequence[str] = ()) -> Iterator[Edit]:
+    """Edits of `side`, likeliest first. `other` is what it should equal, and may come from another source.
+
+    `hidden` are the names that only the definitions of `other` have.
+    """
+    writer = _Writer(source, side, other, hidden)
     unchanged = set(islice(other.walk(), _MAX_PLACES))
     ranked: dict[tuple[Span, str], tuple[float, Edit]] = {}
     for place in islice(_places(side), _MAX_PLACES):
@@ -136,7 +140,7 @@ def _spelling(node: Node) -> str | None:
 class _Writer:
     """Makes edits that fit their surroundings, and knows which symbols are at hand."""
 
-    def __init__(self, source: str, side: Node, other: Node) -> None:
+    def __init__(self, source: str, side: Node, other: Node, hidden: Sequence[str]) -> None:
         self.source = source
         places = [*islice(_places(other), _MAX_PLACES), *islice(_places(side), _MAX_PLACES)]
         names = [place for place in places if place.node.kind == "name"]
@@ -148,10 +152,14 @@ class _Writer:
         spelled = list(filter(None, operands))
         own = {node.text for node in islice(side.walk(), _MAX_PLACES)}
         self.lost = _first(name for name in spelled if name not in own and any(p.node.text == name for p in names))
+        self.hidden, self.lost = hidden, _first([*hidden, *self.lost])
         self.limits = _first(limits)
+        self.given = _first(
+            place.node.text for place in places if place.parent.kind in ("list", "group") and place.node.kind == "name"
+        )
         words = {place.node.text for place in places if place.node.kind in ("word", "symbol")}
         self.functions = [spelled for word, spelled in _EASILY_LOST.items() if word in words]
-        self.factors = _first([*self.limits, *self.lost, *spelled])
+        self.factors = _first([*hidden, *self.limits, *self.lost, *spelled])
         self.has_arrays = any(re.search(r"^[A-Z]|bf|bold|\\[A-Z]", place.node.text) for place in names) or any(
             _is_transpose(node) for place in places for node in place.node.children
         )
@@ -240,7 +248,7 @@ def _missing_factor(place: _Place, writer: _Writer) -> _Found:
     yield rarity, writer.replace(place, rf"\frac{{1}}{{2}}{times}{text}", "factor", "with a factor of 1/2 here")
     yield rarity + 4, writer.replace(place, f"3{times}{text}", "factor", "with a factor of 3 here")
     for order, factor in enumerate(writer.factors):
-        rank = rarity + 3 + order / 3
+        rank = rarity + (0 if factor in writer.lost else 3) + order / 3
         yield rank, writer.replace(place, f"{factor}{times}{text}", "factor", f'with a factor of "{factor}" here')
         yield (
             rank + 1,
@@ -286,7 +294,8 @@ def _number(place: _Place, writer: _Writer) -> _Found:
     kind: Kind = "index" if place.in_index else "power" if place.is_exponent else "factor"
     nearby = [(2.0, value + 1), (2.0, value - 1)]
     if not place.in_index:
-        nearby += [(2.0, value * 2), (2.0, value // 2 if value % 2 == 0 else value), (5.0, value + 2), (5.0, value - 2)]
+        nearby += [(2.0, value * 2), (2.0, value // 2 if value % 2 == 0 else value)]
+        nearby += [(1.0 if place.in_exponent else 5.0, value + step) for step in (2, -2)]  # as from 1/2 to 3/2
         nearby += [(4.0, int(number)) for number in writer.numbers if number.isdigit() and len(number) < 10]
     for rarity, near in nearby:
         if near != value and (near > 0 or (near == 0 and place.in_index)) and not (near == 1 and place.is_exponent):
@@ -337,6 +346,10 @@ def _index(place: _Place, writer: _Writer) -> _Found:
         for index in writer.indices:
             if index != node.text:
                 yield 2.5, writer.replace(place, index, "index")
+        for name in writer.hidden if place.parent.kind == "sum" else ():  # a stride
+            yield 2, writer.replace(place, f"{name} {node.text}", "index")
+        for name in writer.names if place.parent.kind == "script" and place.position == 2 else ():
+            yield 3, writer.replace(place, name, "index")
         if place.parent.kind not in ("product", "sum", "signed"):
             yield from _off_by_one(place, writer, "index", 3)
     elif node.kind in ("product", "list"):
@@ -357,6 +370,21 @@ def _lost_index(place: _Place, writer: _Writer) -> _Found:
         for spelled in writer.factors:
             if spelled.startswith((f"{node.text}_", f"{node.text}^{{(")):
                 yield 1, writer.replace(place, spelled, "index")
+
+
+def _conditioning(place: _Place, writer: _Writer) -> _Found:
+    r"""`p(z)` for `p(z \mid x)`, or the reverse, or the two the other way round."""
+    before = place.parent.children[place.position - 1] if place.position else EMPTY
+    if place.node.text != "()" or place.parent.kind != "product" or core(before).text not in conventions.DENSITY:
+        return
+    inside = place.node.children[0]
+    if inside.text == "|" and len(inside.children) == 2:
+        drawn, given = map(writer.text, inside.children)
+        texts = [drawn, rf"{given} \mid {drawn}", f"{drawn}, {given}"]
+    else:
+        texts = [rf"{writer.text(inside)} \mid {name}" for name in writer.given if not mentions(inside, name)][:2]
+    for text in texts:
+        yield 2, writer.edit(inside.span, text, f'with "{text}" here', "symbol")
 
 
 def _lost_function(place: _Place, writer: _Writer) -> _Found:
@@ -481,6 +509,7 @@ _RULES: tuple[Callable[[_Place, _Writer], _Found], ...] = (
     _transpose,
     _index,
     _lost_index,
+    _conditioning,
     _lost_function,
     _symbol,
     _absolute,

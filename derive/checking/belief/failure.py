@@ -163,7 +163,12 @@ class Failure:
         left, right = ({stem_of(name) for name in names - counts} for names in (self.symbols[0], self.symbols[1]))
         lost, new = left - right, {stem_of(name) for name in self.new_symbols - counts} - left
         is_vague = self.has(*VAGUE)
-        if new and len(new) < 3 and all(_may_cancel(step.right, stem) for stem in new) and not lost:
+        if (
+            new
+            and len(new) < 3 + step.formula.display
+            and all(_may_cancel(step.right, stem) for stem in new)
+            and not lost
+        ):
             return Search(PLAIN_SLIPS, work=1500) if is_equation and not is_vague else None
         if (self.is_bound and not step.is_later) or len(new) > 1 or self.has(Trait.FOREIGN_WORD):
             return None

@@ -38,11 +38,17 @@ def _is_self_contained(failure: Failure) -> bool:
     """An equation that brings in no new name, and is none to solve."""
     is_plain = (
         failure.claim.is_equation
-        and failure.step.role == "relation"
+        and (failure.step.role == "relation" or _is_an_instance(failure))
         and failure.claim.is_exact
         and failure.step.relation == "="
     )
     return is_plain and not (failure.new_symbols or failure.sets_a_condition or failure.is_by_an_absent_name)
+
+
+def _is_an_instance(failure: Failure) -> bool:
+    """`T_4(m)`, after a formula for `T_p(m)`."""
+    left = failure.meaning.terms[0]
+    return failure.is_restatement and left.op == "call" and left.args[0].op == "num" and len(left.args) > 1
 
 
 def _has_calculus(term: Term) -> bool:

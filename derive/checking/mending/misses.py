@@ -1,7 +1,7 @@
 """The one small edit, if there is one, that makes a false claim hold."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain, islice, zip_longest
@@ -18,13 +18,14 @@ from derive.core import build
 from derive.core.operators import apply
 from derive.core.term import Term
 from derive.errors import DeriveError
+from derive.meaning import conventions
 from derive.meaning.choices import Trait
 from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.heads import is_bare
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import is_word, letter, name_of, names_in, parts_of
+from derive.meaning.names import is_word, letter, name_of, names_in, parts_of, stem_of
 from derive.meaning.outline.steps import Side, Step
-from derive.meaning.trees import factors
+from derive.meaning.trees import factors, stems
 from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
 
@@ -87,9 +88,9 @@ def mend(side: Side, edit: Edit, step: Step) -> Side | None:
     return Side(node, replace(side.formula, latex=latex))
 
 
-def edits_of(step: Step) -> Iterator[tuple[Side, Edit]]:
+def edits_of(step: Step, hidden: Sequence[str] = ()) -> Iterator[tuple[Side, Edit]]:
     """Slips are likelier on the right, and a chain's left side was already checked."""
-    right = list(near_misses(step.right.node, step.right.formula.latex, step.left.node))
+    right = list(near_misses(step.right.node, step.right.formula.latex, step.left.node, hidden))
     ahead = len(right) if step.is_later else 20
     yield from ((step.right, edit) for edit in right[:ahead])
     yield from ((step.right, edit) for edit in _wherever_copied(step.right, right))
@@ -113,13 +114,12 @@ def _wherever_copied(side: Side, edits: list[Edit]) -> Iterator[Edit]:
 
 
 def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search = Search()) -> Miss | None:
-    import sys
     step = claim.step
     trial = trial if search.with_premises else trial.general or trial
     if (not claim.is_equation or _may_be_jensen(claim, trial)) and (miss := _other_relation(claim, trial)):
         return miss
     special = [rule(step, trial.meaning) for rule in (_cross_term, _sizes_for_numbers) if trial.meaning]
-    edits = (pair for pair in edits_of(step) if search.admits(step, *pair))
+    edits = (pair for pair in edits_of(step, _hidden(step, trial.meaning)) if search.admits(step, *pair))
     found: Miss | None = None
     seen: set[tuple[Term, ...]] = set()
     screen = Screen.of(claim, trial)
@@ -157,6 +157,18 @@ def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search =
         if found and not step.is_later:
             break
     return found
+
+
+def _hidden(step: Step, meaning: Meaning | None) -> list[str]:
+    """The plain numbers that the left side rests on, or the equation that is solved, and that the right side lacks."""
+    if meaning is None:
+        return []
+    context = meaning.context
+    own = (meaning.terms[0], *meaning.terms[2:])
+    nodes = {node for term in (*own, *context.formulas(*own)) for node in term.free}
+    written = {*stems(step.left.node), *stems(step.right.node), *conventions.INDEX - {"n", "m"}}
+    names = (node.data for node in nodes if node.op == "sym" and node.is_scalar and node.data == letter(node.data))
+    return sorted({name for name in names if name == stem_of(name) and " " not in name} - written)[:2]
 
 
 def _tests(claim: Claim, meaning: Meaning, trial: Trial, knowledge: Knowledge) -> list[Test]:

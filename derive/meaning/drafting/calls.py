@@ -279,6 +279,8 @@ def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
 
 
 def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
+    if spread := _spread(drafter, parts, inside):
+        return Draft("call", spread, Callee(drafter.mention(parts, is_whole=True), "", True))
     parts, formula = _with_formula(drafter, parts, inside)
     name, nodes = drafter.name(parts), _arguments(parts, inside)
     defined = drafter.definition(name)
@@ -298,6 +300,20 @@ def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     arguments = [_argument(drafter, node, parameter) for node, parameter in zip(nodes, parameters, strict=True)]
     callee = Callee(drafter.mention(parts, is_whole=True), brackets_of(inside), formula is not None)
     return Draft("call", tuple(arguments), callee)
+
+
+def _spread(drafter: Drafter, parts: Parts, inside: Node) -> tuple[Draft, ...]:
+    """A function of two numbers is applied to the vector that lists them."""
+    function_, vector = (
+        drafter.definition(drafter.name(parts)),
+        (name := lone_name(inside)) and drafter.definition(name),
+    )
+    if not (function_ and vector) or len(function_.parameters) < 2 or function_.head.brackets:
+        return ()
+    cells = tuple(cell for row in vector.body.children for cell in row.children if cell.kind != "empty")
+    if vector.body.kind not in ("matrix", "group") or cells != function_.parameters:
+        return ()
+    return tuple(pick(drafter, drafter.draft(inside), (Node("number", str(n)),)) for n in range(1, len(cells) + 1))
 
 
 def _beta(drafter: Drafter, first: Draft, second: Draft) -> Draft:

@@ -11,7 +11,7 @@ CUES: dict[str, tuple[str, str]] = {
     # What follows is a condition, or an equation to solve.
     "supposing": (
         r"suppos|assum|if\b|iff\b|either|when\b|whenever|unless|provided|solv|roots?\b|set(ting)?\b|equating|requir"
-        r"|constrain|subject to|such that|so that|satisf|condition|special case|impos|demand|wants?\b|need|for which"
+        r"|constrain|subject to|such that|so that|satisf|condition|special case|impos|demand|wants?\b|need\b|for which"
         r"|must have",
         "가정|만족|조건|방정식|假设|假定|如果|满足|使得|条件|方程|令",
     ),
@@ -147,7 +147,8 @@ def last_words(formula: Formula, count: int = 9) -> str:
 def tail(formula: Formula) -> str:
     """The rest of its sentence, if that goes on after it."""
     text = formula.after.lstrip()
-    return "" if text[:1].isupper() or text[:1] == "." else _CLAUSE_END.split(text)[0]
+    has_ended = text[:1].isupper() or text[:1] == "." or formula.latex.rstrip().endswith(".")
+    return "" if has_ended else _CLAUSE_END.split(text)[0]
 
 
 def next_sentence(formula: Formula) -> str:
