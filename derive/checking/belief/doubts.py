@@ -167,7 +167,9 @@ def may_count_from_zero(failure: Failure) -> str | None:
     sides = [list(term.walk()) for term in failure.meaning.terms[:2]]
     for own, other in (sides, sides[::-1]):
         starts = (node for node in own if node.op == "sym" and node.args == (ZERO,) and node.is_scalar)
-        wholes = [node for node in other if node.op == "sym" and node.is_vector]
+        wholes = [
+            node for node in other if node.op == "sym" and node.is_vector and not failure.meaning.context.lookup(node)
+        ]
         if not (failure.meaning.examples or any(node.op == "entry" for node in other)):
             members = (node.args[0].walk() for node in other if node.op == "sum" and node.args[2] == ZERO)
             wholes += [node for terms in members for node in terms if node.op == "sym" and node.args]

@@ -169,7 +169,11 @@ class Failure:
             and all(_may_cancel(step.right, stem) for stem in new)
             and not lost
         ):
-            return Search(PLAIN_SLIPS, work=1500) if is_equation and not is_vague else None
+            return (
+                Search(PLAIN_SLIPS, work=4000 if step.formula.display else 1500)
+                if is_equation and not is_vague
+                else None
+            )
         if (self.is_bound and not step.is_later) or len(new) > 1 or self.has(Trait.FOREIGN_WORD):
             return None
         if (

@@ -134,7 +134,7 @@ def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search =
         except DeriveError:
             continue
         work += 20 if screen else 60
-        prospect = screen.prospect(changed) if screen else "open"
+        prospect = screen.prospect(changed) if screen and r"\mid" not in edit.replacement else "open"
         if prospect == "hopeless" or (prospect == "unlikely" and rank >= LIKELY and edit.kind not in RESHAPING):
             work += weight // 2
             continue

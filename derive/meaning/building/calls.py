@@ -167,6 +167,11 @@ def _unknown(builder: Builder, draft: Draft, symbol: Symbol, indices: tuple[Term
     if is_of_matrix or (is_operator and letter(name.stem).lower() not in conventions.LOSS_WORDS):
         builder.traits.add(Trait.FOREIGN_WORD)
     template = name.template + "{}" * (symbol.body is not None)
+    for earlier in [term for term in builder.seen if term.op == "call" and term.data == template and not indices][:1]:
+        for pair in zip(earlier.args, arguments, strict=False):  # a function has one domain
+            if pair[0].is_vector and pair[1].is_vector and letter(name.stem) in conventions.ANY_FUNCTION:
+                builder.sizes.match(*pair)
+    arguments = list(map(builder.sizes.resolve, arguments))
     shape = names.declared_shape(builder, symbol, indices)
     is_by_entry = shape in (None, SCALAR) and len(arguments) == 1 and "@" not in template
     if is_by_entry and builder.kinds.acts_by_entry(draft):

@@ -95,7 +95,7 @@ class Outliner:
         recorder, place = self.recorder, self.recorder.place
         if formula.section != place.section or "reset" in formula.directives:
             self._chain = self._slope = self._update = None
-        is_new = previous is None or cues.ends_sentence(formula.before) or previous.latex.rstrip().endswith(".")
+        is_new = previous is None or cues.ends_sentence(formula.before) or cues.has_stop(previous)
         is_new |= formula.paragraph != place.paragraph and not (formula.display or (previous and previous.display))
         if is_new:
             recorder.cited, self._is_universal = (), False

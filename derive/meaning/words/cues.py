@@ -116,6 +116,7 @@ WHERE = re.compile(
 _STOP = r"(?<!e\.g)(?<!i\.e)(?<!i\.i\.d)(?<!\beq)(?<!w\.r\.t)[.!?]\s+(?=\S)|[。！？]"
 _SENTENCE_END = re.compile(_STOP, re.IGNORECASE)
 _CLAUSE_END = re.compile(_STOP + r"|\bthen\b", re.IGNORECASE)
+_LAST_STOP = re.compile(r"(?<!\\right)(?<!\.)\.(?:\s|\\(?:end|label|tag)\{[^{}]*\}|\\[,;!\\]|\\nonumber)*$")
 _CITATION = re.compile(r"\\(?:eq|c|C|auto)?ref\{([^{}]*)\}|\((\d+(?:\.\d+)*[a-z]?)\)|\{eq\}`([^`]*)`|@(eq-[\w-]+)")
 
 
@@ -147,8 +148,13 @@ def last_words(formula: Formula, count: int = 9) -> str:
 def tail(formula: Formula) -> str:
     """The rest of its sentence, if that goes on after it."""
     text = formula.after.lstrip()
-    has_ended = text[:1].isupper() or text[:1] == "." or formula.latex.rstrip().endswith(".")
+    has_ended = text[:1].isupper() or text[:1] == "." or has_stop(formula)
     return "" if has_ended else _CLAUSE_END.split(text)[0]
+
+
+def has_stop(formula: Formula) -> bool:
+    """Whether a full stop ends it."""
+    return _LAST_STOP.search(formula.latex[-200:]) is not None
 
 
 def next_sentence(formula: Formula) -> str:

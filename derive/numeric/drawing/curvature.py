@@ -1,7 +1,7 @@
 """Instances of a function that is said to be convex, smooth, Lipschitz or linear, the extreme ones among them.
 
 A bound such as ‖∇f‖² ≤ 2L (f − f*) is tight for a parabola that curves as much as it may. So in turn an instance curves
-as much as it may in every direction, as little, one or the other by direction, or in waves between the two.
+as much as it may in every direction, as little, a little more, one or the other by direction, or in waves.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from random import Random
 from derive.numeric.arithmetic.floats import FLOATS, Backend
 from derive.numeric.arithmetic.values import Value, as_scalar, summed
 
-KINDS = ("most", "least", "waves", "mixed", "sharp", "waves")
+KINDS = ("most", "least", "gentle", "waves", "mixed", "sharp", "waves")
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class Terrain:
         elif self.kind in ("waves", "sharp"):
             bend = u * u * (most + least) / 4 + (1 - backend.cos(u * rates)) / (rates * rates) * (most - least) / 2
         else:
-            bend = u * u / 2 * {"most": most, "least": least, "mixed": sides * (most - least) + least}[self.kind]
+            share = {"most": 1, "least": 0, "gentle": backend.number(1) / 16, "mixed": sides}[self.kind]
+            bend = u * u / 2 * (share * (most - least) + least)
         return as_scalar(
             backend.matrix(summed(bend) * (limits.sign or 1) + base + (0 if is_anchored else summed(tilt * x) * gain))
         )
