@@ -7,6 +7,7 @@ from derive.checking import faults, wording
 from derive.checking.belief import doubts, signals
 from derive.checking.belief.failure import SHORT, Failure
 from derive.checking.belief.gates import GATES
+from derive.checking.belief.shapes import AFAR, of_a_misfit
 from derive.checking.claims import Claim, claim_of, sample
 from derive.checking.findings import Finding, Judgement, Mend
 from derive.checking.indices import index_fault
@@ -30,7 +31,6 @@ from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
 
 MENDING_SHAPES = frozenset({"transpose", "order", "factor", "symbol", "index"})
-AFAR = frozenset({Trait.OLD_DECLARATION, Trait.OLD_DEFINITION, Trait.FOREIGN_WORD, Trait.MOMENT})
 NOT_IMPLIED = "this step does not follow from the formulas alone; state what it uses in a hint"
 NOT_AN_IDENTITY = "it is no identity, and follows from nothing in reach; if it should, state what it uses in a hint"
 MAX_TYPES = 12
@@ -102,14 +102,8 @@ def _notation(step: Step) -> Finding:
         return Finding(plain, _fault(step, error), ("has_a_stray_index",))
     is_worth_it = step.role != "expression" or step.formula.display
     if is_worth_it and (found := faults.misfit(step)):
-        return Finding(
-            plain, _fault(step, found.error, found.miss), _of_misfit(found.miss, Trait.OLD_DECLARATION in found.traits)
-        )
+        return Finding(plain, _fault(step, found.error, found.miss), of_a_misfit(step, found.attempt, found.miss))
     return Finding(plain)
-
-
-def _of_misfit(miss: Miss | None, is_from_afar: bool) -> tuple[str, ...]:
-    return ("shapes_do_not_fit", *["an_edit_makes_it_fit"] * bool(miss), *["shapes_come_from_afar"] * is_from_afar)
 
 
 def _fault(step: Step, error: DeriveError, miss: Miss | None = None) -> Judgement:
@@ -278,15 +272,18 @@ def _failed(failure: Failure) -> Finding:
     claim, step = failure.claim, failure.step
     plain = _as_no_claim(step, NOT_AN_IDENTITY if step.relation == "=" and not is_bare(step.right.node) else "")
     found, doubt = signals.gather(failure)
-    if signals.score(name for name in found if signals.WEIGHTS[name] > 0) < signals.SUSPECT:
+    if not found:
         return Finding(_open_derivative(failure) or plain)
-    gate = next(filter(None, (rule(failure) for rule in GATES)), None)
+    is_weighty = signals.score((*found, "neighbours_are_confirmed")) >= signals.SUSPECT
+    gate = next(filter(None, (rule(failure) for rule in GATES)), None) if is_weighty else None
     is_definition = step.otherwise != "assumption"
-    if gate or signals.score(found) < signals.SUSPECT:
+    if gate or not is_weighty:
         condition = (
             failure.condition.latex if not gate and "has_an_unstated_condition" in found and failure.condition else None
         )
-        judgement = plain if is_definition else Judgement("unchecked", gate or doubt, condition=condition)
+        judgement = (
+            plain if is_definition else Judgement("unchecked", gate or doubt or NOT_IMPLIED, condition=condition)
+        )
         return Finding(judgement, signals=() if gate else found)
     trial = made_sure(claim, failure.as_meant)
     if trial.status == "undecided" and failure.slip and trial.general and trial.general.status == "fails":
@@ -367,9 +364,5 @@ def _misfit(claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding:
         and (found := _failed(Failure(claim, trial.others[0], knowledge))).alarm
     ):
         return found
-    found_ = _of_misfit(miss, is_afar or (is_between_sides and not claim.is_equation))
-    if cues.find("disowning", f"{cues.lead_in(step.formula)} {cues.next_sentence(step.formula)}"):
-        found_ += ("prose_disowns_it",)
-    found_ += ("user_calls_it_a_claim",) * (step.is_required and not is_afar)
     plain = Judgement("unchecked", f"{message}; if a name has a new meaning here, declare it again")
-    return Finding(plain, _fault(step, error, miss), found_)
+    return Finding(plain, _fault(step, error, miss), of_a_misfit(step, trial.attempt, miss))

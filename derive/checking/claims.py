@@ -79,7 +79,8 @@ def _claim(step: Step) -> Claim:
             return Claim(step, (left, right), partial(_exactly, "="))
         return Claim(step, sides, partial(_approximately, _digits(sides)), is_exact=False)
     if step.relation == r"\propto":
-        return Claim(step, sides, partial(_up_to_a_constant, _first_argument(left), build.mul), is_exact=False)
+        first = _first_argument(step.earlier[-1].node if step.earlier else left)
+        return Claim(step, sides, partial(_up_to_a_constant, first, build.mul), is_exact=False)
     if is_loose(step):
         kept = tuple(
             joined("sum", [t for t in terms_of(side) if not (is_constant_term(t) or order_of(t))]) for side in sides

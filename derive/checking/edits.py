@@ -9,8 +9,8 @@ from typing import Literal
 
 from derive.errors import Span
 from derive.meaning import conventions
-from derive.meaning.names import parts_of
-from derive.meaning.trees import core, is_argument, mentions
+from derive.meaning.names import is_word, parts_of
+from derive.meaning.trees import core, mentions
 from derive.syntax.tree import EMPTY, Node
 
 Kind = Literal["sign", "factor", "power", "transpose", "index", "symbol", "absolute", "order", "term"]
@@ -82,11 +82,23 @@ class _Place:
         return self.parent.kind == "script" and self.position == 2 and not self.in_index
 
     @property
+    def is_applied(self) -> bool:
+        """A name before a bracket that holds no sum."""
+        after = self.parent.children[self.position + 1 : self.position + 2] if self.parent.kind == "product" else ()
+        return any(map(_holds_arguments, after)) and parts_of(self.node) is not None
+
+    @property
     def is_operand(self) -> bool:
         """A name or a bracket, with its scripts."""
         is_base = self.parent.kind in ("script", "prime") and self.position == 0
         base = self.node.children[0] if self.node.kind == "script" else self.node
         return base.kind in ("name", "group", "prime", "matrix") and not (is_base or self.in_index)
+
+
+def _holds_arguments(node: Node) -> bool:
+    bracket = core(node)
+    is_bracket = bracket.kind == "group" and bracket.text in ("()", "[]")
+    return is_bracket and bracket.children[0].kind not in ("sum", "fraction")
 
 
 def _places(side: Node) -> Iterator[_Place]:
@@ -148,7 +160,11 @@ class _Writer:
         self.names = _first(place.node.text for place in names if not place.in_index)
         self.numbers = _first(place.node.text for place in places if place.node.kind == "number" and not place.in_index)
         limits = (p.node.text for p in names if p.in_index and p.parent.kind == "script" and p.position == 2)
-        operands = (_spelling(place.node) for place in places if place.is_operand and place.node.text != "()")
+        operands = (
+            _spelling(place.node)
+            for place in places
+            if place.is_operand and place.node.text != "()" and not place.is_applied
+        )
         spelled = list(filter(None, operands))
         own = {node.text for node in islice(side.walk(), _MAX_PLACES)}
         self.lost = _first(name for name in spelled if name not in own and any(p.node.text == name for p in names))
@@ -273,8 +289,12 @@ def _extra_factor(place: _Place, writer: _Writer) -> _Found:
     before, after = factors[position - 1] if position else EMPTY, factors[position + 1 : position + 2]
     if before.kind in ("word", "symbol") or (node.kind == "script" and node.children[0].kind in _NOT_FACTORS):
         return
-    if is_argument(node) and parts_of(before) and not core(node).children[0].kind in ("sum", "fraction", "product"):
-        return  # no function is meant without its argument
+    if (
+        place.is_applied
+        or (_holds_arguments(node) and parts_of(before))
+        or (node.kind == "name" and is_word(node.text))
+    ):
+        return  # neither a function nor its argument is left by itself, and a word may be a unit
     start, end = node.span
     if before.kind == "operator" and (before.text == "/" or not after or after[0].kind == "operator"):
         start = before.start
@@ -366,7 +386,7 @@ def _index(place: _Place, writer: _Writer) -> _Found:
 def _lost_index(place: _Place, writer: _Writer) -> _Found:
     """`y` for `y_i`."""
     node = place.node
-    if node.kind == "name" and place.is_operand:
+    if node.kind == "name" and place.is_operand and node.text not in conventions.DENSITY:
         for spelled in writer.factors:
             if spelled.startswith((f"{node.text}_", f"{node.text}^{{(")):
                 yield 1, writer.replace(place, spelled, "index")

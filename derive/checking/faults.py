@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from derive.checking.edits import near_misses
 from derive.checking.mending.misses import Miss, mend
 from derive.errors import ShapeError
-from derive.meaning.choices import Trait
-from derive.meaning.interpret import Meaning, Options, interpret
+from derive.meaning.interpret import Attempt, Meaning, Options, interpret
 from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import names_in
 from derive.meaning.outline.steps import Step
@@ -20,7 +19,7 @@ SHALLOW = Options(depth=2)  # so that a chain of definitions costs no more at it
 @dataclass(frozen=True)
 class Misfit:
     error: ShapeError
-    traits: frozenset[Trait]
+    attempt: Attempt
     miss: Miss | None
 
 
@@ -42,8 +41,8 @@ def misfit(step: Step) -> Misfit | None:
     for edit in near_misses(side.node, side.formula.latex, side.node):
         if edit.kind in ("transpose", "order") and (new := mend(side, edit, step)):
             if isinstance(interpret(knowledge, [new.node], SHALLOW).outcome, Meaning):
-                return Misfit(first.outcome, first.traits, Miss(side, edit, new.latex))
-    return Misfit(first.outcome, first.traits, None)
+                return Misfit(first.outcome, first, Miss(side, edit, new.latex))
+    return Misfit(first.outcome, first, None)
 
 
 def is_loosely_shaped(node: Node) -> bool:

@@ -60,6 +60,12 @@ def _subscripts(body: Node) -> list[Node]:
     return found
 
 
+def _is_labelled(node: Node) -> bool:
+    r"""`s_{rain}` is one value, which may well follow itself."""
+    name = lone_name(node)
+    return name is not None and bool(node.children) and not name.patterns
+
+
 def _given_itself(side: Node) -> Iterator[NotationError]:
     r"""`p(x_t \mid x_t)` as a factor."""
     for row in (node.children for node in side.walk() if node.kind == "product" and len(node.children) > 2):
@@ -67,5 +73,5 @@ def _given_itself(side: Node) -> Iterator[NotationError]:
             if letter(core(head).text) in ("p", "q", "P", r"\pi") and is_argument(bracket):
                 drawn, *given = items(core(bracket).children[0], ("|",)) or (bracket,)
                 again = [node for part in given for node in items(part) if node == drawn and lone_name(node)]
-                if again and not mentions(head, core(drawn).text):
+                if again and not mentions(head, core(drawn).text) and not _is_labelled(drawn):
                     yield NotationError(f"{spell(drawn)} is given itself here", again[0].span)

@@ -13,7 +13,7 @@ from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.outline.steps import Step
 
 PASSING = ("proved", "tested")
-NEIGHBOURS = 2
+NEIGHBOURS, MOST = 4, 3
 DOUBTED = 0.25  # a belief above which nothing may rest on a step
 _CHOICES = {choice.description: choice for choice in CONVENTIONS}
 _BASES = [choice.description for choice in LOG_BASES]
@@ -23,7 +23,7 @@ _BASES = [choice.description for choice in LOG_BASES]
 class Ledger:
     settled: dict[str, bool] = field(default_factory=dict)  # the conventions that the file has shown
     false: dict[str, int] = field(default_factory=dict)  # the lines of those that are mistakes, or may be
-    recent: deque[bool] = field(default_factory=lambda: deque(maxlen=NEIGHBOURS))  # whether each claim held
+    recent: deque[bool] = field(default_factory=lambda: deque(maxlen=NEIGHBOURS))  # whether each was confirmed
     chain: int = -1
     has_failed: bool = False  # since the chain last came right
     is_worked: bool = False
@@ -47,7 +47,8 @@ class Ledger:
             self.chain, self.has_failed, self.is_worked = step.chain, False, step.is_later
         found, judgement = finding.signals, finding.judgement
         if found:
-            found += ("neighbours_are_confirmed",) * any(self.recent)
+            found += ("neighbours_are_confirmed",) * (sum(self.recent) >= MOST)
+            found += ("nothing_near_was_understood",) * (self.recent.count(False) >= MOST)
             found += ("follows_a_failed_step",) * (self.has_failed and not step.is_required)
         if finding.alarm:
             if signals.score(found) >= signals.ALARM:
@@ -111,8 +112,8 @@ class Ledger:
             self.false.update(
                 {f"{side.latex} {step.relation} {step.right.latex}": result.line for side in (step.left, *step.earlier)}
             )
-        if result.verdict in PASSING or is_alarm:
-            self.recent.append(not is_alarm)
+        if result.verdict not in ("defined", "assumed") or result.doubtful:
+            self.recent.append(result.verdict in PASSING)
         self.has_failed |= is_alarm
         self.is_worked |= result.verdict != "assumed" or step.role != "relation"
 

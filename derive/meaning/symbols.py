@@ -231,7 +231,7 @@ class Symbols:
             except LimitError:
                 raise
             except DeriveError as error:
-                body.error = error
+                body.error, body.parameters = error, ()
                 drafter.mentions.clear()
         body.mentions = self._take_mentions()
         new.append(body)

@@ -5,7 +5,12 @@ from dataclasses import replace
 from fractions import Fraction
 
 from derive.checking.belief.failure import SHORT, Failure
-from derive.checking.belief.intent import works_out_a_law
+from derive.checking.belief.intent import (
+    is_a_long_near_miss,
+    is_an_instance,
+    nearly_follows_from_what_was_said,
+    works_out_a_law,
+)
 from derive.checking.claims import Test, claim_of, sample
 from derive.checking.mending.conditions import free_names
 from derive.checking.trial import holds, try_reading
@@ -13,6 +18,7 @@ from derive.core import build
 from derive.core.context import names_in
 from derive.core.term import ONE, ZERO, Term
 from derive.meaning.choices import Trait
+from derive.meaning.knowledge.heads import is_bare
 from derive.meaning.names import letter, stem_of
 from derive.meaning.outline.steps import Step
 from derive.meaning.trees import factors, stems
@@ -69,18 +75,50 @@ def is_short(failure: Failure) -> str | None:
     return f"it is false in general; if it is a condition or a special case, {STATE_IT}" if is_so else None
 
 
-def is_an_inequality(failure: Failure) -> str | None:
-    return None if failure.claim.is_equation else f"it is false for some values; {STATE_IT}"
-
-
 def may_be_a_new_definition(failure: Failure) -> str | None:
-    return "it differs from the earlier formula for this name" if failure.is_restatement else None
+    is_so = failure.is_restatement and not (is_a_long_near_miss(failure) or is_an_instance(failure))
+    return "it differs from the earlier formula for this name" if is_so else None
 
 
 def has_an_unknown_function(failure: Failure) -> str | None:
     return (
         f"it is false for some functions; define them, or {STATE_IT}" if failure.has(Trait.UNKNOWN_FUNCTION) else None
     )
+
+
+def bounds_something_unknown(failure: Failure) -> str | None:
+    """What a bound on a probability or on an unknown function rests on is said in words."""
+    is_so = not failure.claim.is_equation and failure.has(Trait.PROBABILITY, Trait.MOMENT, Trait.UNKNOWN_FUNCTION)
+    return (
+        f"it is false for some functions or distributions; {STATE_IT}"
+        if is_so and not nearly_follows_from_what_was_said(failure)
+        else None
+    )
+
+
+def only_denies_an_identity(failure: Failure) -> str | None:
+    r"""`\ne` often means "not in general"; and `0 = 1` ends a proof by contradiction."""
+    step = failure.step
+    is_absurd = step.follows and not step.is_later and {step.left.node.kind, step.right.node.kind} == {"number"}
+    is_so = is_absurd or (step.relation == r"\ne" and any(failure.symbols))
+    return "it is false as written, and may be meant so" if is_so else None
+
+
+def is_mended_only_by_a_large_cut(failure: Failure) -> str | None:
+    slip = failure.slip
+    cut = slip.side.formula.latex[slice(*slip.edit.span)] if slip and not slip.edit.replacement.strip() else ""
+    is_so = len(re.findall(r"\\[a-zA-Z]+|\w", cut)) > 4
+    return f"it is false unless a part of it vanishes; {STATE_IT}" if is_so else None
+
+
+def has_equations_that_were_not_met(failure: Failure) -> str | None:
+    unmet = failure.trial.unmet
+    return f"it may follow from the equations before it, but {unmet}" if unmet else None
+
+
+def is_inline(failure: Failure) -> str | None:
+    is_so = not failure.step.formula.display and any(failure.symbols)
+    return f"it is false in general; if it is a condition or a special case, {STATE_IT}" if is_so else None
 
 
 def rests_on_another_passage(failure: Failure) -> str | None:
@@ -222,7 +260,7 @@ def _around(step: Step) -> str:
 def prose_introduces_it(failure: Failure) -> str | None:
     """As a condition, an equation to solve, or a new meaning for a name."""
     step, formula = failure.step, failure.step.formula
-    if not any(failure.symbols) and not failure.is_restatement:
+    if not (any(failure.symbols) or failure.is_restatement or failure.has(Trait.DEFINED_NAME)):
         return None
     found = cues.find("supposing", step.remark) if not step.follows else None
     if failure.is_restatement:
@@ -230,6 +268,8 @@ def prose_introduces_it(failure: Failure) -> str | None:
     if not step.is_later and step.role != "solution":
         cue = "setting" if failure.has(Trait.DERIVATIVE, Trait.MOMENT) else "supposing"
         found = found or cues.find(cue, f"{cues.last_words(formula, 6)} {cues.tail(formula)}")
+    elif not failure.slip and len(step.earlier) == 1 and is_bare(step.earlier[0].node):  # two formulas for one name
+        found = found or cues.find("solving", cues.lead_in(formula))
     return found and f'it is false in general, and may rest on the words "{found}…"; {STATE_IT}'
 
 
@@ -258,6 +298,7 @@ def has_an_unstated_condition(failure: Failure) -> str | None:
     if condition is None:
         return None
     is_mended_better = condition.kind in ("range", "positive") and failure.slip_kind not in (None, "absolute")
+    is_mended_better &= failure.step.size >= SHORT
     if not (condition.is_customary or (failure.knowledge.has_said(condition.kind) and not is_mended_better)):
         return None
     return f"it holds if {to_unicode(condition.latex)}, which no formula states; add that in a hint"

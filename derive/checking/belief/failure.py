@@ -142,7 +142,8 @@ class Failure:
         for other in trial.others:
             own = Failure(self.claim, other, self.knowledge)._search()
             yield other, own and replace(own, kinds=self._plain_kinds, work=1500)
-        if trial.stated and trial.given and step.size >= (LONG // 2 if step.follows else LONG):
+        is_of_chance = self.has(Trait.PROBABILITY) and not self.claim.is_equation
+        if trial.stated and trial.given and not is_of_chance and step.size >= (LONG // 2 if step.follows else LONG):
             is_at_hand = any(is_close(premise, self.knowledge) for _, premise in trial.stated)
             is_worked = step.is_later or self.meaning.terms[0].op in ("diff", "expect")
             if step.follows or is_worked or (is_at_hand and step.formula.display):
@@ -185,7 +186,11 @@ class Failure:
                 fact.op == "property" and fact.args[0].op in ("call", "entrywise")
                 for fact in self.meaning.context.facts
             )
-            if is_vague or self.has(Trait.NO_FORMULA) or (self.has(Trait.UNKNOWN_FUNCTION) and not has_qualities):
+            if (
+                is_vague
+                or self.has(Trait.NO_FORMULA, Trait.PROBABILITY)
+                or (self.has(Trait.UNKNOWN_FUNCTION) and not has_qualities)
+            ):
                 return None
             if has_qualities:
                 return Search(PLAIN_SLIPS, work=6000, is_tight=True)

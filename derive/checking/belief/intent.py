@@ -25,7 +25,17 @@ def user_calls_it_a_claim(failure: Failure) -> bool:
 
 
 def has_only_numbers(failure: Failure) -> bool:
-    """Or names that were just given values."""
+    return is_numeric(failure.step.left.node) and is_numeric(failure.step.right.node) and not any(failure.symbols)
+
+
+def works_out_given_values(failure: Failure) -> bool:
+    """Its names were just given them. An array's may well be that of an example that the text has left."""
+    if (
+        has_only_numbers(failure)
+        or failure.has(Trait.DERIVATIVE)
+        or any(not node.is_scalar for node in failure.nodes())
+    ):
+        return False
     step, names = failure.step, failure.symbols[0] | failure.symbols[1]
     if (failure.is_restatement and not (names and is_numeric(step.right.node))) or failure.has(Trait.OLD_DEFINITION):
         return False
@@ -38,14 +48,14 @@ def _is_self_contained(failure: Failure) -> bool:
     """An equation that brings in no new name, and is none to solve."""
     is_plain = (
         failure.claim.is_equation
-        and (failure.step.role == "relation" or _is_an_instance(failure))
+        and (failure.step.role == "relation" or is_an_instance(failure))
         and failure.claim.is_exact
         and failure.step.relation == "="
     )
     return is_plain and not (failure.new_symbols or failure.sets_a_condition or failure.is_by_an_absent_name)
 
 
-def _is_an_instance(failure: Failure) -> bool:
+def is_an_instance(failure: Failure) -> bool:
     """`T_4(m)`, after a formula for `T_p(m)`."""
     left = failure.meaning.terms[0]
     return failure.is_restatement and left.op == "call" and left.args[0].op == "num" and len(left.args) > 1
@@ -138,6 +148,16 @@ def is_plain_slip(failure: Failure) -> bool:
     return kind not in (None, "term") and failure.step.size >= (
         SHORT if kind in ("sign", "factor", "transpose") else LONG
     )
+
+
+def is_a_long_near_miss(failure: Failure) -> bool:
+    """No relation of this size is one edit from an identity by chance."""
+    return failure.slip is not None and failure.step.size >= LONG
+
+
+def nearly_follows_from_what_was_said(failure: Failure) -> bool:
+    """Mended, it would follow from an earlier equation or from words."""
+    return failure.slip is not None and (failure.slip.has_premises or failure.has_words_in_force)
 
 
 def is_mended_by_a_sign(failure: Failure) -> bool:

@@ -1,64 +1,70 @@
 """The one list of signals. Their weights add up to the log-odds that a false step is a mistake; none is a veto."""
 
 import math
+import tomllib
 from collections.abc import Callable, Iterable
+from importlib.resources import files
 
 from derive.checking.belief import doubts, intent
 from derive.checking.belief.failure import Failure
 
 Signal = Callable[[Failure], bool | str | None]  # one that speaks against an alarm gives its reason
 
-# The costly ones come last on each side, since they are left out once they cannot change the verdict.
-SIGNALS: tuple[tuple[Signal, float], ...] = (
-    (intent.user_calls_it_a_claim, 60.0),
-    (intent.has_only_numbers, 7.0),
-    (intent.works_out_a_derivative, 5.0),
-    (intent.is_inside_a_chain, 5.0),
-    (intent.works_out_a_defined_name, 5.0),
-    (intent.works_out_a_law, 9.0),
-    (intent.solves_an_equation, 3.0),
-    (intent.has_declared_types, 0.5),
-    (intent.is_displayed, 0.01),
-    (intent.has_the_same_names, 1.1),
-    (intent.holds_nowhere, 5.0),
-    (intent.is_ruled_out_by_its_words, 5.0),
-    (intent.holds_in_two_dimensions, 5.0),
-    (intent.is_near_miss, 5.5),
-    (intent.is_plain_slip, 3.0),
-    (intent.is_mended_by_a_sign, 0.01),
-    (doubts.only_relates_densities, -3.0),
-    (doubts.is_short, -0.01),
-    (doubts.is_an_inequality, -0.01),
-    (doubts.may_be_a_new_definition, -0.01),
-    (doubts.has_an_unknown_function, -0.01),
-    (doubts.prose_disowns_it, -14.0),
-    (doubts.prose_leaves_something_out, -8.0),
-    (doubts.prose_speaks_of_independence, -7.0),
-    (doubts.prose_introduces_it, -4.5),
-    (doubts.prose_may_give_a_condition, -2.5),
-    (doubts.is_by_a_name_that_stands_for_a_part, -5.0),
-    (doubts.has_a_name_with_no_formula, -5.0),
-    (doubts.may_rest_on_a_model, -4.0),
-    (doubts.rests_on_another_passage, -4.0),
-    (doubts.may_follow_from_an_equation, -4.0),
-    (doubts.drops_a_constant, -4.0),
-    (doubts.may_count_from_zero, -8.0),
-    (doubts.replaces_a_name_by_its_value, -4.0),
-    (doubts.is_worked_at_one_size, -10.0),
-    (doubts.has_an_unstated_condition, -12.0),
+# A false relation with none of these is a condition, a definition or an equation to solve, and is not weighed.
+GROUNDS: tuple[Signal, ...] = (
+    intent.user_calls_it_a_claim,
+    intent.has_only_numbers,
+    intent.works_out_given_values,
+    intent.works_out_a_derivative,
+    intent.is_inside_a_chain,
+    intent.works_out_a_defined_name,
+    intent.works_out_a_law,
+    intent.solves_an_equation,
+    intent.holds_nowhere,
+    intent.is_ruled_out_by_its_words,
+    intent.holds_in_two_dimensions,
+    intent.is_near_miss,
 )
-WEIGHTS = {signal.__name__: weight for signal, weight in SIGNALS} | {
-    # Of a fault of notation.
-    "has_a_stray_index": 7.0,
-    "shapes_do_not_fit": 5.0,
-    "an_edit_makes_it_fit": 3.0,
-    "shapes_come_from_afar": -4.25,
-    # Of the steps around it.
-    "neighbours_are_confirmed": 0.5,
-    "follows_a_failed_step": -20.0,
-}
-PRIOR = -4.0  # most false relations are conditions, definitions or equations to solve
-ALARM, SUSPECT = 0.0, -3.0
+SUPPORT: tuple[Signal, ...] = (
+    intent.has_declared_types,
+    intent.is_displayed,
+    intent.has_the_same_names,
+    intent.is_plain_slip,
+    intent.is_a_long_near_miss,
+    intent.nearly_follows_from_what_was_said,
+    intent.is_mended_by_a_sign,
+)
+DOUBTS: tuple[Signal, ...] = (
+    doubts.is_short,
+    doubts.is_inline,
+    doubts.only_relates_densities,
+    doubts.only_denies_an_identity,
+    doubts.bounds_something_unknown,
+    doubts.is_mended_only_by_a_large_cut,
+    doubts.may_be_a_new_definition,
+    doubts.has_an_unknown_function,
+    doubts.has_equations_that_were_not_met,
+    doubts.prose_disowns_it,
+    doubts.prose_leaves_something_out,
+    doubts.prose_speaks_of_independence,
+    doubts.prose_introduces_it,
+    doubts.prose_may_give_a_condition,
+    doubts.is_by_a_name_that_stands_for_a_part,
+    doubts.has_a_name_with_no_formula,
+    doubts.may_rest_on_a_model,
+    doubts.rests_on_another_passage,
+    doubts.may_follow_from_an_equation,
+    doubts.drops_a_constant,
+    doubts.may_count_from_zero,
+    doubts.replaces_a_name_by_its_value,
+    doubts.is_worked_at_one_size,
+    doubts.has_an_unstated_condition,
+)
+_TABLE = tomllib.loads(files(__package__).joinpath("weights.toml").read_text(encoding="utf-8"))
+WEIGHTS: dict[str, float] = _TABLE["fitted"] | _TABLE["set"]
+PRIOR: float = _TABLE["prior"]
+ALARM: float = _TABLE["alarm"]
+SUSPECT: float = _TABLE["suspect"]
 
 
 def score(signals: Iterable[str]) -> float:
@@ -71,13 +77,9 @@ def belief(signals: Iterable[str]) -> float:
 
 def gather(failure: Failure) -> tuple[tuple[str, ...], str]:
     """The signals that a failure gives, and the weightiest reason against an alarm."""
-    found: list[str] = []
-    reasons: list[tuple[float, str]] = []
-    for signal, weight in SIGNALS:
-        is_hopeless = score(name for name in found if WEIGHTS[name] > 0) < SUSPECT
-        if weight < 0 and (is_hopeless or failure.step.is_required):
-            break
-        if shown := signal(failure):
-            found.append(signal.__name__)
-            reasons += [(weight, shown)] if isinstance(shown, str) else []
-    return tuple(found), min(reasons, default=(0, ""))[1]
+    if not (found := [signal.__name__ for signal in GROUNDS if signal(failure)]):
+        return (), ""
+    found += [signal.__name__ for signal in SUPPORT if signal(failure)]
+    shown = () if failure.step.is_required else ((signal.__name__, signal(failure)) for signal in DOUBTS)
+    reasons = {name: reason for name, reason in shown if isinstance(reason, str)}
+    return (*found, *reasons), reasons[min(reasons, key=WEIGHTS.__getitem__)] if reasons else ""

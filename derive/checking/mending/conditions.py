@@ -101,7 +101,8 @@ def find_condition(claim: Claim, trial: Trial) -> Condition | None:
         return None
     is_declared = Trait.GUESSED_ARRAY not in trial.attempt.traits
     found = _candidates(claim, test.relation, (test.left, test.right), test.context, is_declared)
-    conditions = islice(found, MAX_CONDITIONS)
+    is_of_chance = Trait.PROBABILITY in trial.attempt.traits  # a range for a random name would be another law
+    conditions = (one for one in islice(found, MAX_CONDITIONS) if not (is_of_chance and one.kind == "range"))
     return next(
         (one for one in conditions if holds(claim, replace(test, context=test.context.assuming(one.term)))), None
     )

@@ -25,7 +25,8 @@ from derive.meaning.knowledge.heads import is_bare
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import is_word, letter, name_of, names_in, parts_of, stem_of
 from derive.meaning.outline.steps import Side, Step
-from derive.meaning.trees import factors, stems
+from derive.meaning.ranges import indices_of
+from derive.meaning.trees import core, factors, stems
 from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
 
@@ -45,6 +46,7 @@ class Miss:
     mended: str  # the side, or with a changed relation the whole step
     repeats: bool = False  # it only makes one side repeat the other, which is no sign of a slip
     is_trivial: bool = False  # it leaves a side that nobody would write, such as `1 - 1`
+    has_premises: bool = False  # it holds by earlier equations
 
     def as_mend(self, step: Step) -> Mend:
         on_left = self.side is step.left and self.side is not step.right
@@ -147,12 +149,14 @@ def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search =
             hint = sample(changed, test, quick=True)[0]
             work += hint.steps // STEPS_FOR_A_NODE
             if hint.status == "holds" and sample(changed, test)[0].status == "holds":
-                if search.is_tight and not _is_tight(changed, test):
+                if not changed.is_equation and not _is_tight(changed, test):
                     continue
                 repeats = (trial.given is not None and says_nothing(test)) or _repeats(changed.step, meaning)
-                miss = Miss(side, edit, new.latex, repeats or _repeats_in_writing(changed.step), _is_trivial(new))
+                miss = Miss(
+                    side, edit, new.latex, repeats or _repeats_in_writing(changed.step), _is_trivial(new, changed.step)
+                )
                 if not (miss.repeats or miss.is_trivial):
-                    return miss
+                    return replace(miss, has_premises=trial.given is not None)
                 found = found or miss
         if found and not step.is_later:
             break
@@ -195,14 +199,27 @@ def _is_tight(claim: Claim, test: Test) -> bool:
     return sample(claim, replace(test, left=build.add(low, margin), relation=r"\le", right=high))[0].status == "fails"
 
 
-def _is_trivial(side: Side) -> bool:
-    """It subtracts a thing from itself, or divides it so."""
+def _is_trivial(side: Side, step: Step) -> bool:
+    """It subtracts a thing from itself, or divides it so; a sum has lost its index; or it has the other side in it."""
+    other = step.left.node if side is step.right else step.right.node
+    if (
+        other.kind == "name"
+        and other in side.node.walk()
+        and step.role == "relation"
+        and not side.node.kind == "matrix"
+    ):
+        return not any(node.text in ("T", r"\top") or node.kind == "signed" for node in side.node.walk())
     for node in side.node.walk():
         added = [term for term in node.children if term.kind != "signed"] if node.kind == "sum" else []
         if any(term.kind == "signed" and term.children[0] in added for term in node.children):
             return True
         if node.kind == "fraction" and node.children[0] == node.children[1]:
             return True
+        for head in node.children[:-1] if node.kind == "product" else ():
+            if core(head).text == r"\sum" and any(
+                sum(one.text == index for one in side.node.walk()) < 2 for index in indices_of(head)
+            ):
+                return True
     return False
 
 

@@ -16,6 +16,8 @@ def build_over(builder: Builder, draft: Draft) -> Term:
     value = build.sym(f"{{{over.index}}}_{{#}}", index) if over.is_value else index
     with builder.binding({over.index: value}, high if low == ONE else None):
         term = builder.term(body)
+        if over.op == "prod" and term.is_matrix:
+            raise UnsupportedError("a product of many matrices is not known to derive; write it as a recurrence")
         if only is not ALL:
             test = builder.term(only)
             term = build.mul(build.indicator(test), term) if over.op == "sum" else build.cases(term, test, ONE, TRUE)

@@ -154,7 +154,7 @@ def build_between(builder: Builder, draft: Draft) -> Term:
     term = builder.term(draft.args[0])
     name = _only_name(term, unclear) if draft.args[1] is ALL else builder.term(draft.args[1])
     ends = [builder.scalar(end, "a limit") for end in draft.args[2:]]
-    if name.op != "sym" or any(name in end.free for end in ends):
+    if name.op != "sym" or term.op == "limit" or any(name in end.free for end in ends):
         raise UnsupportedError(unclear)
     low, high = (build.limit(term, name, end) if INFINITY in end.walk() else build.at(term, name, end) for end in ends)
     return build.sub(high, low)

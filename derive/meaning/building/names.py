@@ -149,7 +149,7 @@ def _defined(builder: Builder, symbol: Symbol, body: Body, indices: tuple[Term, 
         value = build.sym(template.replace("@", ""), *definition.indices, shape=definition.body.shape)
         builder.definitions[value.data, f"{body.defined.name.member} as a value"] = replace(definition, target=value)
         template = value.data
-    patterns = definition.match(indices) or {} if not body.array else {}
+    patterns = definition.match(indices) or {} if len(indices) == len(definition.indices) else {}
     shape = builder.sizes.resolve(build.substitute(build.zeros(definition.body.shape), patterns)).shape
     if not body.parameters and (declared := declared_shape(builder, symbol, indices)):
         builder.sizes.match(build.zeros(shape), build.zeros(declared))

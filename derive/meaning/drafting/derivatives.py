@@ -178,7 +178,13 @@ def _only_argument(body: Node) -> Node | None:
 def _is_iterate(argument: Node, variable: Node) -> bool:
     r"""`\theta_t` in `\nabla_\theta J(\theta_t)` is where the gradient is taken."""
     given, own = parts_of(argument), parts_of(variable)
-    return given is not None and own is not None and own.is_plain and given.stem == own.stem and given.exponent is EMPTY
+    return (
+        given is not None
+        and own is not None
+        and own.is_plain
+        and given.stem == own.stem
+        and given.exponent is own.exponent is EMPTY
+    )
 
 
 def _at_arguments(drafter: Drafter, head: Node, inside: Node, variables: Sequence[Node], style: str) -> Draft:

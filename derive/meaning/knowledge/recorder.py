@@ -234,7 +234,7 @@ class Recorder:
 def is_property(left: Node, sign: str, right: Node) -> bool:
     """A sign, a range, a sum to one or orthogonality, which go on until the name is introduced anew."""
     if sign == "=":
-        sums_to_one = right.text == "1" and core(factors(left)[0]).text in {r"\sum", *conventions.ONES}
+        sums_to_one = right.text == "1" and core(factors(left)[0]).text in {r"\sum", "‖‖", *conventions.ONES}
         return sums_to_one or (core(right).text in conventions.IDENTITY and len(set(stems(left)) - {"T"}) == 1)
     if set(stems(left)).union(stems(right)) <= conventions.INDEX | conventions.LAST_INDEX and sign != r"\ne":
         return True

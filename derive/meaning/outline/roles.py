@@ -234,7 +234,8 @@ class Roles:
         if is_density and own and all(map(_is_a_range, own)):
             rows = Node("row", "", (body, joined("list", own, ","))), Node("row", "", (ZERO, EMPTY))
             return Node("cases", "", rows, body.start, body.end)
-        return Node("error", "it holds only under a condition") if self.is_partial else body
+        is_partial = self.is_partial or bool(head.parameters and self.conditions and is_numeric(body))
+        return Node("error", "it holds only under a condition") if is_partial else body
 
     def _solved_by(self, head: Head, step: Step) -> Premise | None:
         """A name on the left may be an equation just before, rearranged; or where a derivative was set to zero."""

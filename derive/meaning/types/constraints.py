@@ -145,7 +145,11 @@ class Solver:
             return self._carriers(Draft("name", (), symbol.mean_of), spare)
         body = self.kinds.formula(symbol)
         if body and body.draft and not body.defined.is_example and not self.kinds.owner(symbol):
-            is_by_entry = draft.op == "call" and len(draft.args) == 1 and self.kinds.of_parameter(body, 0) is SCALAR
+            is_by_entry = (
+                draft.op == "call"
+                and len(draft.args) == len(body.parameters) == 1
+                and self.kinds.of_parameter(body, 0) is SCALAR
+            )
             return self._carriers(draft.args[0], spare) if is_by_entry else self._inside(body, spare)
         if draft.op == "call":
             is_activation = (

@@ -62,6 +62,7 @@ CUES: dict[str, tuple[str, str]] = {
         "상수|常数",
     ),
     "independent": (r"independen|uncorrelated|i\.?i\.?d|markov", "독립|独立|马尔可夫"),
+    "solving": (r"solv|equat(e|ing)\b", "풀면|求解|解得"),
     "impossible": (r"contradict|impossib|absurd|no (\w+ )?solution|infeasible|never|cannot|empty", "모순|矛盾"),
     "following": (
         r"so\b|hence|thus|therefore|impl[yi]|giv(es|ing)|yield|get\b|obtain|follows|means|solving|rearrang|substitut"

@@ -1,0 +1,38 @@
+"""The signals of shapes that do not fit: they are a mistake as far as each shape is what the author has in mind."""
+
+from derive.checking.mending.misses import Miss
+from derive.meaning.choices import Trait
+from derive.meaning.interpret import Attempt
+from derive.meaning.knowledge.records import Declared, Defined, Reach
+from derive.meaning.outline.steps import Step
+from derive.meaning.words import cues
+
+AFAR = frozenset({Trait.OLD_DECLARATION, Trait.OLD_DEFINITION, Trait.FOREIGN_WORD, Trait.MOMENT})
+UNSURE = frozenset({Trait.UNKNOWN_FUNCTION, Trait.DERIVATIVE, Trait.GUESSED_ARRAY, Trait.NO_FORMULA})
+
+
+def of_a_misfit(step: Step, attempt: Attempt, miss: Miss | None) -> tuple[str, ...]:
+    knowledge, symbols = attempt.interpreter.knowledge, attempt.interpreter.symbols.of.values()
+    declared = [symbol.declared for symbol in symbols if symbol.declared and symbol.declared.dimensions]
+    defined = [symbol.body.defined for symbol in symbols if symbol.body]
+    examples = [one for one in defined if any(node.kind == "matrix" for node in one.body.walk())]
+
+    def is_near(record: Declared | Defined, reach: Reach) -> bool:
+        return knowledge.distance(record) <= reach or knowledge.place.shares_block(record.place)
+
+    is_afar = not attempt.traits.isdisjoint(AFAR) or not all(is_near(one, Reach.SECTION) for one in declared)
+    around = f"{cues.lead_in(step.formula)} {cues.next_sentence(step.formula)}"
+    shown = {
+        "shapes_do_not_fit": True,
+        "an_edit_makes_it_fit": miss is not None
+        and miss.edit.kind in ("transpose", "order")
+        and not (miss.repeats or is_afar),
+        "shapes_are_declared_nearby": bool(declared) and all(is_near(one, Reach.NEARBY) for one in declared),
+        "shapes_come_from_afar": is_afar,
+        "shapes_come_from_an_example": not all(is_near(one, Reach.SENTENCE) for one in examples),
+        "shapes_are_worked_out": not attempt.traits.isdisjoint(UNSURE),
+        "shapes_are_inline": not step.formula.display,
+        "prose_disowns_it": bool(cues.find("disowning", around)),
+        "user_calls_it_a_claim": step.is_required and not is_afar,
+    }
+    return tuple(name for name, is_so in shown.items() if is_so)
