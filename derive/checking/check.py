@@ -274,7 +274,7 @@ def _failed(failure: Failure) -> Finding:
     found, doubt = signals.gather(failure)
     if not found:
         return Finding(_open_derivative(failure) or plain)
-    is_weighty = signals.score((*found, "neighbours_are_confirmed")) >= signals.SUSPECT
+    is_weighty = signals.score(found) >= signals.SUSPECT
     gate = next(filter(None, (rule(failure) for rule in GATES)), None) if is_weighty else None
     is_definition = step.otherwise != "assumption"
     if gate or not is_weighty:

@@ -10,7 +10,7 @@ from typing import Literal
 from derive.errors import Span
 from derive.meaning import conventions
 from derive.meaning.names import is_word, parts_of
-from derive.meaning.trees import core, mentions
+from derive.meaning.trees import core, factors, mentions
 from derive.syntax.tree import EMPTY, Node
 
 Kind = Literal["sign", "factor", "power", "transpose", "index", "symbol", "absolute", "order", "term"]
@@ -266,10 +266,9 @@ def _missing_factor(place: _Place, writer: _Writer) -> _Found:
     for order, factor in enumerate(writer.factors):
         rank = rarity + (0 if factor in writer.lost else 3) + order / 3
         yield rank, writer.replace(place, f"{factor}{times}{text}", "factor", f'with a factor of "{factor}" here')
-        yield (
-            rank + 1,
-            writer.replace(place, rf"\frac{{1}}{{{factor}}}{times}{text}", "factor", f'divided by "{factor}"'),
-        )
+        if factor not in map(_spelling, factors(place.node)):  # to leave it out is another edit
+            divided = rf"\frac{{1}}{{{factor}}}{times}{text}"
+            yield rank + 1, writer.replace(place, divided, "factor", f'divided by "{factor}"')
         if writer.has_arrays:
             yield rank + 1, writer.replace(place, f"{text} {factor}", "factor", f'with "{factor}" after this')
 
@@ -285,8 +284,8 @@ def _extra_factor(place: _Place, writer: _Writer) -> _Found:
                 yield 3, writer.replace(place, writer.tight(top), "factor", "without the denominator")
     if place.parent.kind != "product" or place.in_index or node.kind in _NOT_FACTORS:
         return
-    factors, position = place.parent.children, place.position
-    before, after = factors[position - 1] if position else EMPTY, factors[position + 1 : position + 2]
+    row, position = place.parent.children, place.position
+    before, after = row[position - 1] if position else EMPTY, row[position + 1 : position + 2]
     if before.kind in ("word", "symbol") or (node.kind == "script" and node.children[0].kind in _NOT_FACTORS):
         return
     if (
@@ -459,8 +458,7 @@ def _absolute(place: _Place, writer: _Writer) -> _Found:
 def _order(place: _Place, writer: _Writer) -> _Found:
     if place.node.kind != "product" or place.in_index or not writer.has_arrays:
         return
-    factors = [node for node in place.node.children if node.kind != "operator"]
-    for first, second in pairwise(factors):
+    for first, second in pairwise(node for node in place.node.children if node.kind != "operator"):
         bases = [node.children[0] if node.kind == "script" else node for node in (first, second)]
         if first != second and all(base.kind in ("name", "group", "matrix", "fraction") for base in bases):
             swapped = writer.text(second) + (writer.source[first.end : second.start] or " ") + writer.text(first)

@@ -46,8 +46,11 @@ def misfit(step: Step) -> Misfit | None:
 
 
 def is_loosely_shaped(node: Node) -> bool:
-    """A product of derivatives is written in the order of the chain rule, whatever their shapes."""
-    return any(sum(bool(split_fraction(core(factor))) for factor in factors(inner)) > 1 for inner in node.walk())
+    """A product of derivatives is written in the order of the chain rule, whatever their shapes; and a row saves space."""
+    is_a_row = node.kind == "matrix" and len(node.children) == 1 and has_fraction_derivative(node)
+    return is_a_row or any(
+        sum(bool(split_fraction(core(factor))) for factor in factors(inner)) > 1 for inner in node.walk()
+    )
 
 
 def has_fraction_derivative(node: Node) -> bool:

@@ -24,6 +24,7 @@ class Ledger:
     settled: dict[str, bool] = field(default_factory=dict)  # the conventions that the file has shown
     false: dict[str, int] = field(default_factory=dict)  # the lines of those that are mistakes, or may be
     recent: deque[bool] = field(default_factory=lambda: deque(maxlen=NEIGHBOURS))  # whether each was confirmed
+    section: int = 0
     chain: int = -1
     has_failed: bool = False  # since the chain last came right
     is_worked: bool = False
@@ -39,6 +40,9 @@ class Ledger:
     def enter(self, formula: Formula, steps: Sequence[Step], findings: Sequence[Finding]) -> list[Result]:
         if "reset" in formula.directives:
             self.settled.clear()
+        if formula.section != self.section:
+            self.section = formula.section
+            self.recent.clear()
         results = filter(None, map(self._enter, steps, findings))
         return _hinted(formula, sorted(results, key=lambda result: result.span))
 
@@ -47,7 +51,7 @@ class Ledger:
             self.chain, self.has_failed, self.is_worked = step.chain, False, step.is_later
         found, judgement = finding.signals, finding.judgement
         if found:
-            found += ("neighbours_are_confirmed",) * (sum(self.recent) >= MOST)
+            found += ("something_near_was_not_understood",) * (not all(self.recent))
             found += ("nothing_near_was_understood",) * (self.recent.count(False) >= MOST)
             found += ("follows_a_failed_step",) * (self.has_failed and not step.is_required)
         if finding.alarm:
@@ -112,7 +116,7 @@ class Ledger:
             self.false.update(
                 {f"{side.latex} {step.relation} {step.right.latex}": result.line for side in (step.left, *step.earlier)}
             )
-        if result.verdict not in ("defined", "assumed") or result.doubtful:
+        if not is_alarm and (result.verdict not in ("defined", "assumed") or result.doubtful):
             self.recent.append(result.verdict in PASSING)
         self.has_failed |= is_alarm
         self.is_worked |= result.verdict != "assumed" or step.role != "relation"

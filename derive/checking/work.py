@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 STEPS_FOR_A_NODE = 60  # that take as long as reading one name does
-FOR_A_STEP = 60_000  # after which nothing more is begun
+FOR_A_STEP = 45_000  # after which nothing more is begun
 FOR_A_CLAIM = 2_000_000  # where the user says that it is one
 
 

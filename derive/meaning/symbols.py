@@ -322,7 +322,8 @@ class Symbols:
         return frozenset(fixed if is_offered and self.reading.choose(choices.ONE_PATH) else ())
 
     def _reached(self, mention: Mention) -> Iterator[Body]:
-        symbol = self.of[mention]
+        if (symbol := self.of.get(mention)) is None:  # of a premise that could not be read
+            return
         yield from filter(None, (symbol.body, *symbol.family))
         for other in (*(owner.array for owner in symbol.owners), *filter(None, [symbol.mean_of])):
             yield from self._reached(other)

@@ -20,7 +20,7 @@ MAX_STEPS = 1_000_000
 ORDER_STEPS = 400_000  # most are tried in vain, on approximations that are not Taylor's
 QUICK_STEPS = 16_000
 # More for each node; 100 for any that is not listed.
-QUICK_STEPS_BY_OP = {"argmin": 120_000, "argmax": 120_000, "expect": 4000, "integral": 4000, "limit": 15_000}
+QUICK_STEPS_BY_OP = {"argmin": 120_000, "argmax": 120_000, "expect": 4000, "integral": 12_000, "limit": 15_000}
 MAX_TOUCHING = 3  # names
 
 

@@ -194,7 +194,7 @@ class _Terms:
                     raise UnsupportedError(r"two numbers stand side by side; put \cdot or a comma between", token.span)
                 factors.append(self._factor())
             elif token.kind == "sign" and _needs_operand(factors[-1]):
-                factors.append(self._signed(self._factor, self.depth))
+                factors.append(self._signed(self._product, self.depth + 1))
             elif token.kind == "at":
                 self._deepen(token)
                 inside = factors[0] if len(factors) == 1 else _over("product", "", factors)

@@ -192,7 +192,8 @@ class Reader:
             len(solid) <= 1
             or solid[0].kind in ("relation", "operator", "link", "sub", "sup", "comma")
             or solid[-1].kind in ("relation", "operator", "link", "sign", "comma", "period")
-            or (solid[0].kind == "sign" and goes_on)
+            or (solid[0].kind == "sign" and (goes_on or solid[0].text == "+"))
+            or (out and out[-1].kind in SPACING and solid[0].text == "(" and solid[-1].text == ")")  # its number
             or not is_balanced(solid)
         ):
             self.splice(inside, start, out)

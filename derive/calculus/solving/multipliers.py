@@ -226,7 +226,7 @@ def _with_multiplier(
         left, right = map(problem.tidy, put(constraint, problem.variable, values[0], context).args)
         before = build.rel(left, "=", right)
         problem.steps.append(implication(before, _either(multiplier, roots.values), "meet the constraint"))
-    return (solved, roots) if values and roots else None
+    return (solved, roots) if solved and roots else None
 
 
 def _squares_as_products(term: Term) -> Term:

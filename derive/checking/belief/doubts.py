@@ -6,9 +6,12 @@ from fractions import Fraction
 
 from derive.checking.belief.failure import SHORT, Failure
 from derive.checking.belief.intent import (
+    has_only_numbers,
     is_a_long_near_miss,
     is_an_instance,
+    is_plain_algebra,
     nearly_follows_from_what_was_said,
+    works_out_a_derivative,
     works_out_a_law,
 )
 from derive.checking.claims import Test, claim_of, sample
@@ -28,6 +31,7 @@ from derive.notation.unicode import to_unicode
 
 DERIVED_NAMES = (r"\bar", r"\overline", r"\hat", r"\tilde", r"\mu")
 NUMERAL = re.compile(r"[0-9]{0,6}\.?[0-9]{1,6}")
+LETTERS = re.compile(r"\\(?!frac|cdot|left|right|times)[a-zA-Z]+|(?<![\\a-zA-Z])[a-zA-Z]+")
 STATE_IT = "state the condition in a formula or a hint"
 
 
@@ -61,8 +65,10 @@ def may_rest_on_a_model(failure: Failure) -> str | None:
 
 def only_relates_densities(failure: Failure) -> str | None:
     """A factorisation is how a model is stated."""
-    is_plain = all(node.op in ("density", "mul", "prod", "sym", "num", "add", "entry") for node in failure.nodes())
-    has_density = any(node.op == "density" for node in failure.nodes())
+    is_plain = all(
+        node.op in ("density", "mul", "prod", "total", "sym", "num", "add", "entry") for node in failure.nodes()
+    )
+    has_density = failure.slip_kind != "index" and any(node.op == "density" for node in failure.nodes())
     return (
         f"it is false for some joint distributions; if it states a model, {STATE_IT}"
         if is_plain and has_density
@@ -114,11 +120,6 @@ def is_mended_only_by_a_large_cut(failure: Failure) -> str | None:
 def has_equations_that_were_not_met(failure: Failure) -> str | None:
     unmet = failure.trial.unmet
     return f"it may follow from the equations before it, but {unmet}" if unmet else None
-
-
-def is_inline(failure: Failure) -> str | None:
-    is_so = not failure.step.formula.display and any(failure.symbols)
-    return f"it is false in general; if it is a condition or a special case, {STATE_IT}" if is_so else None
 
 
 def rests_on_another_passage(failure: Failure) -> str | None:
@@ -240,6 +241,29 @@ def drops_a_constant(failure: Failure) -> str | None:
     is_so = try_reading(claim_of(replace(step, remark="const")), failure.knowledge, failure.trial.attempt, True, False)
     is_so_ = is_so.status == "holds" or bool(failure.symbols[0] - failure.symbols[1])
     return r"it may hold up to a constant; write + \text{const} for that" if is_so_ else None
+
+
+def is_mended_only_by_a_name(failure: Failure) -> str | None:
+    """To add, drop or swap a name also mends a step that rests on an equation which derive has not seen."""
+    slip = failure.slip
+    if slip is None or slip.edit.kind not in ("factor", "symbol", "term") or is_plain_algebra(failure):
+        return None
+    old = slip.side.formula.latex[slice(*slip.edit.span)]
+    is_so = sorted(LETTERS.findall(old)) != sorted(LETTERS.findall(slip.edit.replacement))
+    return f"it is false in general; if it rests on what a name stands for, {STATE_IT}" if is_so else None
+
+
+def is_not_exact(failure: Failure) -> str | None:
+    is_so = not failure.claim.is_exact and failure.step.equation is None
+    return "it does not hold in any sense that derive knows for this sign" if is_so else None
+
+
+def prose_is_in_another_language(failure: Failure) -> str | None:
+    formula = failure.step.formula
+    is_so = cues.is_unread(f"{formula.before} {formula.after}") and not (
+        has_only_numbers(failure) or works_out_a_derivative(failure)
+    )
+    return f"it is false in general, and may rest on words that derive cannot read; {STATE_IT}" if is_so else None
 
 
 def prose_disowns_it(failure: Failure) -> str | None:

@@ -58,7 +58,8 @@ def arithmetic_is_of_another_kind(failure: Failure) -> str | None:
     exact, shown = float(np.ravel(example.left)[0]), float(np.ravel(example.right)[0])
     if shown.is_integer() and abs(exact - shown) < 1 and not exact.is_integer() and cues.find("whole division", text):
         return r"it holds only if rounded to a whole number; write \lfloor and \rfloor for that"
-    has_unit = any(node.kind == "text" for node in step.right.node.walk()) or step.remark.strip().isalpha()
+    has_unit = any(node.kind == "text" for node in step.right.node.walk()) or step.remark.strip(" []()").isalpha()
+    has_unit |= "text" in step.formula.latex[step.right.node.end :][:12]
     if has_unit and exact * shown > 0:
         ratio = max(exact / shown, shown / exact)
         if any(math.isclose(ratio, step, rel_tol=0.03) for step in UNIT_STEPS):

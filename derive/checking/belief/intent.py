@@ -5,7 +5,7 @@ from dataclasses import replace
 from derive.checking.belief.failure import LONG, SHORT, VAGUE, Failure
 from derive.checking.claims import Test, sample
 from derive.checking.mending.conditions import free_names
-from derive.checking.mending.misses import OPPOSITE
+from derive.checking.mending.misses import OPPOSITE, PLAIN_TRAITS
 from derive.checking.premises.selection import is_near
 from derive.checking.trial import holds
 from derive.core import build
@@ -88,6 +88,14 @@ def works_out_a_derivative(failure: Failure) -> bool:
 
 
 def is_inside_a_chain(failure: Failure) -> bool:
+    if not failure.claim.is_equation:  # with nothing said of its names, a bound can only be an identity
+        is_bare_algebra = failure.meaning.traits <= PLAIN_TRAITS and not (failure.trial.stated or failure.trial.unmet)
+        return (
+            failure.step.is_later
+            and is_bare_algebra
+            and failure.symbols[0] == failure.symbols[1]
+            and failure.step.size >= SHORT
+        )
     is_plain = not failure.has(Trait.UNKNOWN_FUNCTION, Trait.CONVENTION) and not _has_calculus(failure.meaning.terms[0])
     return failure.step.is_later and is_plain and _is_self_contained(failure)
 
@@ -132,10 +140,10 @@ def is_displayed(failure: Failure) -> bool:
     return failure.step.formula.display
 
 
-def has_the_same_names(failure: Failure) -> bool:
-    """A long equation whose sides differ only in how those are put together."""
-    left, right = failure.symbols
-    return failure.step.size >= LONG and left == right and failure.claim.is_equation and not failure.is_restatement
+def is_plain_algebra(failure: Failure) -> bool:
+    """A near miss among numbers, of which nothing was said: there is no other way to read it."""
+    is_plain = not (failure.meaning.traits or failure.meaning.has_equations or failure.meaning.examples)
+    return is_plain and failure.slip is not None and failure.symbols[0] == failure.symbols[1]
 
 
 def is_near_miss(failure: Failure) -> bool:

@@ -22,16 +22,17 @@ def of_a_misfit(step: Step, attempt: Attempt, miss: Miss | None) -> tuple[str, .
 
     is_afar = not attempt.traits.isdisjoint(AFAR) or not all(is_near(one, Reach.SECTION) for one in declared)
     around = f"{cues.lead_in(step.formula)} {cues.next_sentence(step.formula)}"
+    is_by_example = not all(is_near(one, Reach.SENTENCE) for one in examples)
+    is_guessed = not attempt.traits.isdisjoint({Trait.GUESSED_ARRAY, Trait.FOREIGN_WORD})
     shown = {
         "shapes_do_not_fit": True,
         "an_edit_makes_it_fit": miss is not None
         and miss.edit.kind in ("transpose", "order")
         and not (miss.repeats or is_afar),
-        "shapes_are_declared_nearby": bool(declared) and all(is_near(one, Reach.NEARBY) for one in declared),
+        "shapes_are_all_declared": len({*declared}) > 1 and not (is_afar or is_by_example or is_guessed),
         "shapes_come_from_afar": is_afar,
-        "shapes_come_from_an_example": not all(is_near(one, Reach.SENTENCE) for one in examples),
+        "shapes_come_from_an_example": is_by_example,
         "shapes_are_worked_out": not attempt.traits.isdisjoint(UNSURE),
-        "shapes_are_inline": not step.formula.display,
         "prose_disowns_it": bool(cues.find("disowning", around)),
         "user_calls_it_a_claim": step.is_required and not is_afar,
     }

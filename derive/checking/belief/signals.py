@@ -28,15 +28,13 @@ GROUNDS: tuple[Signal, ...] = (
 SUPPORT: tuple[Signal, ...] = (
     intent.has_declared_types,
     intent.is_displayed,
-    intent.has_the_same_names,
     intent.is_plain_slip,
-    intent.is_a_long_near_miss,
+    intent.is_plain_algebra,
     intent.nearly_follows_from_what_was_said,
     intent.is_mended_by_a_sign,
 )
 DOUBTS: tuple[Signal, ...] = (
     doubts.is_short,
-    doubts.is_inline,
     doubts.only_relates_densities,
     doubts.only_denies_an_identity,
     doubts.bounds_something_unknown,
@@ -44,6 +42,9 @@ DOUBTS: tuple[Signal, ...] = (
     doubts.may_be_a_new_definition,
     doubts.has_an_unknown_function,
     doubts.has_equations_that_were_not_met,
+    doubts.is_mended_only_by_a_name,
+    doubts.is_not_exact,
+    doubts.prose_is_in_another_language,
     doubts.prose_disowns_it,
     doubts.prose_leaves_something_out,
     doubts.prose_speaks_of_independence,

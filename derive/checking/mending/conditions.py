@@ -81,6 +81,22 @@ def _candidates(
             yield Condition(build.logic("and", *(build.rel(name, ">", ZERO) for name in pair)), "positive")
         for name in values:
             yield Condition(build.logic("and", build.rel(ZERO, "<", name), build.rel(name, "<", ONE)), "range")
+    indices = {index for term in terms for name in term.free for index in name.args if index.op == "sym"}
+    indices |= {
+        index
+        for term in terms
+        for node in term.walk()
+        if node.op == "entry"
+        for index in node.args[1:]
+        if index in term.free
+    }
+    has_slope = any(node.op == "diff" for node in terms[0].walk()) and not claim.step.is_required
+    for first, second in combinations(sorted(indices, key=repr)[:4], 2) if has_slope else ():
+        yield Condition(
+            build.rel(first, r"\ne", second),
+            "distinct",
+            first.data not in conventions.INDEX or second.data not in conventions.INDEX,
+        )
     for name in names:
         sums = [total(name)] if name.is_vector else list(dict.fromkeys(_sums(everything, name)))[:2]
         if name.is_matrix and letter(name.data) in conventions.LABEL:

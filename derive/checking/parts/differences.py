@@ -172,9 +172,8 @@ def _of_children(goal: Goal, is_positive: Callable[[Node], bool]) -> Iterator[li
     elif left.kind == "fraction" and is_first and goal.is_bound and is_positive(left.children[1]):
         yield [replace(goal.of(*pairs[0]), kept=(*goal.kept, left.children[1]))]
     elif left.kind == "script" and is_first and core(left).text in ("‖‖", "||"):
-        yield [goal.of(core(left).children[0], core(right).children[0], is_increasing=False)] * (
-            core(right).text == core(left).text
-        )
+        if core(right).text == core(left).text:
+            yield [goal.of(core(left).children[0], core(right).children[0], is_increasing=False)]
     elif left.kind == "script" and (not is_first or core(left).text in (".|", "[]")):
         return
     elif left.kind in ("fraction", "root", "script", "group", "list", "matrix", "row") and pairs:

@@ -12,7 +12,7 @@ from derive.checking.work import Work
 from derive.errors import DeriveError
 from derive.meaning import conventions, vocabulary
 from derive.meaning.choices import Trait
-from derive.meaning.interpret import Options, interpret
+from derive.meaning.interpret import Meaning, Options, interpret
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
@@ -24,7 +24,7 @@ from derive.notation.unicode import to_unicode
 from derive.syntax.tree import EMPTY, Node
 
 MAX_TRIALS = 4
-FOR_THE_PARTS = 40_000
+FOR_THE_PARTS = 25_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,18 +158,15 @@ class _Search:
         meaning, used = trial.meaning, trial.proof.used if trial.proof else trial.comparison.used
         premises = [meaning.sources[fact] for fact in used if fact in meaning.sources]
         premises += [premise for _, premise in trial.stated]
-        fixed = {name.data for name in meaning.examples if trial.given} | {
-            one.name.template for one in meaning.definitions
-        }
+        fixed = {one.name.template for one in meaning.definitions}
         fixed |= {text for one in premises for text in Survey((one.node,)).values if one.kind != "equation"}
-        if fixed & goal.bound or (trial.given and (goal.is_moved or (trial.test and says_nothing(trial.test)))):
+        if fixed & goal.bound or (
+            trial.given and (goal.is_moved or meaning.examples or (trial.test and says_nothing(trial.test)))
+        ):
             return None
         latex = [one.latex for one in (*premises, *meaning.held)] + [one.latex for one in meaning.definitions]
         latex += trial.given.used if trial.given else ()
-        positive = (
-            remark.removesuffix(" as positive") for remark in meaning.remarks if remark.endswith(" as positive")
-        )
-        return Grounds(tuple(latex), tuple(positive), trial.proof is not None)
+        return Grounds(tuple(latex), _taken_as_positive(meaning), trial.proof is not None)
 
     def for_any_values(self, goal: Goal) -> Grounds | None:
         """What holds with a name for each value of a function, and no definition, holds whatever they stand for."""
@@ -187,8 +184,9 @@ class _Search:
         trial = self._trial(goal.of(left, right), Options(related=True, depth=0))
         if trial is None or trial.status != "holds" or Trait.FOREIGN_WORD in trial.attempt.traits:
             return None
-        is_plain = trial.meaning and not (trial.meaning.definitions or trial.meaning.remarks or trial.given)
-        return Grounds(is_proved=trial.proof is not None) if is_plain else None
+        if trial.meaning is None or trial.meaning.definitions or trial.given:
+            return None
+        return Grounds((), _taken_as_positive(trial.meaning), trial.proof is not None)
 
     def _trial(self, goal: Goal, options: Options) -> Trial | None:
         if self.trials >= MAX_TRIALS or self.work.is_spent:
@@ -205,6 +203,10 @@ class _Search:
             return None
         trial = try_reading(claim, self.knowledge, interpret(self.knowledge, claim.nodes, options), screen=True)
         return None if trial.test and trial.test.tolerance else trial
+
+
+def _taken_as_positive(meaning: Meaning) -> tuple[str, ...]:
+    return tuple(remark.removesuffix(" as positive") for remark in meaning.remarks if remark.endswith(" as positive"))
 
 
 def _averages(node: Node) -> bool:

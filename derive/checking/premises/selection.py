@@ -9,7 +9,7 @@ from itertools import islice
 from derive.checking.premises.instances import abstracted, instances, is_about_function
 from derive.checking.premises.substitution import Given, put_in
 from derive.core.context import Context, Definition
-from derive.core.term import Term
+from derive.core.term import ZERO, Term
 from derive.errors import DeriveError
 from derive.meaning import conventions
 from derive.meaning.interpret import Meaning
@@ -129,8 +129,18 @@ def examples_that_apply(meaning: Meaning, knowledge: Knowledge) -> Mapping[Term,
     return {
         name: value
         for name, value in meaning.examples.items()
-        if name not in left.free & right.free and (is_worked_out or name.args or is_near(Name(name.data), knowledge))
+        if name not in left.free & right.free
+        and (is_worked_out or name.args or is_near(Name(name.data), knowledge))
+        and (is_worked_out or name.args or _is_telling(name, value, knowledge))
     }
+
+
+def _is_telling(name: Term, value: Term, knowledge: Knowledge) -> bool:
+    """Much holds at zero, so that value counts only in its own paragraph."""
+    given = knowledge.definition(Name(name.data))
+    return (value != ZERO and value.op != "zeros") or (
+        given is not None and knowledge.distance(given) <= Reach.PARAGRAPH
+    )
 
 
 def is_near(name: Name, knowledge: Knowledge) -> bool:

@@ -175,7 +175,7 @@ def build_transpose(builder: Builder, draft: Draft) -> Term:
     term = builder.term(draft.args[0])
     if term.is_tensor:
         raise UnsupportedError("an array of three axes or more has no one transpose; write it with indices")
-    if draft.data and term.is_scalar:  # T is a count here
+    if draft.data is True and term.is_scalar:  # T is a count here
         return build.power(term, builder.term(Draft("index", (), "T")))
     return build.transpose(term)
 

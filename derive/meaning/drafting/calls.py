@@ -86,12 +86,14 @@ def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft
 
 def as_function(drafter: Drafter, parts: Parts) -> Parts:
     """With its subscripts told apart into indices, labels and arguments, as its definition has them if it has one."""
-    bare = replace(parts, primes=0, exponent=EMPTY)
+    bare = replace(parts, primes=0, exponent=EMPTY) if parts.primes or parts.exponent is not EMPTY else parts
+    if not parts.subscripts:
+        return bare
     counts = range(1, len(parts.subscripts) + 1)
     if own := next((n for n in counts if drafter.definition(drafter.name(replace(bare, parameters=n)))), 0):
         return replace(bare, parameters=own)
     is_known = drafter.definition(drafter.name(bare)) or drafter.declaration(drafter.name(bare))
-    return bare if is_known or not counts else with_parameters(bare, _variables(drafter) - drafter.indices)
+    return bare if is_known else with_parameters(bare, _variables(drafter) - drafter.indices)
 
 
 def _variables(drafter: Drafter) -> frozenset[str]:
@@ -114,11 +116,11 @@ def definition_of(drafter: Drafter, parts: Parts, inside: Node) -> Defined | Non
 def _with_formula(drafter: Drafter, own: Parts, inside: Node) -> tuple[Parts, Defined | None]:
     r"""`p(x \mid y)` and `p(y \mid x)` are different densities, though `f(x, y)` and `f(y, x)` are one function."""
     nodes = _arguments(own, inside)
-    variants = [replace(own, unseen=slots.UNSEEN * number) for number in range(slots.MAX_DENSITIES)]
+    name, count = drafter.name(own), slots.MAX_DENSITIES if own.stem in conventions.DENSITY else 1
     found = [
-        (parts, defined)
-        for parts in (variants if own.stem in conventions.DENSITY else [own])
-        if (defined := drafter.definition(drafter.name(parts)))
+        (replace(own, unseen=slots.UNSEEN * number), defined)
+        for number in range(count)
+        if (defined := drafter.definition(slots.variant(name, number)))
     ]
     is_function = own.stem not in conventions.DENSITY or (len(found) == 1 and len(nodes) == own.parameters + 1)
     for parts, defined in found:

@@ -161,6 +161,13 @@ def _told_apart(*sides: list[tuple[str, Node]]) -> list[list[tuple[str, Node]]]:
 def draft_law(drafter: Drafter, node: Node, variable: Node, given: Sequence[Node] = ()) -> Draft:
     r"""What stands after `\sim`, or beside the bars of a KL, as the law of a variable."""
     head, *rest = factors(node)
+    if (
+        not rest
+        and head.text in ("P", "Q")
+        and not drafter.survey.arguments(head.text)
+        and drafter.survey.arguments(head.text.lower())
+    ):
+        head = node = replace(head, text=head.text.lower())  # the law whose density is p
     parts, inside = parts_of(head), rest[0].children[0] if len(rest) == 1 and rest[0].kind == "group" else EMPTY
     if parts is None or (rest and inside is EMPTY):
         raise UnsupportedError("cannot read this distribution", node.span)

@@ -168,8 +168,7 @@ class Drafter:
 
 def _label(name: Name) -> Name | None:
     """The same spelling as a name of its own, if none of its subscripts is usually an index."""
-    letters = [node.text for node in name.indices]
-    if not letters or not conventions.SPARE_INDEX.issuperset(letters):
+    if not name.indices or not conventions.SPARE_INDEX.issuperset(node.text for node in name.indices):
         return None
     return Name(str(name))
 

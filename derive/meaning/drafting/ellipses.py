@@ -6,7 +6,7 @@ from dataclasses import replace
 from derive.errors import PatternError
 from derive.meaning.drafting.draft import Draft, Run
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.trees import ONE, ZERO, factors, is_dots, joined, scripted, swap, unscripted
+from derive.meaning.trees import ONE, ZERO, factors, is_dots, joined, scripted, swap, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
 INDEX = Node("name", r"\iota")
@@ -63,6 +63,19 @@ def _closed(nodes: Sequence[Node], sign: str) -> list[Node]:
     head = Node("script", "", (Node("symbol", sign), limits, high))
     whole = Node("product", "", (head, Node("group", "()", (term,))), nodes[start].start, nodes[gap + 1].end)
     return [*nodes[:start], Node("group", "[]", (whole,), whole.start, whole.end), *nodes[gap + 2 :]]
+
+
+def with_dots_apart(node: Node) -> Node:
+    r"""In `a_1 + a_2 \cdots + a_n`, the sign before the dots was left out."""
+    terms: list[Node] = []
+    for term, following in zip(node.children, (*node.children[1:], EMPTY), strict=True):
+        *row, last = factors(unsigned(term))
+        if row and is_dots(last) and following is not EMPTY and term.kind == following.kind:
+            parts = (joined("product", row), last)
+            terms += [replace(term, children=(part,)) if term.kind == "signed" else part for part in parts]
+        else:
+            terms.append(term)
+    return node if len(terms) == len(node.children) else replace(node, children=tuple(terms))
 
 
 def close_sum(node: Node) -> Node:

@@ -102,7 +102,7 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
 
 
 def _named(drafter: Drafter, parts: Parts) -> Draft:
-    own = replace(parts, exponent=EMPTY)
+    own = parts if parts.exponent is EMPTY else replace(parts, exponent=EMPTY)
     is_known = _is_known(drafter, own)
     if parts.upper.text == "()" and parts.upper.children[0].kind == "sum" and drafter.choose(choices.BRACKETED_POWER):
         base = raise_to(drafter, _value(drafter, replace(own, upper=EMPTY)), parts.upper)

@@ -124,7 +124,7 @@ def _under(name: str, operands: list[Draft], over: list[measures.Measure]) -> Dr
     if name == "mean":
         return mean(operands[0])
     first, second = (Draft("add", (body, Draft("neg", (mean(body),)))) for body in (operands[0], operands[-1]))
-    spread = mean(times(first, Draft("transpose", (second,))))
+    spread = mean(times(first, Draft("transpose", (second,), "if it is a vector")))
     return function("sqrt", spread) if name == "deviation" else spread
 
 

@@ -28,7 +28,7 @@ def is_operator(node: Node) -> bool:
 
 
 def draft_sum(drafter: Drafter, node: Node) -> Draft:
-    if any(map(is_dots, node.children)):
+    if any(map(is_dots, (node := ellipses.with_dots_apart(node)).children)):
         return drafter.draft(ellipses.close_sum(node))
     terms = [drafter.draft(term) for term in _regrouped(drafter, list(node.children))]
     return Draft("add", tuple(terms)) if len(terms) > 1 else terms[0]

@@ -25,7 +25,7 @@ def label_of(node: Node) -> str:
 
 
 def variant(name: Name, number: int) -> Name:
-    return replace(name, template=name.template + UNSEEN * number)
+    return Name(name.template + UNSEEN * number, name.indices)
 
 
 def is_over(defined: Defined, arguments: Sequence[Node], brackets: str) -> bool:

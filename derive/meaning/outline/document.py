@@ -156,7 +156,8 @@ class Outliner:
             conditions = [clause for clause in attached if clause.link == "if"]
             roles = self._roles(formula, main, is_required)
             roles.follows |= formula.display and main is not clauses[0] and not main.link and not main.remark
-            roles.conditions = tuple(clause.node for clause in conditions if clause.node.kind == "chain")
+            ranges = [*conditions, *(one for one in clauses[1:2] if main is clauses[0] and _is_a_bare_bound(one.node))]
+            roles.conditions = tuple(dict.fromkeys(clause.node for clause in ranges if clause.node.kind == "chain"))
             roles.is_universal |= any("all" in clause.remark for clause in conditions)
             if any(clause.node.kind != "chain" or "only if" in clause.remark for clause in conditions):
                 roles.remark += " " + " ".join(clause.remark for clause in conditions)
@@ -327,6 +328,12 @@ def _is_implied(before: Step, step: Step) -> bool:
     return (
         step.equation is not None
         or ARROW.search(step.formula.latex[before.right.node.end : step.left.node.start]) is not None
+    )
+
+
+def _is_a_bare_bound(node: Node) -> bool:
+    return node.kind == "chain" and all(
+        sign != "=" and is_bare(left) and is_bare(right) for left, sign, right in steps(node)
     )
 
 

@@ -187,12 +187,8 @@ class Roles:
             return None
         if is_plain and _relates_densities(head, body):
             return None
-        if (
-            is_plain
-            and _gives_one_value(head, body)
-            or factors(body)[0].text == r"\Omega"
-            and len(factors(body)) == 2
-            and not head.parameters
+        if (is_plain and _gives_one_value(head, body)) or (
+            factors(body)[0].text == r"\Omega" and len(factors(body)) == 2 and not head.parameters
         ):
             return None
         head = placed(step.knowledge, head)

@@ -98,6 +98,7 @@ CUES: dict[str, tuple[str, str]] = {
         r"one-?hot|sums? (up )?to|adds? (up )?to|probabilit|distribution|normali[sz]|simplex|convex comb",
         "확률|概率",
     ),
+    "distinct": (r"distinct|different|other (class|ind|entr|comp)|off-diagonal", "다른|不同"),
     "label": (r"one-?hot|binary|label|indicator|zero or one|bernoulli", "레이블|标签"),
     "definite": (r"definite|convex|covariance", "정부호|正定"),
     "orthogonal": (r"ortho|unitary|rotation|eigen|singular v|svd\b", "직교|正交"),
@@ -107,9 +108,7 @@ CUES: dict[str, tuple[str, str]] = {
     "complex": (r"complex (number|plane|exponential)|imaginary", "복소수|허수|复数|虚数"),
     "basis": (r"(standard|canonical) (unit |basis)|basis vector|one-?hot", "标准基"),
 }
-TOPICS = (
-    "symmetric positive range simplex label definite orthogonal frobenius induced convolution complex basis".split()
-)
+TOPICS = "symmetric positive range simplex distinct label definite orthogonal frobenius induced convolution complex basis".split()
 WHERE = re.compile(
     r"\W*(?:where|(?-i:with|for)|here|wherein|wobei|où|donde|onde|dove|где|여기서|단\b|其中|这里|ここで|ただし)",
     re.IGNORECASE,
@@ -118,6 +117,7 @@ _STOP = r"(?<!e\.g)(?<!i\.e)(?<!i\.i\.d)(?<!\beq)(?<!w\.r\.t)[.!?]\s+(?=\S)|[。
 _SENTENCE_END = re.compile(_STOP, re.IGNORECASE)
 _CLAUSE_END = re.compile(_STOP + r"|\bthen\b", re.IGNORECASE)
 _LAST_STOP = re.compile(r"(?<!\\right)(?<!\.)\.(?:\s|\\(?:end|label|tag)\{[^{}]*\}|\\[,;!\\]|\\nonumber)*$")
+_OTHER_LETTERS = re.compile("[À-ÖØ-öø-ɏḀ-ỿЀ-ӿ֐-ۿऀ-๿ぁ-ヿ]")  # accented Latin, Cyrillic, scripts of Asia, kana
 _CITATION = re.compile(r"\\(?:eq|c|C|auto)?ref\{([^{}]*)\}|\((\d+(?:\.\d+)*[a-z]?)\)|\{eq\}`([^`]*)`|@(eq-[\w-]+)")
 
 
@@ -131,6 +131,11 @@ def find(cue: str, text: str) -> str | None:
     """The words that give the cue."""
     found = _pattern(cue).search(text.lower())
     return found and found[0]
+
+
+def is_unread(text: str) -> bool:
+    """Whether its letters show a language that there is no table for."""
+    return len(_OTHER_LETTERS.findall(text[:2000])) > 2
 
 
 def lead_in(formula: Formula) -> str:
