@@ -46,7 +46,7 @@ def misfit(step: Step) -> Misfit | None:
 
 
 def is_loosely_shaped(node: Node) -> bool:
-    """A product of derivatives is written in the order of the chain rule, whatever their shapes; and a row saves space."""
+    """Derivatives are multiplied in the order of the chain rule, or set in a row, whatever their shapes."""
     is_a_row = node.kind == "matrix" and len(node.children) == 1 and has_fraction_derivative(node)
     return is_a_row or any(
         sum(bool(split_fraction(core(factor))) for factor in factors(inner)) > 1 for inner in node.walk()

@@ -206,7 +206,7 @@ def _is_trivial(side: Side, step: Step) -> bool:
         other.kind == "name"
         and other in side.node.walk()
         and step.role == "relation"
-        and not side.node.kind == "matrix"
+        and side.node.kind != "matrix"
     ):
         return not any(node.text in ("T", r"\top") or node.kind == "signed" for node in side.node.walk())
     for node in side.node.walk():

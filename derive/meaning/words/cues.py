@@ -108,7 +108,7 @@ CUES: dict[str, tuple[str, str]] = {
     "complex": (r"complex (number|plane|exponential)|imaginary", "복소수|허수|复数|虚数"),
     "basis": (r"(standard|canonical) (unit |basis)|basis vector|one-?hot", "标准基"),
 }
-TOPICS = "symmetric positive range simplex distinct label definite orthogonal frobenius induced convolution complex basis".split()
+TOPICS = [*CUES][[*CUES].index("symmetric") :]
 WHERE = re.compile(
     r"\W*(?:where|(?-i:with|for)|here|wherein|wobei|où|donde|onde|dove|где|여기서|단\b|其中|这里|ここで|ただし)",
     re.IGNORECASE,
