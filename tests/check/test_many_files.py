@@ -1,6 +1,7 @@
 """The same results in the same order, however the files are run; and workers that die or are stopped."""
 
 import multiprocessing
+import pickle
 import os
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
@@ -61,11 +62,11 @@ def test_a_dead_worker_costs_one_named_file(paths, pool):
 
 def test_files_that_an_executor_blames_with_the_fatal_one_are_tried_alone(paths):
     class Cluster(Executor):
-        failures = iter([False, False, True, True, False, True])  # the last two together, then each alone
+        is_first = iter([True, False])  # 3.md dies with 4.md, and not when it is alone
 
         def submit(self, function):
-            future = Future()
-            if next(self.failures):
+            future, sent = Future(), pickle.dumps(function)
+            if b"4.md" in sent or (b"3.md" in sent and next(self.is_first)):
                 future.set_exception(RuntimeError("killed"))
             else:
                 future.set_result(function())

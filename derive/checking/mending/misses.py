@@ -202,12 +202,7 @@ def _is_tight(claim: Claim, test: Test) -> bool:
 def _is_trivial(side: Side, step: Step) -> bool:
     """It subtracts a thing from itself, or divides it so; a sum has lost its index; or it has the other side in it."""
     other = step.left.node if side is step.right else step.right.node
-    if (
-        other.kind == "name"
-        and other in side.node.walk()
-        and step.role == "relation"
-        and side.node.kind != "matrix"
-    ):
+    if other.kind == "name" and other in side.node.walk() and step.role == "relation" and side.node.kind != "matrix":
         return not any(node.text in ("T", r"\top") or node.kind == "signed" for node in side.node.walk())
     for node in side.node.walk():
         added = [term for term in node.children if term.kind != "signed"] if node.kind == "sum" else []
