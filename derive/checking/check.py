@@ -278,9 +278,7 @@ def _failed(failure: Failure) -> Finding:
     gate = next(filter(None, (rule(failure) for rule in GATES)), None) if is_weighty else None
     is_definition = step.otherwise != "assumption"
     if gate or not is_weighty:
-        condition = (
-            failure.condition.latex if not gate and "has_an_unstated_condition" in found and failure.condition else None
-        )
+        condition = failure.condition.latex if not gate and "holds if" in doubt and failure.condition else None
         judgement = (
             plain if is_definition else Judgement("unchecked", gate or doubt or NOT_IMPLIED, condition=condition)
         )

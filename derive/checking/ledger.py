@@ -25,6 +25,7 @@ class Ledger:
     false: dict[str, int] = field(default_factory=dict)  # the lines of those that are mistakes, or may be
     recent: deque[bool] = field(default_factory=lambda: deque(maxlen=NEIGHBOURS))  # whether each was confirmed
     section: int = 0
+    is_settled_here: bool = False  # a layout was, in this section
     chain: int = -1
     has_failed: bool = False  # since the chain last came right
     is_worked: bool = False
@@ -41,7 +42,7 @@ class Ledger:
         if "reset" in formula.directives:
             self.settled.clear()
         if formula.section != self.section:
-            self.section = formula.section
+            self.section, self.is_settled_here = formula.section, False
             self.recent.clear()
         results = filter(None, map(self._enter, steps, findings))
         return _hinted(formula, sorted(results, key=lambda result: result.span))
@@ -95,6 +96,7 @@ class Ledger:
         for name, is_taken in finding.conventions:
             self.settled.update(dict.fromkeys(_BASES, False) if name in _BASES else {})
             self.settled[name] = is_taken
+            self.is_settled_here |= name not in _BASES
         return judgement
 
     def _clashes(self, name: str, is_taken: bool) -> bool:
@@ -104,9 +106,8 @@ class Ledger:
 
     def _against_convention(self, step: Step, choice: Choice, is_taken: bool) -> Judgement:
         if choice not in LOG_BASES:
-            return Judgement(
-                "wrong", "it holds only in another layout of derivatives than the one that this file has used"
-            )
+            reason = "it holds only in another layout of derivatives than the one that this file has used"
+            return Judgement("wrong" if self.is_settled_here or step.is_required else "unchecked", reason)
         base = choice.description if is_taken else "the natural log"
         return Judgement("unchecked", f"it holds only with {base}, and this file has used another; {choice.advice}")
 

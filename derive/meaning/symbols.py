@@ -213,7 +213,9 @@ class Symbols:
 
     def _body(self, defined: Defined, array: str, depth: int, new: list[Body]) -> Body:
         if (defined, array) in self._bodies:
-            return self._bodies[defined, array]
+            body = self._bodies[defined, array]
+            new += [body] * any(mention not in self.of for mention in body.mentions)  # an error cut its reading short
+            return body
         body = self._bodies[defined, array] = Body(defined, array, depth=depth)
         if defined.name.patterns:
             self._general[array or defined.name.template] = body

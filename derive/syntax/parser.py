@@ -33,6 +33,7 @@ def _parse_formula(latex: str, names: Container[str]) -> list[Clause]:
         if faults and not any(mark in latex.replace(r"\left", "") for mark in _RELATION_MARKS) and "arrow" not in latex:
             # A fragment may well be finished by the prose or the formula after it.
             faults = [UnsupportedError(fault.message, fault.span) for fault in faults]
+        faults = [UnsupportedError(one.message, one.span) if _may_be_meant(one, latex) else one for one in faults]
         clauses = _clauses(split_statements(tokens, latex), faults)
         if labelled:
             clauses = _with_names(clauses, labelled)
@@ -44,6 +45,14 @@ def _parse_formula(latex: str, names: Container[str]) -> list[Clause]:
         if clause.error:
             clause.error.source = latex
     return clauses
+
+
+def _may_be_meant(fault: DeriveError, latex: str) -> bool:
+    r"""A brace that ends a formula opens a set in words; and `\choose` parts `\{n \choose k\}` between its braces."""
+    if fault.span is None or latex[slice(*fault.span)].strip("\\") not in ("{", "}"):
+        return False
+    is_last_opener = latex[fault.span[0] :].strip() in ("{", r"\{")
+    return is_last_opener or (r"\choose" in latex and latex.count(r"\{") == latex.count(r"\}"))
 
 
 def parse_expression(latex: str, names: Container[str] = frozenset()) -> Node:

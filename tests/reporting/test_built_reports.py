@@ -14,6 +14,14 @@ REPORTS = Path(__file__).parents[2] / "reports"
 NAMES = (*COLLECTIONS["handbook"].topics, "handbook")
 
 
+@pytest.mark.parametrize("topic", ["dpo", "gaussians", "maximum-entropy"])
+def test_solved_equations_pass_a_strict_check(topic, tmp_path):
+    CliRunner().invoke(cli, ["report", topic, "--format", "md", "-o", str(tmp_path)], catch_exceptions=False)
+    results = derive.check_files([tmp_path / f"{topic}.md"])
+    assert any(result.verdict == "tested" for result in results)
+    assert [result.latex for result in results if result.fails(strict=True)] == []
+
+
 def test_the_reports_in_the_repository_are_current(tmp_path):
     result = CliRunner().invoke(cli, ["report", "-o", str(tmp_path)], catch_exceptions=False)
     assert result.exit_code == 0, result.stderr

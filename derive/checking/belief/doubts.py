@@ -316,6 +316,14 @@ def prose_speaks_of_independence(failure: Failure) -> str | None:
     return found and f'it is false in general, and may rest on the words "{found}…"; {STATE_IT}'
 
 
+def holds_under_a_plain_condition(failure: Failure) -> str | None:
+    """A matrix is symmetric or orthogonal, or a number positive, far more often than anyone says so."""
+    condition = failure.condition
+    if condition is None or condition.kind not in ("symmetric", "orthogonal", "positive"):
+        return None
+    return f"it holds if {to_unicode(condition.latex)}, which no formula states; add that in a hint"
+
+
 def has_an_unstated_condition(failure: Failure) -> str | None:
     """One that is customary, or that the prose has spoken of."""
     condition = failure.condition

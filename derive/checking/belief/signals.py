@@ -59,6 +59,7 @@ DOUBTS: tuple[Signal, ...] = (
     doubts.may_count_from_zero,
     doubts.replaces_a_name_by_its_value,
     doubts.is_worked_at_one_size,
+    doubts.holds_under_a_plain_condition,
     doubts.has_an_unstated_condition,
 )
 _TABLE = tomllib.loads(files(__package__).joinpath("weights.toml").read_text(encoding="utf-8"))

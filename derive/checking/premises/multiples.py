@@ -24,7 +24,20 @@ def as_multiple(fact: Term, sides: Sequence[Term], context: Context, variables: 
         return
     if not context.reach(own) - context.definitions.keys() <= context.reach(earlier):
         return
+    for cleared in _cleared(earlier):
+        yield from _as_scalar_multiple(cleared, own, context, variables)
+
+
+def _cleared(gap: Term) -> list[Term]:
+    """An inverse is multiplied away, on one side or on both."""
+    inverted = [node.args[0] for node in gap.walk() if node.op == "inverse" and node.cols == gap.rows][:1]
+    forms = [build.matmul(matrix, gap) for matrix in inverted]
+    return [*(build.matmul(form, inverted[0]) for form in forms if gap.cols == gap.rows), *forms, gap]
+
+
+def _as_scalar_multiple(earlier: Term, own: Term, context: Context, variables: Sequence[Term]) -> Iterator[Test]:
     shared = [name for name in free_names(own, context) if name in free_names(earlier, context)]
+    shared = shared or [name for name in own.free & earlier.free if name.args][:1]
     shared.sort(key=lambda name: (name not in variables, -sum(node == name for node in own.walk())))
     for name in shared[:MAX_NAMES]:
         other = build.sym(f"other {name.data}", shape=name.shape)

@@ -56,6 +56,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         if among & own
         and (
             premise.is_universal
+            or (step.follows and premise is found[0][1] and knowledge.distance(premise) is Reach.SENTENCE)
             or _bounds_a_part(fact, meaning)
             or all(name in own or counts[name] > 1 for name in among)
         )

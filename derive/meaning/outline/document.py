@@ -9,7 +9,7 @@ from itertools import pairwise
 from derive.documents.model import Formula
 from derive.errors import DeriveError, NotationError, UnsupportedError
 from derive.meaning.knowledge import declarations
-from derive.meaning.knowledge.heads import head_of, is_bare
+from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.recorder import Recorder, is_property
 from derive.meaning.knowledge.records import Place, Reach
 from derive.meaning.knowledge.store import Knowledge
@@ -26,7 +26,7 @@ from derive.syntax.parser import parse_formula
 from derive.syntax.tree import Clause, Node
 
 WHERE_FORMULAS = 12
-ARROW = re.compile(r"Rightarrow|rightarrow|implies|iff|[⇒⇔⟹⟺]")
+ARROW = re.compile(r"[Rr]ightarrow|\\implies|\\iff|[⇒⇔⟹⟺]")
 _RELATION = re.compile(r"[=<>≤≥≈]|\\(?:le|ge|approx)")
 
 
@@ -312,10 +312,16 @@ def _with_unknowns(found: list[Step]) -> list[Step]:
             _is_implied(before, step)
             and (step.equation or _is_to_solve(before))
             and before.role == "relation"
-            and not (before.is_later or before.is_required or before.follows)
+            and not (before.is_later or before.is_required or _is_derived(before))
         ):
             found[place - 1] = replace(before, role="assumption")  # it is there to be solved
     return found
+
+
+def _is_derived(step: Step) -> bool:
+    """A row that sets something to a number starts afresh, unless an arrow leads to it."""
+    start, is_setting = step.left.node.start, is_numeric(step.right.node)
+    return (step.follows and not is_setting) or ARROW.search(step.formula.latex[max(start - 24, 0) : start]) is not None
 
 
 def _is_to_solve(step: Step) -> bool:

@@ -249,6 +249,7 @@ def _product(solver: Solver, draft: Draft) -> None:
             is_before_array = later[0] in (COLUMN, MATRIX) and _filler(following) is None
             is_before_array &= letter(stem_of(key)) not in "KLNT" and key not in solver.numbers
             is_before_array &= stem_of(key) not in factor.data.survey.scalars
+            is_before_array &= not solver.symbols.knowledge.use(stem_of(key)).is_scalar
             is_pair = (
                 solver.is_matrix_letter(factor)
                 and solver.is_matrix_letter(following)

@@ -136,7 +136,7 @@ class Precise(Backend):
     def _watched_sum(self, *items: Value) -> Value:
         total = sum(items)
         sizes = [self.mp.mag(item) for item in items if item and self.mp.isfinite(item)]
-        if not sizes:
+        if not sizes or not self.mp.isfinite(total):
             return total
         self.spread = max(self.spread, (max(sizes) - min(sizes)) * 3 // 10)
         self.cancelled = max(self.cancelled, (max(sizes) - self.mp.mag(total)) * 3 // 10 if total else self.digits)
