@@ -13,7 +13,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["derive"]):
-    from derive.checking.edits import near_misses
+    from derive.checking.mending.edits import near_misses
     from derive.documents.formats import commonmark, docstrings, latex, markdown, notebook  # noqa: F401 (to instrument)
     from derive.documents.load import document_from_text
     from derive.errors import DeriveError

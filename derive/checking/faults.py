@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from derive.checking.edits import near_misses
+from derive.checking.mending.edits import near_misses
 from derive.checking.mending.misses import Miss, mend
 from derive.errors import ShapeError
 from derive.meaning.interpret import Attempt, Meaning, Options, interpret

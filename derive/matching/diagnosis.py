@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from derive.checking.edits import Edit, near_misses
+from derive.checking.mending.edits import near_misses
+from derive.checking.mending.places import Edit
 from derive.core import build
 from derive.core.context import Context
 from derive.core.term import ONE, Term

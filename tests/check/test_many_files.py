@@ -1,8 +1,8 @@
 """The same results in the same order, however the files are run; and workers that die or are stopped."""
 
 import multiprocessing
-import pickle
 import os
+import pickle
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 

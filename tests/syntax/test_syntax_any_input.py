@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from derive.checking.edits import near_misses
+from derive.checking.mending.edits import near_misses
 from derive.notation.reader import lay_out
 from derive.syntax.parser import parse_formula
 

@@ -1,6 +1,6 @@
 import pytest
 
-from derive.checking.edits import MAX_EDITS, near_misses
+from derive.checking.mending.edits import MAX_EDITS, near_misses
 from derive.syntax.parser import parse_expression
 
 # What was typed, what the other side is, what was meant, and the kind of slip.

@@ -8,8 +8,9 @@ from itertools import chain, islice, zip_longest
 
 from derive.calculus.expressions.exact import exact_forms
 from derive.checking.claims import Claim, Test, claim_of, sample
-from derive.checking.edits import Edit, near_misses
 from derive.checking.findings import Mend
+from derive.checking.mending.edits import near_misses
+from derive.checking.mending.places import Edit
 from derive.checking.mending.screen import Screen
 from derive.checking.premises import selection
 from derive.checking.premises.multiples import as_multiple
