@@ -67,6 +67,9 @@ def _candidates(
             own = letter(stem_of(name.data))
             is_usual = own == r"\Lambda" or (own in conventions.SYMMETRIC and not is_declared)
             yield Condition(build.has_property(name, "symmetric"), "symmetric", is_usual)
+    squares = [build.has_property(name, "symmetric") for name in names if name.is_matrix and name.rows == name.cols]
+    if len(squares) > 1 and not claim.step.is_required:
+        yield Condition(build.logic("and", *squares), "symmetric")
     if has_signs:
         usual = conventions.POSITIVE if claim.is_equation or claim.step.is_required else conventions.SCALE
         customary = [name for name in values if name.is_scalar and letter(stem_of(name.data)) in usual]

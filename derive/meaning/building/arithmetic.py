@@ -96,6 +96,8 @@ def build_hadamard(builder: Builder, draft: Draft) -> Term:
 def divide(builder: Builder, numerator: Term, denominator: Term) -> Term:
     if denominator.is_scalar or numerator.is_scalar:
         return build.div(numerator, denominator)
+    if numerator.is_matrix and denominator.is_matrix and not builder.sizes.match(numerator, denominator):
+        raise UnsupportedError("a quotient of matrices of two shapes is not known to derive")
     return hadamard(builder, [numerator, build.power(denominator, MINUS_ONE)])
 
 

@@ -202,7 +202,7 @@ def _is_applied(drafter: Drafter, parts: Parts, bracket: Node, is_word_node: boo
 
 def _is_applied_by_use(drafter: Drafter, parts: Parts, inside: Node, is_usual: bool, is_lone: bool) -> bool:
     key, survey, own = key_of(parts), drafter.survey, letter(parts.stem)
-    if inside.text == "0" and not survey.is_bare(key):
+    if (inside.text == "0" or (own == r"\pi" and inside.text.isdigit())) and not survey.is_bare(key):
         return True
     if parts.primes or (parts.upper.text == "()" and is_usual):
         usual = is_usual or is_lone

@@ -67,6 +67,8 @@ def head_of(node: Node, body: Node = EMPTY) -> Head | None:
     parts = with_parameters(parts, frozenset(stems(body)))
     own = parts.subscripts[len(parts.subscripts) - parts.parameters :]
     parameters = (*own, *(item for item in items(inside, SEPARATORS) if not is_data(item)))
+    if any(core(node).kind in ("word", "text") for node in parameters):
+        return None  # a word is one value, such as a state
     if parts.primes or len(parameters) == len(own) or not all(map(parameter_name, parameters)):
         return None
     return Head(name_of(parts), parameters, brackets_of(inside)) if len(set(parameters)) == len(parameters) else None

@@ -42,6 +42,7 @@ class Indexing:
         letters -= stems - {text for stem, texts in lists if len(texts) > 2 and stem in families for text in texts}
         letters -= {text for stem, text in below if (stem, text) in self.labels}
         raised, raised_labels = set(self.raised), set(self.raised_labels)
+        raised_labels.update(_numbered_from_zero(scripts))
         for chain in (node for node in nodes if node.kind == "chain"):
             head, sign, body = steps(chain)[0]
             own = {index.text for index in _subscripts(head)}
@@ -172,6 +173,15 @@ def _shown_raised(head: Node, body: Node, bare: frozenset[str]) -> Iterator[tupl
         is_step = stem in alike and body.kind == "sum" and core(factors(body.children[0])[-1]).text == stem
         if is_step or (stem != letter(stem) and "hat" in stem and below is not EMPTY):
             yield from ((name, counter) for name in {stem, letter(stem), *alike} - conventions.RATE)
+
+
+def _numbered_from_zero(scripts: Sequence[Node]) -> Iterator[tuple[str, str]]:
+    """`r^0` and `r^1`, with no other power of r, are two names."""
+    powers: dict[str, set[str]] = {}
+    for node in scripts:
+        if core(node).kind == "name" and (above := unscripted(node)[2]) is not EMPTY:
+            powers.setdefault(core(node).text, set()).add(above.text)
+    yield from ((stem, text) for stem, own in powers.items() if own == {"0", "1"} for text in own)
 
 
 def _shown_labels(head: Node, sign: str, body: Node) -> Iterator[tuple[str, str]]:
