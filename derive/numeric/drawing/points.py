@@ -157,7 +157,10 @@ class Point:
             reached = () if bound.limit.op == "num" else program.context.reach(bound.limit)
             if self._drawing.isdisjoint(reached):
                 inner = Frame(frame.run, frame.run.root.layer, dict(zip(bound.indices, key[1], strict=False)))
-                limits.append((bound, float(single(program.code(bound.limit)(inner)).real)))
+                limit = single(program.code(bound.limit)(inner))
+                if is_array(limit):  # a name in it has since been given another shape
+                    raise UnmetError
+                limits.append((bound, float(limit.real)))
                 fixed += [] if reached else limits[-1:]
         if (stated := between(fixed)) is None:
             raise UnmetError
