@@ -154,11 +154,14 @@ def _growth(work, size):
 
 
 def _check_text(text):
-    import derive
+    """In this process, since the time and memory of workers would not be seen."""
+    from derive.documents.load import load_document
+    from derive.running.runner import check_documents
 
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "page.md")).write_text(text, encoding="utf-8")
-        assert any(result.verdict in ("proved", "tested") for result in derive.check_files([path]))
+        [checked] = check_documents([load_document(path)], jobs=1)
+        assert any(result.verdict in ("proved", "tested") for result in checked.results)
 
 
 def growth():

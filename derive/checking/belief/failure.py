@@ -138,6 +138,8 @@ class Failure:
     def _searches(self) -> Iterator[tuple[Trial, Search | None]]:
         """As it reads; as it may read; and as a step from the equations before it."""
         step, trial = self.step, self.trial
+        if step.relation == r"\ne" and any(self.symbols):
+            return  # almost any edit makes two sides differ
         yield trial, self._search()
         for other in trial.others:
             own = Failure(self.claim, other, self.knowledge)._search()
