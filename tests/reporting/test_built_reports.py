@@ -18,7 +18,7 @@ NAMES = (*COLLECTIONS["handbook"].topics, "handbook")
 def test_solved_equations_pass_a_strict_check(topic, tmp_path):
     CliRunner().invoke(cli, ["report", topic, "--format", "md", "-o", str(tmp_path)], catch_exceptions=False)
     results = derive.check_files([tmp_path / f"{topic}.md"])
-    assert any(result.verdict == "tested" for result in results)
+    assert any(r"\arg\max" in result.latex for result in results if result.verdict in ("proved", "tested"))
     assert [result.latex for result in results if result.fails(strict=True)] == []
 
 
