@@ -106,7 +106,7 @@ def only_denies_an_identity(failure: Failure) -> str | None:
     r"""`\ne` often means "not in general"; and `0 = 1` ends a proof by contradiction."""
     step = failure.step
     is_absurd = step.follows and not step.is_later and {step.left.node.kind, step.right.node.kind} == {"number"}
-    is_so = is_absurd or (step.relation == r"\ne" and any(failure.symbols))
+    is_so = is_absurd or failure.is_a_general_inequation
     return "it is false as written, and may be meant so" if is_so else None
 
 
@@ -238,9 +238,12 @@ def drops_a_constant(failure: Failure) -> str | None:
         or not failure.claim.is_exact
     ):
         return None
-    is_so = try_reading(claim_of(replace(step, remark="const")), failure.knowledge, failure.trial.attempt, True, False)
-    is_so_ = is_so.status == "holds" or bool(failure.symbols[0] - failure.symbols[1])
-    return r"it may hold up to a constant; write + \text{const} for that" if is_so_ else None
+    reason = r"it may hold up to a constant; write + \text{const} for that"
+    if failure.symbols[0] - failure.symbols[1]:
+        return reason
+    loose = claim_of(replace(step, remark="const"))
+    trial = try_reading(loose, failure.knowledge, failure.trial.attempt, screen=True, with_premises=False)
+    return reason if trial.status == "holds" else None
 
 
 def is_mended_only_by_a_name(failure: Failure) -> str | None:

@@ -59,6 +59,10 @@ class Failure:
     def is_restatement(self) -> bool:
         return self.step.role == "restatement"
 
+    @property
+    def is_a_general_inequation(self) -> bool:
+        return self.step.relation == r"\ne" and any(self.symbols)
+
     def has(self, *traits: Trait) -> bool:
         return not self.meaning.traits.isdisjoint(traits)
 
@@ -138,7 +142,7 @@ class Failure:
     def _searches(self) -> Iterator[tuple[Trial, Search | None]]:
         """As it reads; as it may read; and as a step from the equations before it."""
         step, trial = self.step, self.trial
-        if step.relation == r"\ne" and any(self.symbols):
+        if self.is_a_general_inequation:
             return  # almost any edit makes two sides differ
         yield trial, self._search()
         for other in trial.others:

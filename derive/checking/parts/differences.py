@@ -149,7 +149,7 @@ def _of_operands(goal: Goal, left: Unit, right: Unit) -> Iterator[list[Goal]]:
         if unscripted(operands[0])[1:] != unscripted(operands[1])[1:]:
             return
         operands, sign = list(map(core, operands)), ""  # the script is on the value
-    if (_binds(head) or _is_moment(head)) and len(units(operands[0])) > 1 and not _binds(head):
+    if _is_moment(head) and not _binds(head) and len(units(operands[0])) > 1:
         return
     is_mean = (parts := parts_of(head)) is not None and vocabulary.moment_of(parts.stem) == "mean" and bool(sign)
     is_increasing = is_mean or (sign in INCREASING and (_binds(head) or not head.children))

@@ -225,7 +225,7 @@ class Roles:
 
     def _qualified(self, head: Head, body: Node) -> Node:
         """A density that is given on a range is zero outside it."""
-        is_density = head.name.stem in conventions.DENSITY or head.name.template[:-2] in ("f_{",)
+        is_density = head.name.stem in conventions.DENSITY or head.name.template[:-2] == "f_{"
         own = [node for node in self.conditions if any(one in node.children for one in head.parameters[:1])]
         if is_density and own and all(map(_is_a_range, own)):
             rows = Node("row", "", (body, joined("list", own, ","))), Node("row", "", (ZERO, EMPTY))

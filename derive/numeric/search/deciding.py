@@ -52,6 +52,10 @@ def _spread(point: Point) -> int:
     return int(math.log10(max(sizes)) - math.log10(min(sizes)))
 
 
+def _movable(point: Point) -> Coordinates:
+    return Coordinates(point, [cell for cell, room in point.rooms.items() if not room.is_whole])
+
+
 class Decider:
     def __init__(self, sampler: Sampler, claim: Term, tolerance: float, quick: bool) -> None:
         self.sampler, self.quick = sampler, quick
@@ -111,7 +115,7 @@ class Decider:
 
     def _is_only_on_kinks(self, point: Point, reading: Reading) -> bool:
         """Kinks may cancel, as in ReLU(x) - ReLU(-x). Nobody means a formula for a derivative to cover that."""
-        own = Coordinates(point, [cell for cell, room in point.rooms.items() if not room.is_whole])
+        own = _movable(point)
         if self.judge.relation != "=" or not own.size or not any(map(is_branching, self.program.nodes)):
             return False
         judge, frame = self.directional or self.judge, point.start(FLOATS)
@@ -169,7 +173,7 @@ class Decider:
             return judge.verdict(int(np.sign(reading.gap)))
         if judge.verdict(sign) and self.smallness < 6:
             return True
-        own = Coordinates(point, [cell for cell, room in point.rooms.items() if not room.is_whole])
+        own = _movable(point)
         change = (
             abs(self._gap_nearby(judge, own, 1e-11 if settler.instances else 1e-5) - reading.gap) if own.size else 0
         )
