@@ -17,7 +17,7 @@ from derive.checking.trial import Trial, lone_stems, made_sure, read_claim, test
 from derive.core.build import describe
 from derive.errors import DeriveError, NotationError, PatternError
 from derive.meaning.building.builder import GUESSED
-from derive.meaning.choices import CONVENTIONS, LOG_BASE_10, Trait
+from derive.meaning.choices import CONVENTIONS, EARLIER_FORMULA, LOG_BASE_10, Trait
 from derive.meaning.conventions import TRANSPOSE
 from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.heads import is_bare, is_numeric
@@ -142,7 +142,9 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
         claim, trial = _bridged(claim, trial, knowledge)
     if trial.status == "holds":
         earns_it = step.is_required or _earns_a_pass(step, trial, knowledge)
-        return _confirmed(claim, trial, knowledge) if earns_it else Finding(_as_no_claim(_unearned(step, trial)))
+        if not earns_it:
+            return Finding(_as_no_claim(_unearned(step, trial)))
+        return _with_first_formula(_confirmed(claim, trial, knowledge), claim, trial, knowledge)
     if claim.is_exact and trial.status != "misfit" and (passed := by_parts(step, knowledge, trial)):
         return Finding(passed)
     for side in (step.right, step.left)[: 2 - step.is_later]:
@@ -155,6 +157,17 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
         is_claim = step.role == "relation" and step.otherwise == "assumption"
         return found or Finding(Judgement("unchecked", trial.reason) if is_claim else _as_no_claim(step))
     return replace(_failed(Failure(claim, trial, knowledge)), types=_types(trial))
+
+
+def _with_first_formula(passed: Finding, claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding:
+    """A pass by a name's second formula, with the alarm that is due if that formula turns out to be a mistake."""
+    if EARLIER_FORMULA not in trial.attempt.offered or trial.attempt.choices or trial.given or claim.step.is_later:
+        return passed
+    first = try_reading(claim, knowledge, read_claim(claim, knowledge, frozenset({EARLIER_FORMULA})), screen=True)
+    if first.status != "fails" or claim.step.role != "relation":
+        return passed
+    failed = _failed(Failure(claim, first, knowledge))
+    return replace(passed, alarm=failed.alarm, signals=failed.signals) if failed.alarm else passed
 
 
 def _has_other_solutions(step: Step, knowledge: Knowledge) -> bool:
@@ -209,9 +222,9 @@ def _unearned(step: Step, trial: Trial) -> Step:
 
 
 def _reading(trial: Trial) -> str | None:
-    remarks = trial.meaning.remarks if trial.meaning else ()
-    own = (trial.test.reading,) if trial.test and trial.test.reading else ()
-    return "; ".join((*(choice.description for choice in trial.reading), *remarks, *own)) or None
+    remarks = (*trial.meaning.remarks, wording.as_positive(trial.meaning.positive)) if trial.meaning else ()
+    own = trial.test.reading if trial.test else ""
+    return "; ".join(filter(None, (*(choice.description for choice in trial.reading), *remarks, own))) or None
 
 
 def _types(trial: Trial) -> tuple[tuple[str, str], ...]:
@@ -278,7 +291,8 @@ def _failed(failure: Failure) -> Finding:
     gate = next(filter(None, (rule(failure) for rule in GATES)), None) if is_weighty else None
     is_definition = step.otherwise != "assumption"
     if gate or not is_weighty:
-        condition = failure.condition.latex if not gate and "holds if" in doubt and failure.condition else None
+        is_named = not gate and found[-1] in signals.NAMING_A_CONDITION
+        condition = failure.condition.latex if is_named and failure.condition else None
         judgement = (
             plain if is_definition else Judgement("unchecked", gate or doubt or NOT_IMPLIED, condition=condition)
         )

@@ -32,7 +32,10 @@ class Judgement:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """`alarm` takes the place of `judgement` if the `signals`, with those of the steps around it, weigh enough."""
+    """`alarm` takes the place of `judgement` if the `signals`, with those of the steps around it, weigh enough.
+
+    It takes the place of a pass only if a definition that the pass rests on has raised an alarm itself.
+    """
 
     judgement: Judgement | None
     alarm: Judgement | None = None

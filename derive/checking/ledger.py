@@ -23,6 +23,7 @@ _BASES = [choice.description for choice in LOG_BASES]
 class Ledger:
     settled: dict[str, bool] = field(default_factory=dict)  # the conventions that the file has shown
     false: dict[str, int] = field(default_factory=dict)  # the lines of those that are mistakes, or may be
+    wrong: frozenset[str] = frozenset()  # those of them that raised an alarm
     recent: deque[bool] = field(default_factory=lambda: deque(maxlen=NEIGHBOURS))  # whether each was confirmed
     section: int = 0
     is_settled_here: bool = False  # a layout was, in this section
@@ -50,7 +51,11 @@ class Ledger:
     def _enter(self, step: Step, finding: Finding) -> Result | None:
         if step.chain != self.chain or not step.is_later:
             self.chain, self.has_failed, self.is_worked = step.chain, False, step.is_later
-        found, judgement = finding.signals, finding.judgement
+        judgement = finding.judgement
+        if finding.alarm and judgement and judgement.verdict in PASSING:
+            if self.wrong.isdisjoint(judgement.definitions):
+                finding = replace(finding, alarm=None, signals=())
+        found = finding.signals
         if found:
             found += ("something_near_was_not_understood",) * (not all(self.recent))
             found += ("nothing_near_was_understood",) * (self.recent.count(False) >= MOST)
@@ -114,9 +119,9 @@ class Ledger:
     def _note(self, step: Step, result: Result) -> None:
         is_alarm = result.verdict in ("wrong", "conditional")
         if is_alarm or (result.suspect and result.belief > DOUBTED):
-            self.false.update(
-                {f"{side.latex} {step.relation} {step.right.latex}": result.line for side in (step.left, *step.earlier)}
-            )
+            said = [f"{side.latex} {step.relation} {step.right.latex}" for side in (step.left, *step.earlier)]
+            self.false.update(dict.fromkeys(said, result.line))
+            self.wrong = self.wrong.union(said if is_alarm else ())
         if not is_alarm and (result.verdict not in ("defined", "assumed") or result.doubtful):
             self.recent.append(result.verdict in PASSING)
         self.has_failed |= is_alarm

@@ -23,7 +23,6 @@ from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import letter, stem_of
 from derive.meaning.readings import readings
 from derive.notation.latex.printer import to_latex
-from derive.notation.unicode import to_unicode
 from derive.numeric.compare import Comparison, compare
 from derive.proof.prove import Proof, prove
 
@@ -210,9 +209,8 @@ def _with_positive_scales(claim: Claim, meaning: Meaning) -> Meaning | None:
     names = sorted((name for name in left | right if name.data not in context.definitions), key=build.spell)
     if not names or left.isdisjoint(right):
         return None
-    remark = f"{', '.join(to_unicode(to_latex(name)) for name in names)} as positive"
     positive = context.assuming(*(build.rel(name, ">", ZERO) for name in names))
-    return replace(meaning, context=positive, remarks=(*meaning.remarks, remark))
+    return replace(meaning, context=positive, positive=tuple(map(to_latex, names)))
 
 
 def _scales(term: Term) -> Iterator[Term]:

@@ -1,5 +1,7 @@
 """Counterexamples and reasons, in words."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from derive.core.term import Term
@@ -31,6 +33,11 @@ def _value(value: Value, digits: int = 4) -> str:
 def _is_shown(name: Term) -> bool:
     """The names that a check makes up have a space in them."""
     return " " not in name.data.partition("_")[0].strip()
+
+
+def as_positive(names: Iterable[str]) -> str:
+    spelled = ", ".join(map(to_unicode, dict.fromkeys(names)))
+    return spelled and f"{spelled} as positive"
 
 
 def in_unicode(message: str) -> str:

@@ -47,7 +47,6 @@ EVENT = _row(r"A B C D E F G H \Omega")
 RANDOM = _row(r"x y z w \epsilon \varepsilon \xi")
 NOISE = _row(r"\epsilon \varepsilon \xi e")
 EXPECTATION = _row(r"E \mathbb{E} \mathbf{E} \mathrm{E}")
-NEVER_A_NAME = _row(r"\mathbb{E}")
 
 # Whole symbols, in their fonts.
 ONES = _row(r"\mathbf{1} \mathbb{1} \vec{1}")

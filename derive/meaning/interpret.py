@@ -59,6 +59,7 @@ class Meaning:
     has_equations: bool  # whether or not they were read
     remarks: tuple[str, ...]
     held: tuple[Premise, ...] = ()  # the words by which a name is constant, where it would not have been
+    positive: tuple[str, ...] = ()  # the names that a check took to be so, as LaTeX
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,8 @@ class Interpreter:
         self.terms = terms
         own = list(builder.used)
         premises = self._premises() if options.depth is None else []
-        opaque, fixed = dependence.without_formula(builder, terms), constants(builder, builder.variables)
+        opaque = dependence.without_formula(builder, terms)
+        fixed = constants(builder, builder.variables) if opaque else {}
         held = [fixed[found.name] for found in opaque if found.name in fixed]
         opaque = [found for found in opaque if found.name not in fixed]
         builder.definitions.update({(found.name, f"opaque {place}"): found for place, found in enumerate(opaque)})
@@ -129,7 +131,7 @@ class Interpreter:
         said = [term.args[0].data for term, _ in premises if term.op == "follows" and term.args[0].op == "sym"]
         said += [name for term, premise in premises if premise.quality in RANDOM_QUALITIES for name in _subjects(term)]
         random = probability.random_names(builder, terms, said) if builder.averaged else frozenset()
-        if random - (fixed := constants(builder)).keys():
+        if random and random - (fixed := constants(builder)).keys():
             held += [fixed[name] for name in sorted(random.intersection(fixed))]
             random = random.difference(fixed)
         premises = [(term, premise) for term, premise in premises if _says_something(term, random)]

@@ -62,6 +62,8 @@ DOUBTS: tuple[Signal, ...] = (
     doubts.holds_under_a_plain_condition,
     doubts.has_an_unstated_condition,
 )
+NAMING_A_CONDITION = (doubts.holds_under_a_plain_condition.__name__, doubts.has_an_unstated_condition.__name__)
+
 _TABLE = tomllib.loads(files(__package__).joinpath("weights.toml").read_text(encoding="utf-8"))
 WEIGHTS: dict[str, float] = _TABLE["fitted"] | _TABLE["set"]
 PRIOR: float = _TABLE["prior"]
@@ -78,10 +80,11 @@ def belief(signals: Iterable[str]) -> float:
 
 
 def gather(failure: Failure) -> tuple[tuple[str, ...], str]:
-    """The signals that a failure gives, and the weightiest reason against an alarm."""
+    """The signals that a failure gives, the weightiest doubt last, and the reason of that doubt."""
     if not (found := [signal.__name__ for signal in GROUNDS if signal(failure)]):
         return (), ""
     found += [signal.__name__ for signal in SUPPORT if signal(failure)]
     shown = () if failure.step.is_required else ((signal.__name__, signal(failure)) for signal in DOUBTS)
     reasons = {name: reason for name, reason in shown if isinstance(reason, str)}
-    return (*found, *reasons), reasons[min(reasons, key=WEIGHTS.__getitem__)] if reasons else ""
+    against = sorted(reasons, key=WEIGHTS.__getitem__)[::-1]
+    return (*found, *against), reasons[against[-1]] if against else ""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from derive.checking import wording
 from derive.checking.claims import claim_of
 from derive.checking.findings import Judgement
 from derive.checking.parts.differences import BINDING, Goal, splits, units
@@ -12,7 +13,7 @@ from derive.checking.work import Work
 from derive.errors import DeriveError
 from derive.meaning import conventions, vocabulary
 from derive.meaning.choices import Trait
-from derive.meaning.interpret import Meaning, Options, interpret
+from derive.meaning.interpret import Options, interpret
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
@@ -20,7 +21,6 @@ from derive.meaning.names import is_bold, is_index, letter, lone_name, name_of, 
 from derive.meaning.outline.steps import Step
 from derive.meaning.survey import Survey
 from derive.meaning.trees import core, factors, is_argument, joined, scripted, spell, stems, unbracketed, unscripted
-from derive.notation.unicode import to_unicode
 from derive.syntax.tree import EMPTY, Node
 
 MAX_TRIALS = 4
@@ -55,11 +55,10 @@ def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None
         grounds = search.for_any_values(goal)
     if grounds is None or (whole.status != "undecided" and not (grounds.premises or grounds.positive)):
         return None
-    positive = ", ".join(map(to_unicode, dict.fromkeys(grounds.positive)))
     return Judgement(
         "proved" if grounds.is_proved else "tested",
         "by the part that it changes" if grounds.is_proved else "the part that it changes held at every point",
-        reading=f"{positive} as positive" if positive else None,
+        reading=wording.as_positive(grounds.positive) or None,
         assumptions=tuple(dict.fromkeys(grounds.premises)),
     )
 
@@ -166,7 +165,7 @@ class _Search:
             return None
         latex = [one.latex for one in (*premises, *meaning.held)] + [one.latex for one in meaning.definitions]
         latex += trial.given.used if trial.given else ()
-        return Grounds(tuple(latex), _taken_as_positive(meaning), trial.proof is not None)
+        return Grounds(tuple(latex), meaning.positive, trial.proof is not None)
 
     def for_any_values(self, goal: Goal) -> Grounds | None:
         """What holds with a name for each value of a function, and no definition, holds whatever they stand for."""
@@ -186,7 +185,7 @@ class _Search:
             return None
         if trial.meaning is None or trial.meaning.definitions or trial.given:
             return None
-        return Grounds((), _taken_as_positive(trial.meaning), trial.proof is not None)
+        return Grounds((), trial.meaning.positive, trial.proof is not None)
 
     def _trial(self, goal: Goal, options: Options) -> Trial | None:
         if self.trials >= MAX_TRIALS or self.work.is_spent:
@@ -203,10 +202,6 @@ class _Search:
             return None
         trial = try_reading(claim, self.knowledge, interpret(self.knowledge, claim.nodes, options), screen=True)
         return None if trial.test and trial.test.tolerance else trial
-
-
-def _taken_as_positive(meaning: Meaning) -> tuple[str, ...]:
-    return tuple(remark.removesuffix(" as positive") for remark in meaning.remarks if remark.endswith(" as positive"))
 
 
 def _averages(node: Node) -> bool:

@@ -64,8 +64,6 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
 
 
 def _has_another_meaning(drafter: Drafter, parts: Parts, bracket: Node) -> bool:
-    if parts.stem in conventions.NEVER_A_NAME:  # 𝔼[X] ∈ ℝⁿ declares no function 𝔼
-        return False
     name = drafter.name(replace(parts, exponent=EMPTY))
     defined = drafter.definition(name)
     if drafter.declaration(name) or (defined and not defined.parameters and not parts.subscripts):

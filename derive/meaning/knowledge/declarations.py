@@ -1,6 +1,6 @@
 r"""Statements that give a name a shape, a property or a law: `X \in \mathbb{R}^{m \times n}`, `\Sigma \succ 0`."""
 
-from derive.meaning import conventions
+from derive.meaning import conventions, vocabulary
 from derive.meaning.knowledge.decompositions import decompose
 from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.names import Name, lone_name, parts_of
@@ -103,7 +103,8 @@ def declare(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) 
         return declare_square(recorder, matrix, "symmetric", latex)
     if sign == r"\in" and len(row := factors(left)) == 2 and row[1].kind == "group" and (name := lone_name(row[0])):
         if (dimensions := _space(right)) is not None:
-            recorder.describe(name, dimensions, latex, UNKNOWN_DOMAIN)
+            if not vocabulary.moment_of(name.stem):  # its shape is that of what it is taken of
+                recorder.describe(name, dimensions, latex, UNKNOWN_DOMAIN)
             return True
     names = _names(left)
     if sign == ":" and right.kind == "group" and right.text == "()" and names:
