@@ -10,7 +10,7 @@ from derive.checking.belief.gates import GATES
 from derive.checking.belief.shapes import AFAR, of_a_misfit
 from derive.checking.claims import Claim, claim_of, sample
 from derive.checking.findings import Finding, Judgement, Mend
-from derive.checking.indices import index_fault
+from derive.checking.indices import idle_index, index_fault
 from derive.checking.mending.misses import Miss, Search, find_miss
 from derive.checking.parts.narrowing import by_parts
 from derive.checking.trial import Trial, lone_stems, made_sure, read_claim, tests_of, try_claim, try_reading
@@ -38,7 +38,7 @@ MAX_TYPES = 12
 
 def check(step: Step) -> Finding:
     try:
-        return _check(step)
+        return _with_idle_index(step, _check(step))
     except Exception as error:  # a fault of ours on one step must neither pass it nor stop the rest
         return Finding(Judgement("unchecked", as_user_error(error).message))
 
@@ -67,6 +67,12 @@ def _check(step: Step) -> Finding:
         return later
     is_open = step.role != "relation" and not _is_decided(found) and not found.alarm
     return replace(_notation(step), types=found.types) if is_open else found
+
+
+def _with_idle_index(step: Step, found: Finding) -> Finding:
+    if found.alarm or found.judgement is None or _is_decided(found) or step.error or not (error := idle_index(step)):
+        return found
+    return replace(found, alarm=_fault(step, error), signals=("has_an_idle_index",))
 
 
 def _bracket_mend(step: Step, span: tuple[int, int], replacement: str) -> Mend:
@@ -146,7 +152,8 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
             return Finding(_as_no_claim(_unearned(step, trial)))
         return _with_first_formula(_confirmed(claim, trial, knowledge), claim, trial, knowledge)
     if claim.is_exact and trial.status != "misfit" and (passed := by_parts(step, knowledge, trial)):
-        return Finding(passed)
+        is_a_claim_itself = trial.status == "fails" and not step.is_later
+        return _with_alarm(Finding(passed), Failure(claim, trial, knowledge)) if is_a_claim_itself else Finding(passed)
     for side in (step.right, step.left)[: 2 - step.is_later]:
         if error_ := index_fault(step, side):
             return Finding(Judgement("unchecked", error_.message), _fault(step, error_), ("has_a_stray_index",))
@@ -164,9 +171,12 @@ def _with_first_formula(passed: Finding, claim: Claim, trial: Trial, knowledge: 
     if EARLIER_FORMULA not in trial.attempt.offered or trial.attempt.choices or trial.given or claim.step.is_later:
         return passed
     first = try_reading(claim, knowledge, read_claim(claim, knowledge, frozenset({EARLIER_FORMULA})), screen=True)
-    if first.status != "fails" or claim.step.role != "relation":
-        return passed
-    failed = _failed(Failure(claim, first, knowledge))
+    is_due = first.status == "fails" and claim.step.role == "relation"
+    return _with_alarm(passed, Failure(claim, first, knowledge)) if is_due else passed
+
+
+def _with_alarm(passed: Finding, failure: Failure) -> Finding:
+    failed = _failed(failure)
     return replace(passed, alarm=failed.alarm, signals=failed.signals) if failed.alarm else passed
 
 

@@ -34,7 +34,7 @@ class Judgement:
 class Finding:
     """`alarm` takes the place of `judgement` if the `signals`, with those of the steps around it, weigh enough.
 
-    It takes the place of a pass only if a definition that the pass rests on has raised an alarm itself.
+    It takes the place of a pass only if a line that the pass rests on has raised an alarm itself.
     """
 
     judgement: Judgement | None

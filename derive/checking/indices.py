@@ -9,6 +9,7 @@ from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import letter, lone_name, name_of, names_in, parts_of
 from derive.meaning.outline.steps import Side, Step
 from derive.meaning.ranges import has_free, indices_of
+from derive.meaning.survey import Survey
 from derive.meaning.trees import core, is_argument, items, joined, mentions, spell, unscripted
 from derive.syntax.tree import Node
 
@@ -31,6 +32,32 @@ def _running_to_itself(heads: list[Node]) -> Iterator[NotationError]:
         _, below, above = unscripted(head)
         if below.kind == "chain" and above.kind == "name" and above == below.children[0]:
             yield NotationError(f"{above.text} is both the index and its own upper limit", above.span)
+        elif below.kind == "chain" and below.children[0].kind == "name" and below.children[1].text == "=":
+            if below.children[2] == below.children[0]:
+                yield NotationError(f"{below.children[0].text} starts from itself here", below.children[2].span)
+
+
+def idle_index(step: Step) -> NotationError | None:
+    r"""A sum whose terms lack its index, and are members by another that is free there: `\sum_{s<t} e(t)`."""
+    side, knowledge = step.right.node, step.knowledge
+    heads = [node for node in side.walk() if node.kind == "script" and core(node).text in FOLDS]
+    bound = {index for head in heads for index in indices_of(head)}
+    for row in (node for node in side.walk() if node.kind == "product"):
+        for place, head in enumerate(row.children[:-1]):
+            if head not in heads or len(indices := indices_of(head)) != 1:
+                continue
+            body, index = joined("product", row.children[place + 1 :]), indices[0]
+            if any(node.text == index.rstrip("'") and node.start >= head.end for node in side.walk()):
+                continue
+            if any(knowledge.definition(name) and not name.indices for name in names_in(body)):
+                continue
+            arguments = [inside for own in Survey((body,)).applied.values() for node in own for inside in items(node)]
+            others = (conventions.INDEX | {index.upper(), index.lower()}) - bound - {"n", "m"}
+            if stray := next((node for node in (*_subscripts(body), *arguments) if node.text in others), None):
+                return NotationError(
+                    f"this runs over {index}, but its terms have {stray.text} and no {index}", stray.span
+                )
+    return None
 
 
 def _unused(side: Node, heads: list[Node], knowledge: Knowledge) -> Iterator[NotationError]:

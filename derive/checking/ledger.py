@@ -53,7 +53,7 @@ class Ledger:
             self.chain, self.has_failed, self.is_worked = step.chain, False, step.is_later
         judgement = finding.judgement
         if finding.alarm and judgement and judgement.verdict in PASSING:
-            if self.wrong.isdisjoint(judgement.definitions):
+            if self.wrong.isdisjoint((*judgement.definitions, *judgement.assumptions)):
                 finding = replace(finding, alarm=None, signals=())
         found = finding.signals
         if found:
@@ -118,8 +118,9 @@ class Ledger:
 
     def _note(self, step: Step, result: Result) -> None:
         is_alarm = result.verdict in ("wrong", "conditional")
-        if is_alarm or (result.suspect and result.belief > DOUBTED):
+        if is_alarm or (result.suspect and result.belief > DOUBTED) or self.has_failed:
             said = [f"{side.latex} {step.relation} {step.right.latex}" for side in (step.left, *step.earlier)]
+            said = said if is_alarm or result.suspect else said[-1:] * bool(step.earlier)  # what its chain comes to
             self.false.update(dict.fromkeys(said, result.line))
             self.wrong = self.wrong.union(said if is_alarm else ())
         if not is_alarm and (result.verdict not in ("defined", "assumed") or result.doubtful):

@@ -16,9 +16,9 @@ from derive.core import build
 from derive.core.term import INFINITY, TWO, ZERO, Term
 from derive.errors import DeriveError, ShapeError
 from derive.meaning import conventions
-from derive.meaning.choices import LOG_BASE_2, LOG_BASES, MEMBERS, NEW_NAMES, NEW_SHAPES, Choice, Trait
+from derive.meaning.choices import LAST_FORM, LOG_BASE_2, LOG_BASES, MEMBERS, NEW_NAMES, NEW_SHAPES, Choice, Trait
 from derive.meaning.interpret import Attempt, Meaning, Options, interpret
-from derive.meaning.knowledge.heads import is_numeric
+from derive.meaning.knowledge.heads import head_of, is_numeric
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import letter, stem_of
 from derive.meaning.readings import readings
@@ -131,6 +131,8 @@ def _key(attempt: Attempt) -> object:
 
 def _may_matter(choice: Choice, claim: Claim) -> bool:
     """A base shows only beside a number, and is never meant beside an e."""
+    if choice is LAST_FORM:  # inside a name's own chain, that would be the line before
+        return not any(head_of(side.node) for side in claim.step.earlier[-1:])
     if choice not in LOG_BASES:
         return True
     texts = {node.text for side in claim.nodes for node in side.walk()}

@@ -70,6 +70,7 @@ PARTIAL = Choice("a derivative by one argument of a function, with its others he
 DIRECTLY = Choice("a name with no formula as depending on each variable directly too", "fair", renames=True)
 ONE_PATH = Choice("the other names of its formula held fixed", "possible", 3, "say what is held fixed")
 MARK_AS_SLOPE = Choice("a prime or dot on a defined name as its derivative", "fair", renames=True)
+PRIME_AS_TRANSPOSE = Choice("a prime as a transpose", "fair", 1, grammar=True, renames=True)
 D_AS_FACTOR = Choice("d as a factor, and no differential", "possible", 2, r"declare it, as in d \in \mathbb{R}")
 AS_DATA = Choice("the left side of a model with noise held fixed, as data", "fair", renames=True)
 SPECIAL_FUNCTION = Choice("Φ as the normal distribution function, and ψ as digamma", "fair", 1, renames=True)
@@ -89,6 +90,7 @@ SCALARS = Choice("undeclared capitals as scalars", "fallback", 1, r"declare them
 NEW_SHAPES = Choice("without the shapes declared in earlier sections", "fallback", 1, "declare them", renames=True)
 NEW_NAMES = Choice("without the definitions of earlier sections", "fallback", 1, "add a `reset` hint", renames=True)
 EARLIER_FORMULA = Choice("the earlier of two formulas for a name", "fair", 1, grammar=True)
+LAST_FORM = Choice("a name as the last form that its own chain gave it", "fair", 2, grammar=True)
 
 
 class Trait(Enum):

@@ -105,6 +105,8 @@ def _with_superscript(parts: Parts, above: Node) -> Parts:
     ends_there = not rest or (len(rest) == 1 and tail.text in ("T", r"\top", "2"))
     if ends_there and first.kind == "group" and first.text in ("()", "[]") and _is_position(first.children[0]):
         return replace(parts, upper=first, exponent=tail)
+    if above.kind == "list" and above.text in (",", ":"):  # no power is a list
+        return replace(parts, upper=Node("group", "{}", (above,), above.start, above.end))
     if ends_there and first.kind in ("symbol", "operator") and first.text in _MARKS:
         return replace(parts, mark=_MARKS[first.text], exponent=tail)
     if ends_there and first.kind == "label":
@@ -152,8 +154,12 @@ def split_subscripts(subscripts: tuple[Node, ...]) -> tuple[Node, ...]:
 def name_of(parts: Parts, bound: Container[str] = ()) -> Name:
     if parts.is_plain:
         return _plain_name(parts.stem)
-    indices = list(items(parts.upper.children[0])) if parts.upper is not EMPTY else []
-    above = parts.upper.text[0] + ",".join("#" * len(indices)) + parts.upper.text[1] if indices else ""
+    indices: list[Node] = []
+    above = ""
+    if parts.upper is not EMPTY:
+        separator = ":" if parts.upper.children[0].text == ":" else ","
+        indices = list(items(parts.upper.children[0], (separator,)))
+        above = parts.upper.text[0] + separator.join("#" * len(indices)) + parts.upper.text[1] if indices else ""
     above = ("[#](#)" if parts.upper.text == LAYER_AND_EXAMPLE and len(indices) == 2 else above) + parts.mark
     template = parts.stem + (f"^{{{above}}}" if above else "")
     own = parts.subscripts[: len(parts.subscripts) - parts.parameters]

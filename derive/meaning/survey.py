@@ -71,6 +71,12 @@ class Survey:
         return frozenset(index for head in heads for index in indices_of(head))
 
     @cached_property
+    def counts(self) -> frozenset[str]:
+        """The names that a sum or a product runs up to."""
+        scripts = (unscripted(node) for node in self.everything if node.kind == "script")
+        return frozenset(above.text for base, _, above in scripts if base.text in OVER and above.kind == "name")
+
+    @cached_property
     def scalars(self) -> frozenset[str]:
         """The capitals that divide, count, or stand in an exponent, as no matrix does."""
         return frozenset(

@@ -122,6 +122,8 @@ class Symbols:
         declared = self.drafter.declaration(name) or self._of_its_family(name) or self._of_its_stem(name)
         if declared is None or _is_another_member(name, declared.name):
             return
+        if declared.dimensions and name.template in self.drafter.statement.counts:
+            return
         beside = tuple(sorted(symbol.mention.survey.values))
         if self.knowledge.is_old(declared) or self.knowledge.is_superseded(
             declared.name.template, declared.name.member, beside

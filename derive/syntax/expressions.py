@@ -1,6 +1,7 @@
 """Nested tokens to a tree, by precedence: lists, then relations, sums, products and scripts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from derive.errors import UnsupportedError
 from derive.syntax.brackets import OPERAND_ENDS, OPERAND_STARTS, SPACING
@@ -12,6 +13,7 @@ from derive.syntax.tree import EMPTY, Node
 from derive.syntax.words import FUNCTIONS, LINK_COMMANDS, OTHERWISE, link_of
 
 _LEAVES = frozenset({"number", "name", "word", "text", "symbol"})
+_EXTREMES = {"sup": "max", "inf": "min"}  # samples cannot tell whether a bound is reached
 _SCRIPTS = frozenset({"sub", "sup", "prime"})
 _LOOSE = frozenset({"separator", "comma", "link", "relation"})
 _PUNCTUATION = SPACING | {"comma", "period"}
@@ -262,6 +264,8 @@ def _script(base: Node, sub: Node, sup: Node, end: int) -> Node:
     if sub is EMPTY and sup is EMPTY:
         return base
     start = base.start
+    if base.kind == "word" and base.text in _EXTREMES and sub is not EMPTY:
+        base = replace(base, text=_EXTREMES[base.text])
     if base.text != "e" and (stacked := _label_and_power(sup)):
         return Node("script", "", (_script(base, sub, stacked[0], stacked[0].end), EMPTY, stacked[1]), start, end)
     if base.kind == "script":  # braces around a scripted symbol don't show

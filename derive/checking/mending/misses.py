@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, product, zip_longest
 
 from derive.calculus.expressions.exact import exact_forms
 from derive.checking.claims import Claim, Test, claim_of, sample
@@ -27,7 +27,7 @@ from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import is_word, letter, name_of, names_in, parts_of, stem_of
 from derive.meaning.outline.steps import Side, Step
 from derive.meaning.ranges import indices_of
-from derive.meaning.trees import core, factors, stems
+from derive.meaning.trees import core, factors, stems, terms_of, unsigned
 from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
 
@@ -121,7 +121,7 @@ def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search =
     trial = trial if search.with_premises else trial.general or trial
     if (not claim.is_equation or _may_be_jensen(claim, trial)) and (miss := _other_relation(claim, trial)):
         return miss
-    special = [rule(step, trial.meaning) for rule in (_cross_term, _sizes_for_numbers) if trial.meaning]
+    special = [rule(step, trial.meaning) for rule in (_cross_term, _sizes_for_numbers, _small_numbers) if trial.meaning]
     edits = (pair for pair in edits_of(step, _hidden(step, trial.meaning)) if search.admits(step, *pair))
     found: Miss | None = None
     seen: set[tuple[Term, ...]] = set()
@@ -241,6 +241,16 @@ def _sizes_for_numbers(step: Step, meaning: Meaning) -> Iterator[tuple[Side, Edi
     for node in step.right.node.walk():
         for size in sizes if node.kind == "number" and node.text in ("2", "3") else ():
             yield step.right, Edit(node.span, f"{{{size}}}", f'with "{size}" here it holds', "symbol")
+
+
+def _small_numbers(step: Step, meaning: Meaning) -> Iterator[tuple[Side, Edit]]:
+    """Where a short polynomial is multiplied out, any of its coefficients may have been worked out wrongly."""
+    left, right = meaning.terms[:2]
+    if step.is_later and left.free == right.free and left.ops | right.ops <= {"add", "mul", "pow", "sym", "num"}:
+        terms = terms_of(step.right.node)
+        numbers = [node for node in (factors(unsigned(term))[0] for term in terms) if node.kind == "number"]
+        for node, value in product(numbers if len(terms) <= 4 else (), range(1, 13)):
+            yield step.right, Edit(node.span, str(value), f'with "{value}" here it holds', "factor")
 
 
 def _cross_term(step: Step, meaning: Meaning) -> Iterator[tuple[Side, Edit]]:

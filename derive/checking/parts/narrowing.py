@@ -7,6 +7,7 @@ from derive.checking import wording
 from derive.checking.claims import claim_of
 from derive.checking.findings import Judgement
 from derive.checking.parts.differences import BINDING, Goal, splits, units
+from derive.checking.parts.following import ORDERS, follow
 from derive.checking.parts.statements import Statements
 from derive.checking.trial import Trial, says_nothing, try_reading
 from derive.checking.work import Work
@@ -17,7 +18,7 @@ from derive.meaning.interpret import Options, interpret
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
-from derive.meaning.names import is_bold, is_index, letter, lone_name, name_of, parts_of
+from derive.meaning.names import is_bold, is_index, letter, lone_name, name_of, names_in, parts_of
 from derive.meaning.outline.steps import Step
 from derive.meaning.survey import Survey
 from derive.meaning.trees import core, factors, is_argument, joined, scripted, spell, stems, unbracketed, unscripted
@@ -40,26 +41,51 @@ class Grounds:
 
 def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None:
     """`whole` is what came of the step as it stands."""
-    if step.relation not in ("=", r"\le", r"\ge"):
+    if step.relation not in ORDERS:
         return None
     left, right = (unbracketed(side.node) for side in (step.left, step.right))
     if left == right or any(node.kind == "error" for side in (left, right) for node in side.walk()):
         return None
-    goal = Goal(*((right, left) if step.relation == r"\ge" else (left, right)), step.relation != "=")
+    goal = Goal(*((right, left) if step.relation in (">", r"\ge") else (left, right)), step.relation != "=")
     search = _Search(step, knowledge, Statements(knowledge, step.chain))
     said = search.statements.path(goal)
-    if said is not None and len(said) < 2 and not step.is_later:
+    if said is not None and len(said) < 2 and not step.is_later and not search.statements.is_derived(goal):
         return None  # a hypothesis said again earns no pass
-    grounds = Grounds(said) if said else search.split(goal) or search.rewritten(goal)
-    if grounds is None and whole.status == "undecided":
-        grounds = search.for_any_values(goal)
-    if grounds is None or (whole.status != "undecided" and not (grounds.premises or grounds.positive)):
-        return None
+    grounds = None
+    if step.relation not in ("<", ">"):
+        grounds = Grounds(said) if said else search.split(goal) or search.rewritten(goal)
+        if grounds is None and whole.status == "undecided":
+            grounds = search.for_any_values(goal)
+        if grounds and whole.status != "undecided" and not (grounds.premises or grounds.positive):
+            grounds = None
+        if grounds is None and whole.attempt.traits >= {Trait.PROBABILITY, Trait.DEFINED_NAME}:
+            grounds = search.for_any_densities(goal)
+    if grounds is None:
+        return _by_what_was_stated(step, knowledge, whole)
     return Judgement(
         "proved" if grounds.is_proved else "tested",
         "by the part that it changes" if grounds.is_proved else "the part that it changes held at every point",
         reading=wording.as_positive(grounds.positive) or None,
         assumptions=tuple(dict.fromkeys(grounds.premises)),
+    )
+
+
+def _by_what_was_stated(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None:
+    followed = follow(step, knowledge)
+    if followed is None:
+        return None
+    if (
+        whole.status == "fails" and whole.meaning and not whole.unmet
+    ):  # samples have the last word on all that they were given
+        tried = [one.latex for one in whole.meaning.definitions] + list(whole.given.used if whole.given else ())
+        if set(tried).issuperset((*followed.stated, *followed.defined)) and not followed.positive:
+            return None
+    return Judgement(
+        "proved",
+        "from what was stated before" if followed.stated or followed.defined else "by arithmetic",
+        reading=wording.as_positive(followed.positive) or None,
+        assumptions=(*followed.stated, *dict.fromkeys(followed.signs)),
+        definitions=followed.defined,
     )
 
 
@@ -149,7 +175,7 @@ class _Search:
             self.knowledge.definition(name) for name in filter(None, map(lone_name, sides))
         ):
             return None
-        trial = self._trial(goal, Options(related=True))
+        trial = self._trial(goal, self.knowledge)
         if trial is None or trial.status == "undecided":
             return self.for_any_values(goal)
         if trial.status != "holds" or trial.meaning is None or trial.comparison is None:
@@ -180,14 +206,29 @@ class _Search:
         names: dict[Node, Node] = {}
         has_binder = any(node.text in BINDING for node in nodes)
         left, right = (side if has_binder else _with_names(side, names) for side in (goal.left, goal.right))
-        trial = self._trial(goal.of(left, right), Options(related=True, depth=0))
+        return self._undefined(goal.of(left, right))
+
+    def for_any_densities(self, goal: Goal) -> Grounds | None:
+        """Bayes' rule holds whatever formula one of its densities was given."""
+        names = (name for side in (goal.left, goal.right) for name in names_in(side))
+        defined = [name for name in names if self.knowledge.definition(name)]
+        is_safe = all(name.stem in conventions.DENSITY for name in defined)
+        return self._undefined(goal) if is_safe and not any(map(has_derivative, (goal.left, goal.right))) else None
+
+    def _undefined(self, goal: Goal) -> Grounds | None:
+        trial = self._trial(goal, self.knowledge.without_definitions(), with_premises=False)
         if trial is None or trial.status != "holds" or Trait.FOREIGN_WORD in trial.attempt.traits:
             return None
-        if trial.meaning is None or trial.meaning.definitions or trial.given:
+        meaning, comparison = trial.meaning, trial.comparison
+        if meaning is None or comparison is None:
             return None
-        return Grounds((), trial.meaning.positive, trial.proof is not None)
+        used = trial.proof.used if trial.proof else comparison.used
+        premises = [meaning.sources[fact] for fact in used if fact in meaning.sources]
+        if any(not goal.bound.isdisjoint(Survey((one.node,)).values) for one in premises):
+            return None
+        return Grounds(tuple(one.latex for one in premises), meaning.positive, trial.proof is not None)
 
-    def _trial(self, goal: Goal, options: Options) -> Trial | None:
+    def _trial(self, goal: Goal, knowledge: Knowledge, with_premises: bool = True) -> Trial | None:
         if self.trials >= MAX_TRIALS or self.work.is_spent:
             return None
         self.trials += 1
@@ -200,7 +241,8 @@ class _Search:
             return None
         if not claim.is_exact or claim.nodes != (goal.left, goal.right):
             return None
-        trial = try_reading(claim, self.knowledge, interpret(self.knowledge, claim.nodes, options), screen=True)
+        attempt = interpret(knowledge, claim.nodes, Options(related=True))
+        trial = try_reading(claim, knowledge, attempt, screen=True, with_premises=with_premises)
         return None if trial.test and trial.test.tolerance else trial
 
 

@@ -36,6 +36,12 @@ class Statements:
         equal = self.forms(goal.right, goal.of(goal.left, goal.right, is_increasing=False))
         return min(((*above[node], *equal[node]) for node in above if node in equal), key=len, default=None)
 
+    def is_derived(self, goal: Goal) -> bool:
+        """Whether earlier steps came to just that."""
+        said = self.knowledge.premises_on(stems(goal.left))
+        sides = {goal.left, goal.right}
+        return any(one.is_derived and set(map(unbracketed, one.node.children[::2])) == sides for one in said)
+
     def _definition(self, node: Node) -> Iterator[tuple[Node, str]]:
         head = head_of(node)
         defined = head and self.knowledge.definition(placed(self.knowledge, head).name)

@@ -8,8 +8,9 @@ from itertools import islice
 
 from derive.checking.premises.instances import abstracted, instances, is_about_function
 from derive.checking.premises.substitution import Given, put_in
+from derive.core import build
 from derive.core.context import Context, Definition
-from derive.core.term import ZERO, Term
+from derive.core.term import ONE, ZERO, Term
 from derive.errors import DeriveError
 from derive.meaning import conventions
 from derive.meaning.interpret import Meaning
@@ -38,6 +39,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         if (premise.place.serial < step.chain or knowledge is not step.knowledge)
         and not (fact.op == "rel" and set(fact.args) == sides and not step.is_later)
         and (_is_equation(fact) or step.relation != "=")
+        and not (_is_one_step_behind(fact, meaning) and not premise.is_universal)
         and not (is_slope and _fixes(fact, meaning.variables, context))
     ]
     cases = {premise.node.children[0]: premise for _, premise in reversed(found) if premise.kind == "case"}
@@ -107,6 +109,15 @@ def _fixes(fact: Term, variables: Sequence[Term], context: Context) -> bool:
     if any(found.opaque for name in names for found in context.definitions.get(name, ())):
         return False
     return any(variable.data in names for variable in variables) and not is_about_function(fact, context)
+
+
+def _is_one_step_behind(fact: Term, meaning: Meaning) -> bool:
+    """The hypothesis of an induction, where the claim is its next case."""
+    if fact.op != "rel" or fact.relation == "=":
+        return False
+    counters = (name for name in fact.free if name.name in conventions.ITERATION)
+    following = (build.substitute(side, {name: build.add(name, ONE)}) for name in counters for side in fact.args)
+    return any(side in meaning.terms[:2] and side not in fact.args for side in following)
 
 
 def _bounds_a_part(fact: Term, meaning: Meaning) -> bool:

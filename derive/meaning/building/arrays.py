@@ -62,6 +62,11 @@ def _weighted_square(builder: Builder, vector: Term, weights: Term) -> Term:
     if not vector.is_vector or not builder.sizes.match(weights, build.identity(vector.rows)):
         raise UnsupportedError("the matrix of this norm does not fit its vector")
     vector, weights = map(builder.sizes.resolve, (vector, weights))
+    matrix = weights.args[0] if weights.op == "inverse" else weights
+    if matrix.op == "sym" and builder.body_of(matrix) is None:  # or it would give no norm
+        builder.facts.append(
+            build.has_property(matrix, "positive semidefinite" if matrix is weights else "positive definite")
+        )
     return build.matmul(build.transpose(vector), weights, vector)
 
 

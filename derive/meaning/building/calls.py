@@ -35,8 +35,7 @@ def at_arguments(builder: Builder, draft: Draft, arguments: list[Term]) -> Term:
         if body in builder.built:
             return _defined(builder, body, indices, arguments)
     if body in builder.unread and body:
-        builder.used[body] = None
-        builder.traits.add(Trait.NO_FORMULA)
+        names.note_unread(builder, body)
     if body and not body.parameters and body in builder.built and not body.defined.is_example:
         return _value_at(builder, symbol, arguments)
     declared = symbol.declared

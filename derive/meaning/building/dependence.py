@@ -19,7 +19,8 @@ def without_formula(builder: Builder, terms: Sequence[Term]) -> list[Definition]
     """A definition, as an unknown function, for each prediction, unnamed loss and the like."""
     if not builder.variables:
         return []
-    candidates: Dependents = {term: {} for term in _usual_dependents(builder, terms)} | builder.dependents
+    usual = _usual_dependents(builder, terms) if Trait.DERIVATIVE in builder.traits or builder.reading.is_asked else ()
+    candidates: Dependents = {term: {} for term in usual} | builder.dependents
     has_formula = {template for template, _ in builder.definitions}
     candidates = {
         term: own

@@ -131,9 +131,8 @@ def _defined(builder: Builder, symbol: Symbol, body: Body, indices: tuple[Term, 
     definition = builder.built.get(body)
     if definition is None:
         if body in builder.unread:
-            builder.used[body] = None
+            note_unread(builder, body)
             builder.dependents.setdefault(free(builder, symbol, indices), {})
-            builder.traits.add(Trait.NO_FORMULA)
         return None
     if body.defined.is_example and not _is_start(builder, body) and definition.body.is_scalar:
         # It leaves its name free, and is put in only if a claim needs it.
@@ -156,12 +155,21 @@ def _defined(builder: Builder, symbol: Symbol, body: Body, indices: tuple[Term, 
     return builder.met(builder.sizes.resolve(build.sym(template, *indices, shape=shape)))
 
 
+def note_unread(builder: Builder, body: Body) -> None:
+    builder.used[body] = None
+    builder.traits.add(Trait.NO_FORMULA)
+    if body.defined.worked and not builder.reading.is_asked:
+        builder.choose(choices.LAST_FORM)
+
+
 def note_use(builder: Builder, body: Body) -> None:
     defined, knowledge = body.defined, builder.knowledge
     builder.used[body] = None
     builder.traits.add(Trait.DEFINED_NAME)
     if defined.earlier and not defined.earlier.is_example and not knowledge.is_old(defined.earlier):
         builder.choose(choices.EARLIER_FORMULA)
+    if defined.worked and not builder.reading.is_asked:
+        builder.choose(choices.LAST_FORM)
     if knowledge.is_old(defined):
         builder.traits.add(Trait.OLD_DEFINITION)
         builder.choose(choices.NEW_NAMES)
@@ -201,7 +209,10 @@ def _definition(builder: Builder, body: Body, draft: Draft) -> Definition:
         for axis, index in enumerate(indices):
             if index.op == "sym" and index.data in name.patterns - conventions.TIME - conventions.LAYER:
                 builder.ranges[index] = builder.sizes.unknown(f"{light(name.template)} axis {axis}")
+        outer = set(builder.variables)
         value = builder.term(draft)
+        for own in set(parameters) - outer:
+            builder.variables.pop(own, None)
         if not parameters and (body.is_recurrent or (value == ZERO and indices)):
             value = _like_its_members(builder, body, indices, value)
     value = builder.sizes.resolve(value)

@@ -35,6 +35,7 @@ from derive.meaning.trees import (
 from derive.syntax.tree import EMPTY, Node
 
 APPROACHES = {r"\to": "", r"\downarrow": "+", r"\uparrow": "-"}
+UNKNOWN_BINDERS = frozenset("sup inf limsup liminf esssup essinf plim arg".split())
 INFINITY = Node("symbol", r"\infty")
 
 
@@ -45,6 +46,8 @@ def set_size(node: Node) -> Draft:
 def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
     head = row[place]
     base, below, _ = unscripted(head)
+    if base.kind == "word" and base.text in UNKNOWN_BINDERS and place + 1 < len(row):
+        raise UnsupportedError(f"cannot tell what this {base.text} is taken over", head.span)
     if base.kind not in ("symbol", "word") or (base.kind == "word" and below is EMPTY):
         return None
     if base.text == r"\int":

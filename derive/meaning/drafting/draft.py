@@ -22,6 +22,7 @@ matrix        row lengths, brackets  cells; a `list` is a column, and a `run` ha
 moment        a `Moment`             operands, then what is given
 law           its name               parameters. `masses`, `pdf`, `average`, `divergence`, `total`: as in a `Term`
 density       a `Density`, a Name    indices, then arguments
+sketch        a form and a label     as in `core.sketches`. Only a lenient drafter makes one
 
 The rest are as their names say.
 """
@@ -39,7 +40,7 @@ DraftOp = Literal[
     "divide", "power", "entry_power", "root", "transpose", "primed", "factorial", "binomial", "function", "call",
     "derived", "diff", "differential", "at", "between", "pick", "over", "integral", "limit", "optimum", "bars", "norm",
     "inner", "matrix", "list", "run", "cases", "indicator", "rel", "logic", "moment", "entropy", "law", "masses", "pdf",
-    "average", "divergence", "density", "total",
+    "average", "divergence", "density", "total", "sketch",
 ]  # fmt: skip
 
 

@@ -133,6 +133,8 @@ class Drafter:
     def usable(self, defined: Defined | None) -> Defined | None:
         if defined is None or (choices.NEW_NAMES in self.reading.choices and self.knowledge.is_old(defined)):
             return None
+        if defined.worked and choices.LAST_FORM in self.reading.choices:
+            return defined.worked
         earlier = defined.earlier
         if earlier and not earlier.is_example and not self.knowledge.is_old(earlier) and not earlier.is_goal:
             if len(earlier.parameters) == len(defined.parameters) and choices.EARLIER_FORMULA in self.reading.choices:

@@ -1,12 +1,26 @@
 r"""Patterns with dots: `x_1 + \cdots + x_n` is a sum over a general term, if every term shown fits it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.errors import PatternError
 from derive.meaning.drafting.draft import Draft, Run
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.trees import ONE, ZERO, factors, is_dots, joined, scripted, swap, unscripted, unsigned
+from derive.meaning.trees import (
+    ONE,
+    ZERO,
+    bracketed,
+    factors,
+    is_dots,
+    joined,
+    relation,
+    scripted,
+    swap,
+    terms_of,
+    unscripted,
+    unsigned,
+)
 from derive.syntax.tree import EMPTY, Node
 
 INDEX = Node("name", r"\iota")
@@ -79,7 +93,85 @@ def with_dots_apart(node: Node) -> Node:
 
 
 def close_sum(node: Node) -> Node:
-    return joined("sum", _closed(_as_powers(node.children), r"\sum"))
+    terms = _as_powers(node.children)
+    try:
+        return joined("sum", _closed(terms, r"\sum"))
+    except PatternError:
+        if (found := _stepped(terms)) is None:
+            raise
+        return joined("sum", found)
+
+
+def _linear(node: Node) -> Counter[Node] | None:
+    """An index such as `t + k - 1`, as how many times it has each letter, and 1."""
+    counts: Counter[Node] = Counter()
+    for term in terms_of(node):
+        own, sign = unsigned(term), -1 if term.kind == "signed" else 1
+        if own.kind != "name" and not (own.kind == "number" and own.text.isdigit() and len(own.text) < 6):
+            return None
+        counts[own if own.kind == "name" else ONE] += sign * (1 if own.kind == "name" else int(own.text))
+    return counts
+
+
+def _shifted(first: Node, last: Node, gaps: list[Counter[Node]], is_script: bool = False) -> Node | None:
+    """The first term with the index added wherever the two differ. `gaps` gets how far apart they are there."""
+    if first == last:
+        return first
+    low, high = _linear(first), _linear(last)
+    if low is not None and high is not None and (is_script or "number" in (first.kind, last.kind)):
+        high.subtract(low)
+        gaps.append(high)
+        moved = Node("sum", "", (*terms_of(first), INDEX))
+        return moved if is_script else bracketed(moved, "()")
+    if unscripted(last)[2].text == "2" and unscripted(first)[2] is EMPTY:  # a first power is not written
+        first = scripted(*unscripted(first)[:2], ONE)
+    if (first.kind, first.text, len(first.children)) != (last.kind, last.text, len(last.children)):
+        return None
+    pairs = enumerate(zip(first.children, last.children, strict=True))
+    found = [_shifted(*pair, gaps, is_script or (first.kind == "script" and place > 0)) for place, pair in pairs]
+    children = tuple(filter(None, found))
+    return replace(first, children=children) if children and len(children) == len(found) else None
+
+
+def _stepped(terms: Sequence[Node]) -> list[Node] | None:
+    """A run that has no end, or no number at its start, or goes down. All that changes in it goes up or down by one."""
+    dots = [place for place, node in enumerate(terms) if is_dots(node)]
+    if len(dots) != 1 or dots[0] == 0:
+        return None
+    gap, is_endless = dots[0], dots[0] == len(terms) - 1
+    start = gap - 1 - is_endless
+    gaps: list[Counter[Node]] = []
+    ends = terms[start], terms[gap - 1 if is_endless else gap + 1]
+    if start < 0 or (terms[gap].kind == "signed") != (ends[0].kind == "signed"):
+        return None
+    term = _shifted(*ends, gaps)
+    if term is not None and gaps and not is_endless and all(count <= 0 for count in gaps[0].values()):
+        term = _shifted(ends[1], ends[0], gaps := [])
+    counts = {frozenset((node, count) for node, count in one.items() if count) for one in gaps}
+    if term is None or len(counts) != 1 or (is_endless and counts != {frozenset([(ONE, 1)])}):
+        return None
+    if start and not _is_one_apart(terms[start - 1], ends[0]) and _shifted(terms[start - 1], ends[0], []):
+        return None  # its step is not 1
+    if start and "signed" in (terms[start - 1].kind, ends[0].kind) and terms[start - 1].kind != ends[0].kind:
+        return None  # its signs may alternate
+    parts = [_times(count, node) for node, count in sorted(counts.pop(), key=lambda pair: (-pair[1], pair[0].text))]
+    high = Node("symbol", r"\infty") if is_endless else joined("sum", parts)
+    head = Node("script", "", (Node("symbol", r"\sum"), relation(INDEX, "=", ZERO), high))
+    whole = Node("product", "", (head, bracketed(term, "()")), ends[0].start, max(ends[1].end, terms[gap].end))
+    return [*terms[:start], bracketed(whole), *terms[gap + 2 :]]
+
+
+def _is_one_apart(first: Node, second: Node) -> bool:
+    gaps: list[Counter[Node]] = []
+    return _shifted(first, second, gaps) is not None and all(
+        abs(one[ONE]) == sum(map(abs, one.values())) == 1 for one in gaps
+    )
+
+
+def _times(count: int, node: Node) -> Node:
+    size = Node("number", str(abs(count)))
+    term = size if node == ONE else node if abs(count) == 1 else joined("product", [size, node])
+    return term if count > 0 else Node("signed", "-", (term,))
 
 
 def _as_powers(terms: Sequence[Node]) -> Sequence[Node]:

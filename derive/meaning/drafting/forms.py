@@ -14,7 +14,7 @@ from derive.meaning.drafting.draft import ALL, Bars, Draft, Function, Run, const
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
 from derive.meaning.drafting.scripts import decorate, function, raise_to, times
-from derive.meaning.names import Name, Parts, is_bold, is_index, letter, parts_of, split_subscripts, squared
+from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
 from derive.meaning.ranges import is_subscript, ranges_of
 from derive.meaning.trees import core, factors, is_dots, items, mentions, scripted, spell, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
@@ -86,6 +86,9 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
     if base.text.isdigit() and below.text.isdigit() and 2 <= int(below.text) <= 10 and above is EMPTY:
         if len(base.text) < MAX_DIGITS and len(base.text) > 1 and max(map(int, base.text)) < int(below.text):
             return constant(build.num(int(base.text, int(below.text))))
+    if node.kind == "script" and base.text == "1" and below.kind == "name":  # ones, or an indicator
+        ones = Draft("filler", (drafter.index(below),), "ones") if below.text in conventions.SIZE else None
+        return raise_to(drafter, ones or drafter.named(Parts("1", (below,)), is_whole=True), above)
     if node.kind == "script" and base.kind == "group":
         has_limits = (
             base.text == "[]" and EMPTY not in (below, above) and above.text not in (*conventions.TRANSPOSE, "2")
@@ -145,14 +148,22 @@ def _is_matrix(drafter: Drafter, parts: Parts) -> bool:
 
 
 def _is_transposed_by_prime(drafter: Drafter, parts: Parts) -> bool:
-    """In `X'X` and `w'x`, a prime on a declared array that a factor follows is a transpose."""
+    """In `X'X`, `w'x` and `x x'`, a prime on an array that stands beside another factor is a transpose."""
     declared = drafter.declaration(drafter.name(replace(parts, primes=0, exponent=EMPTY)))
-    if not (declared and declared.dimensions) or declared.domain is not None:
+    if declared and (not declared.dimensions or declared.domain is not None):
         return False
-    products = (node.children for node in drafter.survey.everything if node.kind == "product")
-    return any(
-        parts_of(node) == parts and after.kind != "operator" for row in products for node, after in pairwise(row)
-    )
+    pairs = [pair for node in drafter.survey.everything if node.kind == "product" for pair in pairwise(node.children)]
+    after = [second for first, second in pairs if parts_of(first) == parts and second.kind != "operator"]
+    if declared and after:
+        return True
+    before = [first for first, second in pairs if parts_of(second) == parts]
+    beside = [other for other in map(parts_of, (*after, *before)) if other]
+    if any(node.text in conventions.TRANSPOSE for node in drafter.survey.everything if node.kind != "name"):
+        return False
+    if is_bold(parts.stem) or parts.stem.startswith(r"\mathbb"):
+        return any(is_bold(other.stem) or other.stem.startswith(r"\mathbb") for other in beside)
+    is_likely = any(is_capital(one.stem) for other in beside for one in (parts, other))
+    return is_likely and not drafter.reading.is_asked and drafter.choose(choices.PRIME_AS_TRANSPOSE)
 
 
 def _value(drafter: Drafter, parts: Parts) -> Draft:
@@ -289,15 +300,19 @@ def _evaluated(drafter: Drafter, bracket: Node, below: Node, above: Node) -> Dra
 def _norm(drafter: Drafter, inside: Node, order: Node) -> Draft:
     with drafter.by_entry(False):
         draft = drafter.draft(inside)
-    kind = NORM_KINDS.get(order.text.lower(), "") if order.text != "f" else "frobenius"
+    kind = NORM_KINDS.get("".join(letter(node.text) for node in factors(order)).lower(), "")
     if kind or order is EMPTY:
         return Draft("norm", (draft, ALL), Bars(kind))
     if len(pair := items(order)) == 2:
         return Draft("norm", (draft, *map(drafter.draft, pair)), Bars("mixed"))
-    if (parts := parts_of(order)) and (
-        _is_matrix(drafter, replace(parts, exponent=EMPTY))
-        or letter(parts.stem) in "AHMP"
-        or letter(parts.stem) == r"\Sigma"
+    if (
+        (parts := parts_of(order))
+        and not parts.stem.startswith(r"\mathcal")
+        and (
+            _is_matrix(drafter, replace(parts, exponent=EMPTY))
+            or letter(parts.stem) in "AHMP"
+            or letter(parts.stem) == r"\Sigma"
+        )
     ):
         return Draft("norm", (draft, drafter.draft(order)), Bars("weighted"))
     if order.kind not in ("number", "fraction", "product") and order.text not in ("p", "q", "r", r"\infty"):

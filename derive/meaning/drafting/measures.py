@@ -9,7 +9,7 @@ from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import times
 from derive.meaning.names import is_capital, letter, lone_name, parts_of
-from derive.meaning.trees import core, factors, items, joined, unscripted
+from derive.meaning.trees import core, factors, is_argument, items, joined, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 
@@ -48,7 +48,7 @@ def measures(drafter: Drafter, subscripts: Sequence[Node], body: Node, given: Se
 
 def _drawn(drafter: Drafter, subscripts: Sequence[Node]) -> Iterator[tuple[Sequence[Node], Node]]:
     waiting: list[Node] = []
-    for node in subscripts:
+    for node in (one for subscript in subscripts for one in _densities_in(subscript)):
         if node.kind == "chain" and node.children[1].text == r"\sim":
             first = node.children[0]
             yield [*waiting, *items(first.children[0] if first.kind == "group" else first)], node.children[2]
@@ -59,6 +59,14 @@ def _drawn(drafter: Drafter, subscripts: Sequence[Node]) -> Iterator[tuple[Seque
             waiting.append(node)
     if waiting:
         yield waiting, EMPTY
+
+
+def _densities_in(node: Node) -> list[Node]:
+    r"""Under a sign, `p(x) q(z \mid x)` draws x and then z."""
+    row = factors(node)
+    if len(row) < 4 or len(row) % 2 or not all(map(is_argument, row[1::2])):
+        return [node]
+    return [joined("product", row[place : place + 2]) for place in range(0, len(row), 2)]
 
 
 def _summed_elsewhere(drafter: Drafter, body: Node, given: Sequence[Node]) -> list[Node]:

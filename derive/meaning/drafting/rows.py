@@ -17,7 +17,8 @@ from derive.syntax.tree import Node
 TIMES = frozenset({r"\cdot", r"\times", "*"})
 SLASHES = ("/", r"\div")
 BY_ENTRY = frozenset({r"\odot", r"\oslash", r"\circ"})
-LOOSE = BY_ENTRY | {r"\otimes", r"\bmod"}
+EXTREMES = {r"\wedge": "min", r"\vee": "max"}
+LOOSE = BY_ENTRY | {r"\otimes", r"\bmod", *EXTREMES}
 OPERATOR_SYMBOLS = frozenset({r"\sum", r"\prod", r"\int", r"\nabla", r"\partial"})
 Unit = tuple[str, Draft]  # with the sign before it: none between factors that touch, and a space between others
 
@@ -136,6 +137,8 @@ def _combined(drafter: Drafter, units: list[Unit]) -> Draft:
     cut = max((place for place, (sign, _) in enumerate(units) if sign in LOOSE or _is_mode(sign)), default=0)
     if cut:
         sign = units[cut][0]
+        if sign in EXTREMES and all(draft.op in ("name", "call") for _, draft in units):
+            drafter.reading.traits.add(choices.Trait.FOREIGN_WORD)  # it may join forms, or truths
         return _loosely_joined(
             sign, _combined(drafter, units[:cut]), _combined(drafter, [("", units[cut][1]), *units[cut + 1 :]])
         )
@@ -156,6 +159,8 @@ def _combined(drafter: Drafter, units: list[Unit]) -> Draft:
 
 
 def _loosely_joined(sign: str, left: Draft, right: Draft) -> Draft:
+    if sign in EXTREMES:
+        return function(EXTREMES[sign], left, right)
     if sign == r"\otimes":
         return Draft("kron", (left, right))
     if sign == r"\bmod":

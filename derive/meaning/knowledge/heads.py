@@ -56,11 +56,11 @@ def head_of(node: Node, body: Node = EMPTY) -> Head | None:
     if vocabulary.is_function(word) and word.lower() not in vocabulary.DEFINABLE:
         return None
     if len(row) == 1:
-        return Head(name_of(parts))
+        return Head(name_of(parts), written=node)
     if len(row) != 2 or row[1].kind != "group" or not (is_argument(row[1]) or row[1].text == "[]"):
         return None
     if is_phrase(row[0], row[1]):
-        return Head(phrase(row[0], row[1]))
+        return Head(phrase(row[0], row[1]), written=node)
     inside = row[1].children[0]
     if parts.stem in conventions.DENSITY and any(unscripted(node)[2].text in COMPLEMENTS for node in inside.walk()):
         return None
@@ -71,7 +71,8 @@ def head_of(node: Node, body: Node = EMPTY) -> Head | None:
         return None  # a word is one value, such as a state
     if parts.primes or len(parameters) == len(own) or not all(map(parameter_name, parameters)):
         return None
-    return Head(name_of(parts), parameters, brackets_of(inside)) if len(set(parameters)) == len(parameters) else None
+    head = Head(name_of(parts), parameters, brackets_of(inside), node)
+    return head if len(set(parameters)) == len(parameters) else None
 
 
 def with_parameters(parts: Parts, values: frozenset[str]) -> Parts:

@@ -28,6 +28,7 @@ class Recorder:
         self.labels: tuple[str, ...] = ()
         self.cited: tuple[str, ...] = ()
         self.is_goal = False
+        self.is_deriving = False
         self.line = ("", 0)  # with its file
         self.taken: set[str] = set()
         self.words: set[str] = set()  # names of several letters
@@ -157,10 +158,19 @@ class Recorder:
         is_iteration = any(other.template == name.template for other in used) and not name.patterns & conventions.LAYER
         is_local = is_iteration or (self.place.block is not None and self.place.block.kind in ("proof", "example"))
         reach = min(self.reach, Reach.SECTION if heads.is_numeric(body) or is_local else Reach.DOCUMENT)
-        earlier = old and replace(old, earlier=None)
+        earlier = old and replace(old, earlier=None, worked=None)
         defined = Defined(head, body, latex, self.place, reach, is_example, self.is_goal, self.labels, earlier)
         self.history.put(("defined", name.template, name.member), defined)
         self.history.put(("stated", latex), self.line)
+
+    def work_out(self, name: Name, body: Node, latex: str) -> None:
+        """The chain that defined a name has come to another formula for it."""
+        defined = self.history.get(("defined", name.template, name.member), self.history.now)
+        if defined and not defined.is_example and not heads.is_bare(body) and not self.depends_on(body, name):
+            self._mentioned |= names_in(body)
+            worked = replace(defined, body=body, latex=latex, earlier=None, worked=None, place=self.place)
+            self.history.put(("defined", name.template, name.member), replace(defined, worked=worked))
+            self.history.put(("stated", latex), self.line)
 
     def assume(
         self, left: Node, sign: str, right: Node, latex: str, kind: PremiseKind | None = None, universal: bool = False
@@ -185,7 +195,9 @@ class Recorder:
         """A bound replaces one from an earlier sentence that it contradicts: the text is on another case."""
         reach = min(self.reach, {"property": Reach.DOCUMENT, "case": Reach.NEARBY}.get(kind, Reach.SECTION))
         kind = "goal" if self.is_goal else kind
-        new = Premise(node, latex, self.place, kind, reach, quality, details, self.labels, is_universal)
+        new = Premise(
+            node, latex, self.place, kind, reach, quality, details, self.labels, is_universal, self.is_deriving
+        )
         self.history.put(("stated", latex), self.line)
         if bound := _interval(new):
             subject, low, high = bound
@@ -196,7 +208,7 @@ class Recorder:
                 if other and other[0] == subject and (other[1] >= high or other[2] <= low)
                 if old.place.paragraph != self.place.paragraph or (old.place.sentence != self.place.sentence)
             )
-        for key in set(map(letter, stems(node))):
+        for key in filing_keys(node):
             others = [
                 old
                 for old in self._filed(key)
@@ -211,7 +223,7 @@ class Recorder:
 
     def retire(self, premises: Iterable[Premise]) -> None:
         for premise in list(premises):
-            for key in set(map(letter, stems(premise.node))):
+            for key in filing_keys(premise.node):
                 self.history.put(("premises", key), tuple(old for old in self._filed(key) if old is not premise))
 
     def _filed(self, key: str) -> tuple[Premise, ...]:
@@ -229,6 +241,11 @@ class Recorder:
         for kind, template in self.history.members:
             records += known.declarations(template) if kind == "declared" else known.definitions(template)
         return sorted(records, key=lambda record: record.place.serial)
+
+
+def filing_keys(node: Node) -> set[str]:
+    """Its letters, and the quantities that it names in words."""
+    return {*map(letter, stems(node)), *(one.text for one in node.walk() if one.kind == "text")}
 
 
 def is_property(left: Node, sign: str, right: Node) -> bool:

@@ -63,6 +63,7 @@ class Head:
     name: Name
     parameters: tuple[Node, ...] = ()
     brackets: str = ""  # as `core.term` writes them, where more than commas part the arguments: `(@ \mid @)`
+    written: Node | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -76,6 +77,7 @@ class Defined:
     is_goal: bool = False  # it is what a theorem asserts
     labels: tuple[str, ...] = ()
     earlier: "Defined | None" = None  # the formula that it says again in another form, or replaces
+    worked: "Defined | None" = None  # the last form that its own chain gave it
 
     @property
     def name(self) -> Name:
@@ -105,6 +107,7 @@ class Premise:
     details: tuple[Node, ...] = ()  # the L of "L-smooth"; what independent names are given
     labels: tuple[str, ...] = ()
     is_universal: bool = False  # it was said to hold for all values of its arguments
+    is_derived: bool = False  # it is what some steps came to, and no hypothesis
 
 
 @dataclass(frozen=True, slots=True, eq=False)

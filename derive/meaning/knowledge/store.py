@@ -174,7 +174,18 @@ class Knowledge:
         """Whether the prose so far has spoken of something, such as "frobenius" or "symmetric"."""
         return bool(self._get("said", topic))
 
+    def without_definitions(self) -> "Knowledge":
+        """What is asked of it is noted here."""
+        view = _Undefined(self._history, self.place, self.cited)
+        view._time, view.answers = self._time, self.answers
+        return view
+
     def place_of(self, latex: str) -> tuple[str, int] | None:
         """The file and the line where a premise or a definition was stated. No verdict may depend on it."""
         found: tuple[str, int] | None = self._get("stated", latex)
         return found
+
+
+class _Undefined(Knowledge):
+    def defined(self, template: str, member: str, /) -> None:
+        return None

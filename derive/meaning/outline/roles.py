@@ -49,6 +49,7 @@ class Chain:
     updated: Side | None = None
     is_worked: bool = False
     overall: str = "="  # how its first side relates to its last, if at all
+    defined: Name | None = None  # by its first step
 
 
 @dataclass
@@ -221,6 +222,7 @@ class Roles:
         chain.overall = ""
         if defines:
             recorder.define(head, self._qualified(head, body), step.latex)
+            chain.defined = head.name if len(chain.sides) == 1 and not self.conditions else None
         return step
 
     def _qualified(self, head: Head, body: Node) -> Node:
@@ -315,7 +317,11 @@ class Roles:
             )
         first = chain.sides[0] if chain.overall else step.left
         whole = replace(step, left=first, relation=chain.overall or step.relation)
+        self.recorder.is_deriving = step.is_later
         self.recorder.assume(first.node, whole.relation, step.right.node, whole.latex, universal=self.is_universal)
+        self.recorder.is_deriving = False
+        if chain.defined and step.relation == "=" and chain.sides[0] in chain.equal:
+            self.recorder.work_out(chain.defined, step.right.node, replace(step, left=chain.sides[0]).latex)
         if first is not step.left and is_bare(step.right.node):
             self.recorder.assume(step.left.node, step.relation, step.right.node, step.latex)
 
@@ -348,7 +354,9 @@ def set_to_zero(recorder: Recorder, slope: Chain) -> None:
     """A first-order condition, in the form that the derivative was last given."""
     variable, last = variable_of_derivative(slope.sides[0].node), slope.sides[-1]
     condition = relation(last.node, "=", ZERO)
+    recorder.is_deriving = True
     recorder.add(condition, f"{last.latex} = 0", "equation", details=(variable,) if variable else ())
+    recorder.is_deriving = False
 
 
 def _is_a_range(chain: Node) -> bool:

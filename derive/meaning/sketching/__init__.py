@@ -1,0 +1,1 @@
+"""Formulas as sketches, for steps that follow from earlier ones whatever their parts stand for."""

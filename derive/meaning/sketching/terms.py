@@ -1,0 +1,196 @@
+"""From drafts to sketches. No shapes are solved: whatever may be an array keeps its place in a product."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+from derive.core import build
+from derive.core.operators import apply
+from derive.core.sketches import Names, sketched
+from derive.core.term import MINUS_ONE, ONE, Term
+from derive.meaning import conventions
+from derive.meaning.drafting.draft import ALL, Draft, Mention
+from derive.meaning.knowledge.records import Defined
+from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.names import Name, is_bold, is_capital, letter, names_in
+from derive.meaning.sketching.drafting import LenientDrafter
+from derive.meaning.survey import Survey
+from derive.meaning.trees import stems
+from derive.syntax.tree import Node
+
+NUMBERS = conventions.NUMBER | conventions.POSITIVE | conventions.RATE - {"e"}
+NEVER_RANDOM = NUMBERS - {"r", r"\epsilon", r"\varepsilon", r"\tau", r"\Delta", r"\beta"}
+# These have the value that their arguments give them, however those are written.
+BY_VALUE = frozenset(
+    "pick density pdf list matrix kron hadamard cases indicator rel logic factorial binomial inner entry_power".split()
+)
+OF_NUMBERS = frozenset({"term", "bound", "index", "norm", "bars", "inner", "density", "pdf", "indicator", "pick"})
+MAX_DEPTH = 3  # of the definitions that may show a name to be an array
+
+
+class Sketcher:
+    """`is_bound` says that the relation in hand is an inequality, where a capital is a number until shown otherwise."""
+
+    def __init__(self, knowledge: Knowledge, nodes: Sequence[Node], is_bound: bool) -> None:
+        self._knowledge, self._is_bound = knowledge, is_bound
+        self._drafter = LenientDrafter(knowledge, Survey(tuple(nodes)))
+        self._stems: dict[str, str] = {}  # of each template that was met
+        self.defined: dict[Defined, None] = {}  # the definitions of the names that were met
+
+    def sketch(self, *nodes: Node, bound: Iterable[str] = ()) -> list[Term]:
+        """Of the sides of one statement. Raises DeriveError only for a side that could not be parsed."""
+        with self._drafter.elsewhere(Survey(nodes), frozenset(bound)):
+            return [self._term(self._drafter.draft(node), False) for node in nodes]
+
+    @property
+    def names(self) -> Names:
+        scalars = {name for name, stem in self._stems.items() if self._is_number(stem)}
+        made = {defined.name.template for defined in self.defined if not self._is_of_numbers(defined.body)}
+        fixed = (name for name in scalars - made if "#" not in name and letter(self._stems[name]) in NEVER_RANDOM)
+        return Names(frozenset(scalars), frozenset(fixed))
+
+    def is_scale(self, template: str) -> bool:
+        """Whether a name is of those that are positive in a bound with no word said."""
+        stem = self._stems.get(template, "")
+        is_usual = letter(stem) in conventions.SCALE and not self._is_surely_array(Name(template))
+        return stem.startswith(r"\text{") or is_usual
+
+    def _is_of_numbers(self, node: Node) -> bool:
+        return all(letter(one.text) in NEVER_RANDOM for one in node.walk() if one.kind == "name")
+
+    def _is_number(self, stem: str) -> bool:
+        is_usual = letter(stem) in NUMBERS and not self._is_surely_array(Name(stem))
+        return is_usual or stem.startswith(r"\text{")
+
+    def _is_surely_array(self, name: Name, depth: int = MAX_DEPTH) -> bool:
+        known, stem = self._knowledge, name.stem
+        if declared := known.declaration(name):
+            return bool(declared.dimensions)
+        if is_bold(stem) or known.use(stem).is_matrix or stem in self._drafter.statement.matrices:
+            return True
+        defined = known.definition(name) if depth else None
+        if defined is None or any(node.text in ("‖‖", "||", "<>") for node in defined.body.walk()):
+            return False
+        return any(self._is_surely_array(other, depth - 1) for other in names_in(defined.body))
+
+    def _may_be_array(self, draft: Draft, among_arrays: bool) -> bool:
+        if draft.op in ("name", "call"):
+            name = (draft.data if draft.op == "name" else draft.data.mention).name
+            if self._is_surely_array(name):
+                return True
+            is_scalar = self._is_number(name.stem) or self._knowledge.use(name.stem).is_scalar
+            return not is_scalar and (among_arrays or (is_capital(name.stem) and not self._is_bound))
+        if draft.op in OF_NUMBERS or (draft.op == "sketch" and draft.data[0] == "chance"):
+            return False
+        if draft.op in ("transpose", "matrix", "list", "run", "filler", "basis", "kron"):
+            return True
+        if draft.op in ("diff", "derived") or (draft.op == "sketch" and draft.data[0] == "written"):
+            return among_arrays or not self._is_bound
+        own = draft.args[:1] if draft.op in ("divide", "power", "over", "sketch") else draft.args
+        return any(self._may_be_array(arg, among_arrays) for arg in own)
+
+    def _term(self, draft: Draft, among_arrays: bool) -> Term:
+        op, data = draft.op, draft.data
+        match op:
+            case "term":
+                term: Term = data
+                return term if term.op == "num" or term.data in ("e", "pi") else sketched("written", repr(term))
+            case "bound" | "index":
+                self._stems[data] = data
+                return build.sym(data)
+            case "name":
+                template, indices = self._name(data)
+                return build.sym(template, *indices)
+            case "product":
+                return self._product(draft, among_arrays)
+            case "over" if data.op == "sum" and draft.args[3] is ALL and not data.is_value:
+                body, low, high = draft.args[:3]
+                first = ONE if low is ALL else self._term(low, False)
+                last = build.sym(f"range of {data.index}") if high is ALL else self._term(high, False)
+                return build.over("sum", self._term(body, among_arrays), build.sym(data.index), first, last)
+        is_inside = op in ("norm", "transpose", "inner") or (op == "function" and data.name in ("trace", "det"))
+        args = [self._term(arg, among_arrays or is_inside) for arg in draft.args]
+        match op:
+            case "add":
+                return build.add(*args)
+            case "neg":
+                return build.neg(*args)
+            case "divide":
+                return build.div(*args)
+            case "root":
+                return build.power(args[0], build.div(ONE, args[1]))
+            case "power" if not self._may_be_array(draft.args[0], among_arrays):
+                return build.power(*args)
+            case "transpose" if data is not True:
+                return sketched("turned", "", *args)
+            case "filler" if data == "identity" and among_arrays:
+                return ONE
+            case "norm" | "bars":
+                return sketched("size", f"{op} {data.kind}", *args)
+            case "function":
+                return self._function(draft, args)
+            case "call":
+                template, indices = self._name(data.mention)
+                return sketched("function", template + data.brackets, *indices, *args)
+            case "total":
+                return sketched("whole", "values", args[0], sketched("written", "", args[1]))
+            case "diff":
+                return sketched("slope", data.style, args[0], sketched("written", "", args[1]))
+            case "sketch":
+                return sketched(*data, *args)
+            case "density" | "pdf":
+                return sketched("size", data.name if data else op, *args)
+            case "moment":
+                data = data.name, data.operands, *sorted(data.named)
+            case "basis":
+                data = ""
+        return sketched("function" if op in BY_VALUE or op == "power" else "written", f"{op} {data}", *args)
+
+    def _name(self, mention: Mention) -> tuple[str, list[Term]]:
+        """Its template and its indices, with each bound letter that a label has."""
+        name = mention.name
+        self._stems[name.template] = name.stem
+        if defined := self._knowledge.definition(name):
+            self.defined[defined] = None
+        labels = mention.parts.subscripts[: len(mention.parts.subscripts) - mention.parts.parameters]
+        hidden = {stem for node in labels if node not in name.indices for stem in stems(node)} & mention.bound
+        hidden -= {stem for node in name.indices for stem in stems(node)}
+        indices = (self._term(index, False) for index in mention.indices)
+        return name.template, [*indices, *map(build.sym, sorted(hidden))]
+
+    def _function(self, draft: Draft, args: list[Term]) -> Term:
+        name = draft.data.name
+        if name in ("max", "min") and len(args) > 1:
+            sign = ONE if name == "max" else MINUS_ONE
+            signed = (build.mul(sign, arg) for arg in args)
+            return build.mul(sign, reduce(lambda one, other: sketched("larger", "", one, other), signed))
+        if name == "relu":
+            return sketched("larger", "", args[0], build.num(0))
+        inside = draft.args[0]
+        is_of_matrix = self._may_be_array(inside, False) and inside.op in ("name", "add", "neg")
+        if name not in ("exp", "log", "sqrt") or (is_of_matrix and self._has_a_matrix(inside)):
+            return sketched("function", name, *args)
+        return build.sqrt(args[0]) if name == "sqrt" else apply(name, args[0])
+
+    def _has_a_matrix(self, draft: Draft) -> bool:
+        if draft.op == "name":
+            return is_capital(draft.data.name.stem) and self._is_surely_array(draft.data.name)
+        return draft.op in ("add", "neg", "product") and any(map(self._has_a_matrix, draft.args))
+
+    def _product(self, draft: Draft, among_arrays: bool) -> Term:
+        among_arrays |= any(_is_turned(arg) for arg in draft.args)
+        scalars, signs = [], []
+        arrays: list[Term] = []
+        for arg, sign in zip(draft.args, draft.data, strict=True):
+            term = self._term(arg, among_arrays)
+            if sign == "/" or not self._may_be_array(arg, among_arrays):
+                scalars.append(build.power(term, MINUS_ONE) if sign == "/" else term)
+            else:
+                signs += [sign.strip()] * bool(arrays)
+                arrays.append(term)
+        if len(arrays) > 1:
+            arrays = [sketched("word", " ".join(signs) if any(signs) else "", *arrays)]
+        return build.mul(*scalars, *arrays)
+
+
+def _is_turned(draft: Draft) -> bool:
+    return draft.op == "transpose" or (draft.op in ("add", "neg", "product") and any(map(_is_turned, draft.args)))
