@@ -20,13 +20,14 @@ from derive.meaning.choices import LAST_FORM, LOG_BASE_2, LOG_BASES, MEMBERS, NE
 from derive.meaning.interpret import Attempt, Meaning, Options, interpret
 from derive.meaning.knowledge.heads import head_of, is_numeric
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import letter, stem_of
+from derive.meaning.names import is_bold, is_capital, letter, stem_of
 from derive.meaning.readings import readings
 from derive.notation.latex.printer import to_latex
 from derive.numeric.compare import Comparison, compare
 from derive.proof.prove import Proof, prove
 
 MAX_OTHERS = 2
+HORIZON = 5  # definitions, one below the other, that are read at first
 MAX_SUBSETS = 5
 READINGS_OF_A_DERIVATIVE = 8  # that are afforded, however large its arrays are
 MOVING = frozenset({"diff", "at", "expect", "mass", "average", "total", "integral", "limit", "argmin", "argmax"})
@@ -74,7 +75,11 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
         makes_sense = any(trial.status == "fails" for trial in trials)
         return _may_matter(choice, claim) and (choice in AFRESH or _may_pass(choice, claim, makes_sense))
 
-    for attempt in readings(knowledge, claim.nodes, Options(related=True, alike=claim.alike), is_wanted):
+    options = Options(related=True, alike=claim.alike)
+    near = interpret(knowledge, claim.nodes, replace(options, horizon=HORIZON))
+    if near.unread and _needs_no_more(near) and _holds(found := try_reading(claim, knowledge, near, True, False)):
+        return found
+    for attempt in readings(knowledge, claim.nodes, options, is_wanted, None if near.unread else near):
         key = _key(attempt)
         makes_sense = any(trial.status == "fails" for trial in trials)
         doubts = [choice for choice in attempt.choices if not _may_pass(choice, claim, makes_sense)]
@@ -104,6 +109,15 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
     telling = first if first.status == "misfit" else next((trial for trial in trials if trial.meaning), first)
     rest = tuple(one for one in others if one.attempt is not telling.attempt)[:MAX_OTHERS]
     return replace(telling, excuse=first.excuse, others=rest, is_cut_short=first.is_cut_short)
+
+
+def _needs_no_more(near: Attempt) -> bool:
+    """What holds of any numbers holds of those that deeper definitions give, if nothing is moved or averaged."""
+    meaning = near.outcome
+    if not isinstance(meaning, Meaning) or not near.traits <= {Trait.DEFINED_NAME, Trait.OLD_DEFINITION}:
+        return False
+    is_plain = all(MOVING.isdisjoint(term.ops) for term in meaning.context.formulas(*meaning.terms))
+    return is_plain and not any(is_capital(name.stem) or is_bold(name.stem) for name in near.unread)
 
 
 def excuse_for(claim: Claim, trial: Trial, knowledge: Knowledge) -> Choice | None:

@@ -20,7 +20,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.grammar import GRAMMAR
 from derive.meaning.knowledge.records import Defined, Premise
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import letter, stem_of
+from derive.meaning.names import Name, letter, names_in, stem_of
 from derive.meaning.premises import build_premise, constants, draft_premise
 from derive.meaning.survey import Survey
 from derive.meaning.symbols import Symbols
@@ -42,6 +42,7 @@ class Options:
     asked: bool = False  # see `Reading.is_asked`
     equations: bool = False  # read the earlier equations too, and not only the properties
     depth: int | None = None  # definitions deeper than this are left unread, and so are all premises
+    horizon: int | None = None  # likewise, but the premises are read
     ranks: Mapping[str, int] = field(default_factory=dict)
 
 
@@ -71,6 +72,11 @@ class Attempt:
     interpreter: "Interpreter" = field(compare=False, repr=False)
 
     @property
+    def unread(self) -> list[Name]:
+        """The names whose definitions lay beyond the horizon."""
+        return self.interpreter.symbols.unread
+
+    @property
     def size(self) -> int:
         """How many names were read, in the statement and all that it rests on."""
         return len(self.interpreter.symbols.of)
@@ -96,7 +102,7 @@ class Interpreter:
         self.knowledge, self.nodes, self.options = knowledge, nodes, options
         self.reading = Reading(options.choices, options.asked)
         self.drafter = Drafter(GRAMMAR, knowledge, self.reading, Survey(tuple(nodes)))
-        self.symbols = Symbols(self.drafter, options.depth)
+        self.symbols = Symbols(self.drafter, options.horizon or options.depth)
         self.solver = Solver(Kinds(self.symbols, options.ranks))
         self.builder = Builder(RULES, self.solver.kinds)
         self.terms: list[Term] = []  # with their sizes still unnamed
@@ -207,6 +213,8 @@ class Interpreter:
                     premise.node.text == name.data for term in self.terms for name in term.free
                 ):
                     raise UnsupportedError(f"{premise.node.text} is a set, and sets cannot be read as values")
+                if self._is_about_other_members(premise):
+                    continue
                 is_property = premise.kind == "property"
                 self._has_equations |= not is_property
                 if premise not in tried and len(tried) < MAX_PREMISES and (is_property or self.options.equations):
@@ -222,6 +230,18 @@ class Interpreter:
             builder.variables = saved[3]
         order = self.knowledge.premises_on(letters)
         return sorted(found, key=lambda pair: order.index(pair[1]))
+
+    def _is_about_other_members(self, premise: Premise) -> bool:
+        """`c_3 > 0` says nothing of a claim that has only `c_7`."""
+        names = names_in(premise.node)
+        if len(names) != 1 or premise.details:
+            return False
+        (name,) = names
+        if not name.indices or any(node.kind != "number" for node in name.indices):
+            return False
+        read = [mention.name for mention in self.symbols.of if letter(mention.name.stem) == letter(name.stem)]
+        is_alike = all(other.template == name.template for other in read)
+        return is_alike and name.template not in self.symbols.running and name not in read
 
     def _counts(self) -> set[str]:
         """The letters that are met only as sizes, indices or densities."""

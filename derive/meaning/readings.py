@@ -18,7 +18,11 @@ MAX_READINGS = 14
 
 
 def readings(
-    knowledge: Knowledge, nodes: Sequence[Node], options: Options, is_wanted: Callable[[Choice], bool] = bool
+    knowledge: Knowledge,
+    nodes: Sequence[Node],
+    options: Options,
+    is_wanted: Callable[[Choice], bool] = bool,
+    first: Attempt | None = None,
 ) -> Iterator[Attempt]:
     """A reading costs what its choices do. It has at most two, and one that is only possible stands alone."""
     order = count()
@@ -30,7 +34,8 @@ def readings(
         cost, _, taken = heappop(queue)
         if not all(map(is_wanted, taken)):
             continue
-        attempt = interpret(knowledge, nodes, replace(options, choices=options.choices ^ taken))
+        attempt = first or interpret(knowledge, nodes, replace(options, choices=options.choices ^ taken))
+        first = None
         yield attempt
         for choice in attempt.offered if len(taken) < 2 else ():
             both = taken | {choice}

@@ -70,6 +70,7 @@ class Symbols:
         self.order: list[Body] = []  # each after those that it uses
         self.present: set[str] = set()  # the templates that are written
         self.running: set[str] = set()  # those of them that have an index which is no numeral
+        self.unread: list[Name] = []  # those whose definitions lie too deep
         self._layered: set[str] = set()
         self._bodies: dict[tuple[Defined, str], Body] = {}
         self._general: dict[str, Body] = {}
@@ -165,7 +166,10 @@ class Symbols:
         """Gives the bodies that are new."""
         name, within = symbol.mention.name, symbol.within
         depth = within.depth + 1 if within else 1
-        if (self._depth is not None and depth > self._depth) or name.template in self._held:
+        if self._depth is not None and depth > self._depth:
+            self.unread += [name] * bool(name.indices or self.drafter.definition(name) or self.by_entries(name, within))
+            return []
+        if name.template in self._held:
             return []
         defined = self.drafter.definition(name)
         if defined and (

@@ -32,6 +32,8 @@ PLAIN_SLIPS = frozenset({"sign", "factor", "power", "transpose"})
 # With this many names and numbers, a relation is not one edit from an identity by chance.
 LONG = 12
 SHORT = 7
+UNSURE = (Trait.UNKNOWN_FUNCTION, Trait.NO_FORMULA, Trait.PROBABILITY, Trait.OLD_DEFINITION)
+FEW_EDITS, MANY_EDITS = 40, 1000
 
 
 @dataclass(frozen=True)
@@ -128,10 +130,20 @@ class Failure:
     @cached_property
     def _slip(self) -> tuple[Miss | None, Trial]:
         for trial, search in self._searches():
-            found = search and find_miss(self.claim, trial, self.knowledge, search)
+            found = search and find_miss(self.claim, trial, self.knowledge, replace(search, edits=self._edits(trial)))
             if found and not (found.repeats or found.is_trivial or self._only_cancels(found)):
                 return found, trial
         return None, self.trial
+
+    def _edits(self, trial: Trial) -> int:
+        """How many are worth trying. Where little is known of the names, only a likely slip would be believed."""
+        step = self.step
+        if not self.claim.is_exact and step.equation is None and self.has(*UNSURE):
+            return FEW_EDITS // 4
+        is_open = self.has(*UNSURE) or trial is not self.trial
+        if is_open and not step.is_required:
+            return FEW_EDITS * (1 + step.is_later)
+        return MANY_EDITS
 
     def _only_cancels(self, miss: Miss) -> bool:
         """Where one side is zero, swapping a name for its neighbour makes the other so too, and shows nothing."""

@@ -1,9 +1,11 @@
 """The one small edit, if there is one, that makes a false claim hold."""
 
+import sys
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from itertools import chain, islice, product, zip_longest
 
 from derive.calculus.expressions.exact import exact_forms
@@ -30,6 +32,7 @@ from derive.meaning.ranges import indices_of
 from derive.meaning.trees import core, factors, stems, terms_of, unsigned
 from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
+from derive.syntax.tree import Node
 
 LIKELY = 30
 RESHAPING = frozenset({"transpose", "order"})
@@ -62,6 +65,7 @@ class Search:
     stray: str = ""  # a stem that only the right side has, so that the edit must remove it or bring it to the left
     missing: str = ""  # likewise, one that only the left side has
     work: int = 12_000
+    edits: int = sys.maxsize
     with_premises: bool = False  # the mended claim may lean on earlier equations
     is_tight: bool = False  # any edit may mend an inequality, if it leaves a bound that can be reached
 
@@ -83,12 +87,49 @@ class Search:
 def mend(side: Side, edit: Edit, step: Step) -> Side | None:
     text = side.formula.latex
     latex = text[side.node.start : edit.span[0]] + edit.replacement + text[edit.span[1] : side.node.end]
-    words = {node.text for own in (step.left, step.right) for node in own.node.walk() if node.kind == "name"}
+    node = _parsed(latex, step)
+    return Side(node, replace(side.formula, latex=latex)) if node else None
+
+
+def _parsed(latex: str, step: Step) -> Node | None:
     try:
-        node = step.indexing.marked(parse_expression(latex, set(filter(is_word, words))))
+        return step.indexing.marked(parse_expression(latex, _words(step.left.node) | _words(step.right.node)))
     except DeriveError:
         return None
-    return Side(node, replace(side.formula, latex=latex))
+
+
+@lru_cache(maxsize=8)
+def _words(side: Node) -> frozenset[str]:
+    return frozenset(node.text for node in side.walk() if node.kind == "name" and is_word(node.text))
+
+
+def _spliced(node: Node, text: str, edit: Edit, step: Step) -> Node | None:
+    """With only the term or the bracket that holds the edit parsed again, so its offsets mean nothing."""
+    start, end = edit.span
+    for place, child in enumerate(node.children):
+        if not (child.start <= start and end <= child.end and child.start < child.end):
+            continue
+        new = _spliced(child, text, edit, step) if child.children else None
+        is_whole = node.kind in ("sum", "fraction", "row") or (node.kind == "group" and node.text == "()")
+        if (
+            new is None
+            and is_whole
+            and child.kind not in ("list", "chain")
+            and (edit.replacement or child.span != edit.span)
+        ):
+            new = _parsed(text[child.start : start] + edit.replacement + text[end : child.end], step)
+        if new is None or (node.kind == "script" and place):
+            return None
+        inner = new.children if node.kind == new.kind == "sum" else (new,)
+        return Node(node.kind, node.text, (*node.children[:place], *inner, *node.children[place + 1 :]), *node.span)
+    return None
+
+
+def _with_side(step: Step, old: Side, new: Side) -> Claim | None:
+    try:
+        return claim_of(replace(step, right=new) if old is step.right else replace(step, left=new))
+    except DeriveError:
+        return None
 
 
 def edits_of(step: Step, hidden: Sequence[str] = ()) -> Iterator[tuple[Side, Edit]]:
@@ -128,18 +169,19 @@ def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search =
     screen = Screen.of(claim, trial)
     work, weight = 0, _weight(trial.meaning) if trial.meaning else 0
     for rank, (side, edit) in enumerate(chain(islice(edits, LIKELY), *special, edits)):
-        if work + (screen.steps // STEPS_FOR_A_NODE if screen else 0) > search.work:
+        if rank >= search.edits or work + (screen.steps // STEPS_FOR_A_NODE if screen else 0) > search.work:
             break
-        if not (new := mend(side, edit, step)):
-            continue
-        try:
-            changed = claim_of(replace(step, right=new) if side is step.right else replace(step, left=new))
-        except DeriveError:
+        node = _spliced(side.node, side.formula.latex, edit, step) if screen else None
+        new = Side(node, side.formula) if node else mend(side, edit, step)
+        if not new or not (changed := _with_side(step, side, new)):
             continue
         work += 20 if screen else 60
         prospect = screen.prospect(changed) if screen and r"\mid" not in edit.replacement else "open"
         if prospect == "hopeless" or (prospect == "unlikely" and rank >= LIKELY and edit.kind not in RESHAPING):
             work += weight // 2
+            continue
+        new = mend(side, edit, step) if node else new
+        if not new or not (changed := _with_side(step, side, new)):
             continue
         attempt = read_claim(changed, knowledge, trial.attempt.choices, bool(trial.stated and trial.given))
         meaning, work = attempt.outcome, work + 3 * attempt.size

@@ -42,6 +42,8 @@ class Drafter:
         self.mentions: list[Mention] = []
         # A part is met again in each edit of a claim. The survey is kept, so that no other gets its id.
         self._drafts: dict[object, tuple[Draft, list[Mention], Survey]] = {}
+        self._names: dict[object, tuple[Name, Parts, Survey]] = {}
+        self._definitions: dict[str, Defined | None] = {}
         self._generalised: dict[Defined, Defined] = {}
 
     def draft(self, node: Node) -> Draft:
@@ -89,7 +91,12 @@ class Drafter:
         return self.bound | (self._summed - self.survey.values - self.survey.applied.keys())
 
     def name(self, parts: Parts) -> Name:
-        return name_of(parts) if parts.is_plain else name_of(parts, self.indices)
+        if parts.is_plain:
+            return name_of(parts)
+        key = (id(parts), id(self.survey), self.bound)
+        if key not in self._names:
+            self._names[key] = name_of(parts, self.indices), parts, self.survey
+        return self._names[key][0]
 
     def mention(self, parts: Parts, is_whole: bool = False) -> Mention:
         name = self.name(parts)
@@ -122,6 +129,13 @@ class Drafter:
         )
 
     def definition(self, name: Name) -> Defined | None:
+        if name.indices:  # two that are equal may differ in what is known to be an index
+            return self._definition(name)
+        if name.template not in self._definitions:
+            self._definitions[name.template] = self._definition(name)
+        return self._definitions[name.template]
+
+    def _definition(self, name: Name) -> Defined | None:
         defined = self.knowledge.definition(name)
         if defined is None and (label := _label(name)) and (labelled := self.knowledge.definition(label)):
             # `A_h = ...` turns out to be a family, once a sum runs over h.
@@ -170,7 +184,7 @@ class Drafter:
 
 def _label(name: Name) -> Name | None:
     """The same spelling as a name of its own, if none of its subscripts is usually an index."""
-    if not name.indices or not conventions.SPARE_INDEX.issuperset(node.text for node in name.indices):
+    if not name.indices or not conventions.SPARE_INDEX.issuperset([node.text for node in name.indices]):
         return None
     return Name(str(name))
 

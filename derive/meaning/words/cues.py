@@ -1,7 +1,7 @@
 """Words that show what a formula is for, in English, Korean and Chinese. None of them is a premise."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from derive.documents.model import Formula
 
@@ -140,7 +140,12 @@ def is_unread(text: str) -> bool:
 
 def lead_in(formula: Formula) -> str:
     """The part of the clause that comes just before a formula."""
-    return _CLAUSE_END.split(formula.before + " $")[-1]
+    return _last_clause(formula.before)
+
+
+@lru_cache(maxsize=64)
+def _last_clause(text: str) -> str:
+    return _CLAUSE_END.split(text + " $")[-1]
 
 
 def sentence_before(formula: Formula) -> str:
@@ -155,7 +160,7 @@ def tail(formula: Formula) -> str:
     """The rest of its sentence, if that goes on after it."""
     text = formula.after.lstrip()
     has_ended = text[:1].isupper() or text[:1] == "." or has_stop(formula)
-    return "" if has_ended else _CLAUSE_END.split(text)[0]
+    return "" if has_ended else _CLAUSE_END.split(text, 1)[0]
 
 
 def has_stop(formula: Formula) -> bool:
@@ -164,7 +169,7 @@ def has_stop(formula: Formula) -> bool:
 
 
 def next_sentence(formula: Formula) -> str:
-    return _CLAUSE_END.split(formula.after.lstrip(". \n"))[0]
+    return _CLAUSE_END.split(formula.after.lstrip(". \n"), 1)[0]
 
 
 def ends_sentence(text: str) -> bool:
