@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from heapq import heappop, heappush
+from itertools import chain as joined
 from itertools import count
 
 from derive.algebra.normal.forms import (
@@ -29,7 +30,7 @@ from derive.algebra.normal.forms import (
 from derive.algebra.normal.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, SIGNS_OF, within
 from derive.algebra.normal.sketches import BINDING, SketchLowering, names_under
 from derive.algebra.normal.solver import always_has
-from derive.algebra.normal.zero import is_zero
+from derive.algebra.normal.zero import aligned, is_zero
 from derive.core import build
 from derive.core.sketches import Link, Names
 from derive.core.term import Term
@@ -128,7 +129,7 @@ class _Search:
             if not queue:
                 break
             _, _, form, relation, path = heappop(queue)
-            for move in self._moves(form, place):
+            for move in joined([_Move(aligned(self.ring, form))], self._moves(form, place)):
                 if move.form in seen or len(move.form.terms) > MAX_TERMS:
                     continue
                 seen.add(move.form)
@@ -285,6 +286,8 @@ class _Search:
         """What an atom is never below, with the direction 1, or never above."""
         if atom.kind == "larger" and direction == 1:
             yield from atom.args
+        elif atom.kind == "greatest" and direction == 1:  # a name that is also written outside it is in its range
+            yield atom.args[0]
         elif atom.kind == "chance" and direction == -1:
             yield UNIT
         elif direction == -1 and atom.args and len(atom.args[0].terms) > 1:

@@ -18,6 +18,11 @@ def is_zero(ring: Sums, form: Form) -> bool:
     return False
 
 
+def aligned(ring: Sums, form: Form) -> Form:
+    """With its sums shifted to one range, so that they telescope."""
+    return _by_monomial(form, ring, _align_sums)
+
+
 def _by_monomial(form: Form, ring: Sums, rewrite: Callable[[Sums, Monomial], Form]) -> Form:
     return add_all([rewrite(ring, monomial).scaled(value) for monomial, value in form.terms.items()])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from derive.core import build
 from derive.core.sketches import Link, Names
@@ -63,7 +63,7 @@ def follow(step: Step, knowledge: Knowledge) -> Followed | None:
         return None
     needed = _fewest(goal, used, [*positive, *signs], names)
     return Followed(
-        tuple(link.latex for link in used if not link.is_definition),
+        tuple(dict.fromkeys(link.latex for link in used if not link.is_definition)),
         tuple(link.latex for link in used if link.is_definition),
         tuple(signs[fact] for fact in needed if fact in signs),
         tuple(build.spell(fact.args[1]) for fact in needed if fact not in signs),
@@ -80,7 +80,8 @@ def _growing(found: dict[Defined, None]) -> Iterator[Defined]:
 
 def _in_reach(step: Step, knowledge: Knowledge) -> list[Premise]:
     """The latest first."""
-    said = knowledge.premises_on(filing_keys(step.left.node) | filing_keys(step.right.node))
+    keys = filing_keys(step.left.node) | filing_keys(step.right.node)
+    said = list(dict.fromkeys((*knowledge.numbered(tuple(sorted(keys))), *knowledge.premises_on(keys))))
     return [
         premise
         for premise in reversed(said)
@@ -122,9 +123,9 @@ def _telling(said: Sequence[Premise], step: Step, knowledge: Knowledge) -> list[
 
 
 def _stated(sketcher: Sketcher, premise: Premise, goal: Term) -> Iterator[Link]:
-    low, sign, high = premise.node.children
+    sign = premise.node.children[1]
     with suppress(DeriveError):
-        left, right = sketcher.sketch(low, high)
+        left, right = sketcher.sketch(*premise.node.children[::2])
         relation = build.rel(left, sign.text, right)
         if set(relation.args) == set(goal.args) and not premise.is_derived:
             return  # a hypothesis said again earns no pass
@@ -136,7 +137,12 @@ def _stated(sketcher: Sketcher, premise: Premise, goal: Term) -> Iterator[Link]:
         written = [node for nodes in Survey((premise.node,)).applied.values() for node in nodes]
         general = _variables(written, premise.node) if premise.is_universal else frozenset()
         bare = (side for side in (left, right) if side.op == "sym" and not side.args and not premise.is_universal)
-        yield Link(relation, premise.latex, indices, general, frozenset(side.name for side in bare if sign.text == "="))
+        link = Link(relation, premise.latex, indices, general, frozenset(one.name for one in bare if sign.text == "="))
+        yield link
+        low = relation.args[0]
+        while relation.relation != "=" and low.op == "call" and low.name.startswith("greatest"):
+            low = low.args[0]
+            yield replace(link, relation=relation.with_args((low, relation.args[1])))
 
 
 def _variables(arguments: Sequence[Node], formula: Node) -> frozenset[Term]:

@@ -194,6 +194,8 @@ class Recorder:
     ) -> None:
         """A bound replaces one from an earlier sentence that it contradicts: the text is on another case."""
         reach = min(self.reach, {"property": Reach.DOCUMENT, "case": Reach.NEARBY}.get(kind, Reach.SECTION))
+        if kind == "equation" and self.place.block and self.place.block.kind == "assumption":
+            reach = self.reach
         kind = "goal" if self.is_goal else kind
         new = Premise(
             node, latex, self.place, kind, reach, quality, details, self.labels, is_universal, self.is_deriving

@@ -132,6 +132,13 @@ class Knowledge:
         found = {premise: None for text in letters for premise in self._get("premises", text) or ()}
         return tuple(sorted(filter(self._in_force, found), key=lambda premise: premise.place.serial))
 
+    @_query
+    def numbered(self, letters: tuple[str, ...]) -> tuple[Premise, ...]:
+        """The equations with a label that earlier sections gave outside any theorem or proof, oldest first."""
+        found = {premise: None for text in letters for premise in self._get("premises", text) or ()}
+        own = (one for one in found if one.labels and one.kind == "equation" and one.place.block is None)
+        return tuple(sorted(filter(self.is_old, own), key=lambda premise: premise.place.serial))
+
     def premises_on(self, names: Iterable[str]) -> tuple[Premise, ...]:
         return self.premises(tuple(sorted(set(map(letter, names)))))
 
