@@ -26,6 +26,7 @@ from derive.notation.latex.printer import to_latex
 from derive.numeric.compare import Comparison, compare
 from derive.proof.prove import Proof, prove
 
+OUT_OF_REACH = "it bounds something of which nothing is stated; state what it uses in a hint"
 MAX_OTHERS = 2
 HORIZON = 5  # definitions, one below the other, that are read at first
 MAX_SUBSETS = 5
@@ -308,6 +309,8 @@ def _try_in(claim: Claim, attempt: Attempt, meaning: Meaning, given: Given | Non
                 comparison, own = sample(claim, test)
             trial = Trial(comparison.status, attempt, comparison.reason, meaning, own, comparison, given, proof)
             trial = replace(trial, is_rough=is_rough)
+            if trial.status == "holds" and not proof and _is_out_of_reach(own, comparison):
+                trial = replace(trial, status="undecided", reason=OUT_OF_REACH)
             if trial.status == "holds":
                 return trial
             is_sounder = first and first.test and first.test.is_only_sufficient and trial.status == "fails"
@@ -317,6 +320,21 @@ def _try_in(claim: Claim, attempt: Attempt, meaning: Meaning, given: Given | Non
     except DeriveError as error:
         return first or Trial("undecided", attempt, error.message, meaning)
     return first or Trial("undecided", attempt, "there is nothing here to test", meaning)
+
+
+def _is_out_of_reach(test: Test, comparison: Comparison) -> bool:
+    """Samples of a tail or an extreme are tame, so a bound on something unknown may hold at all of them by chance."""
+    if test.relation in ("=", r"\ne") or not (test.left.free and test.right.free):
+        return False
+    context = test.context
+    low, high = (test.left, test.right) if test.relation in ("<", r"\le") else (test.right, test.left)
+    nodes = [node for term in context.formulas(low) for node in term.walk()]
+    ops = {node.op for node in nodes}
+    if ops.isdisjoint(("argmin", "argmax")) and not ops >= {"expect", "indicator"}:
+        return False
+    unknown = {node.name for node in nodes if node.op in ("call", "entrywise")} | context.random & context.reach(low)
+    bounding = (fact for fact in comparison.used if fact.op not in ("alike", "apart"))
+    return bool(unknown - context.definitions.keys() - context.reach(high, *bounding))
 
 
 def _is_hopeless(test: Test, comparison: Comparison) -> bool:

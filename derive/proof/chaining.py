@@ -203,8 +203,12 @@ class _Search:
                     if is_equation or self._direction(factor, scale) == place.direction:
                         rest = form - self.ring.times(self.ring.product(dict(factor)).scaled(scale), gap.form)
                         is_strict = link.relation.relation == "<" and self._signs(factor, scale) in (POSITIVE, NEGATIVE)
-                        if _divides(pivot, monomial) or len(rest.terms) < len(form.terms):
+                        if self._is_taken_whole(pivot, monomial) or len(rest.terms) < len(form.terms):
                             yield _Move(rest, link, is_strict)
+
+    def _is_taken_whole(self, pivot: Monomial, monomial: Monomial) -> bool:
+        """But for the constants that scale it."""
+        return _divides(tuple(item for item in pivot if not self.ring.is_constant(item[0])) or pivot, monomial)
 
     def _quotient(self, monomial: Monomial, pivot: Monomial) -> Monomial | None:
         """None unless they share something, and all that is divided by is a number other than zero."""

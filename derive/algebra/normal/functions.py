@@ -223,13 +223,15 @@ class Functions(Signs):
         return single(self.atom("operator", name, form))
 
 
-_TOTAL = frozenset({"name", "entry", "symmetric", "index", "pi", "exp", "abs", "sign", "step", "delta", "sin", "cos"})
+TOTAL = frozenset({"name", "entry", "symmetric", "index", "pi", "exp", "abs", "sign", "step", "delta", "sin", "cos"})
 
 
-def is_total(form: Form) -> bool:
+def is_total(form: Form, kinds: frozenset[str] = TOTAL) -> bool:
     """Whether it is defined everywhere."""
     return all(
-        atom.kind in _TOTAL and (atom.kind == "exp" or (n > 0 and n.denominator == 1)) and all(map(is_total, atom.args))
+        atom.kind in kinds
+        and (atom.kind == "exp" or (n > 0 and n.denominator == 1))
+        and all(is_total(arg, kinds) for arg in atom.args)
         for monomial in form.terms
         for atom, n in monomial
     )

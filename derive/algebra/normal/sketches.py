@@ -3,14 +3,16 @@
 from collections.abc import Callable, Hashable
 from itertools import product
 from math import prod
+from typing import get_args
 
 from derive.algebra.normal.forms import NIL, UNIT, Atom, Form, Monomial, NoFormError, Number, add_all, magnitude, single
 from derive.algebra.normal.frames import Strategy
+from derive.algebra.normal.functions import TOTAL
 from derive.algebra.normal.lowering import Lowering
 from derive.algebra.normal.matrices import Matrices
 from derive.algebra.normal.signs import ANY, NONNEGATIVE, NONPOSITIVE, NOUGHT, POSITIVE, within
 from derive.core.context import Context
-from derive.core.sketches import Names
+from derive.core.sketches import Binding, Names, Sketched
 from derive.core.term import Term
 
 LINEAR = frozenset({"mean", "whole", "slope"})
@@ -25,6 +27,7 @@ def names_under(form: Form) -> set[Hashable]:
 
 class SketchRing(Matrices):
     names = Names()
+    total_kinds = TOTAL | {*get_args(Sketched), *get_args(Binding)}
 
     def sketch(self, kind: str, label: Hashable, args: list[Form]) -> Form:
         if kind in LINEAR:

@@ -25,7 +25,7 @@ from derive.algebra.normal.forms import (
     monomial_of,
     single,
 )
-from derive.algebra.normal.functions import Functions
+from derive.algebra.normal.functions import TOTAL, Functions
 from derive.algebra.normal.naming import canonical_order
 from derive.algebra.normal.signs import NAMED, NONNEGATIVE, POSITIVE, within
 
@@ -50,6 +50,8 @@ class Rule:
 
 
 class Sums(Functions):
+    total_kinds = TOTAL  # of the atoms that have a value at any index
+
     def __init__(self, work: int) -> None:
         super().__init__(work)
         self.rules: list[Rule] = []

@@ -61,7 +61,7 @@ def _aligned(ring: Sums, atom: Atom) -> Form:
     moves = (shift, shift + count.offset)
     if not size or not any(moves) or any(move not in range(-LARGEST_SHIFT, LARGEST_SHIFT + 1) for move in moves):
         return single(atom)
-    if not is_total(body) or not all(within(ring.signs(form), NONNEGATIVE) for form in (size, count)):
+    if not is_total(body, ring.total_kinds) or not all(within(ring.signs(form), NONNEGATIVE) for form in (size, count)):
         return single(atom)
 
     def term(place: Form) -> Form:

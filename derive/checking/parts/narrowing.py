@@ -9,12 +9,12 @@ from derive.checking.findings import Judgement
 from derive.checking.parts.differences import BINDING, Goal, splits, units
 from derive.checking.parts.following import ORDERS, follow
 from derive.checking.parts.statements import Statements
-from derive.checking.trial import Trial, says_nothing, try_reading
+from derive.checking.trial import MOVING, Trial, says_nothing, try_reading
 from derive.checking.work import Work
 from derive.errors import DeriveError
 from derive.meaning import conventions, vocabulary
 from derive.meaning.choices import Trait
-from derive.meaning.interpret import Options, interpret
+from derive.meaning.interpret import Meaning, Options, interpret
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
@@ -59,7 +59,7 @@ def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None
         if grounds and whole.status != "undecided" and not (grounds.premises or grounds.positive):
             grounds = None
         if grounds is None and whole.attempt.traits >= {Trait.PROBABILITY, Trait.DEFINED_NAME}:
-            grounds = search.for_any_densities(goal)
+            grounds = search.undefined(goal)
     if grounds is None:
         return _by_what_was_stated(step, knowledge, whole)
     return Judgement(
@@ -196,37 +196,45 @@ class _Search:
     def for_any_values(self, goal: Goal) -> Grounds | None:
         """What holds with a name for each value of a function, and no definition, holds whatever they stand for."""
         nodes = [node for side in (goal.left, goal.right) for node in side.walk()]
-        if any(map(has_derivative, (goal.left, goal.right))) or any(map(_averages, nodes)):
-            return None
         if any(
             one.quality == "set" and one.node in nodes
             for one in self.knowledge.premises_on(node.text for node in nodes)
         ):
             return None
         names: dict[Node, Node] = {}
-        has_binder = any(node.text in BINDING for node in nodes)
+        has_binder = any(node.text in BINDING or _averages(node) for node in nodes)
+        has_binder |= any(map(has_derivative, (goal.left, goal.right)))
         left, right = (side if has_binder else _with_names(side, names) for side in (goal.left, goal.right))
-        return self._undefined(goal.of(left, right))
+        return self.undefined(goal.of(left, right))
 
-    def for_any_densities(self, goal: Goal) -> Grounds | None:
-        """Bayes' rule holds whatever formula one of its densities was given."""
-        names = (name for side in (goal.left, goal.right) for name in names_in(side))
-        defined = [name for name in names if self.knowledge.definition(name)]
-        is_safe = all(name.stem in conventions.DENSITY for name in defined)
-        return self._undefined(goal) if is_safe and not any(map(has_derivative, (goal.left, goal.right))) else None
-
-    def _undefined(self, goal: Goal) -> Grounds | None:
+    def undefined(self, goal: Goal) -> Grounds | None:
+        """With no definition. Bayes' rule holds whatever formula one of its densities was given."""
         trial = self._trial(goal, self.knowledge.without_definitions(), with_premises=False)
         if trial is None or trial.status != "holds" or Trait.FOREIGN_WORD in trial.attempt.traits:
             return None
         meaning, comparison = trial.meaning, trial.comparison
-        if meaning is None or comparison is None:
+        if meaning is None or comparison is None or self._loses_a_dependence(goal, meaning):
             return None
         used = trial.proof.used if trial.proof else comparison.used
         premises = [meaning.sources[fact] for fact in used if fact in meaning.sources]
         if any(not goal.bound.isdisjoint(Survey((one.node,)).values) for one in premises):
             return None
         return Grounds(tuple(one.latex for one in premises), meaning.positive, trial.proof is not None)
+
+    def _loses_a_dependence(self, goal: Goal, meaning: Meaning) -> bool:
+        """Without its definition, a name may seem to stay fixed under a derivative, a mean or a sum."""
+        written = (name for side in (goal.left, goal.right) for name in names_in(side))
+        defined = {name.template: one for name in written if (one := self.knowledge.definition(name))}
+        made = {name for name, one in defined.items() if not (one.parameters or is_numeric(one.body))}
+        for node in (node for term in meaning.terms for node in term.walk() if node.op in MOVING):
+            inside = {name.name for name in node.args[0].free} & made
+            if node.op == "expect":
+                inside -= meaning.context.random
+            elif node.op == "diff":
+                inside -= {name.name for name in node.args[1].free}
+            if inside and node.op != "at":
+                return True
+        return False
 
     def _trial(self, goal: Goal, knowledge: Knowledge, with_premises: bool = True) -> Trial | None:
         if self.trials >= MAX_TRIALS or self.work.is_spent:

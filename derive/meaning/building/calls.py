@@ -14,6 +14,7 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting.draft import Callee, Draft, Function
 from derive.meaning.names import is_word, letter, stem_of
 from derive.meaning.symbols import Body, Symbol
+from derive.meaning.trees import stems
 from derive.meaning.types.kinds import call_key
 
 MAX_NESTING = 12
@@ -37,7 +38,8 @@ def at_arguments(builder: Builder, draft: Draft, arguments: list[Term]) -> Term:
     if body in builder.unread and body:
         names.note_unread(builder, body)
     if body and not body.parameters and body in builder.built and not body.defined.is_example:
-        return _value_at(builder, symbol, arguments)
+        if not _is_another_time(body, arguments):
+            return _value_at(builder, symbol, arguments)
     declared = symbol.declared
     if not body and declared and not declared.domain and declared.dimensions and len(arguments) == 1:
         if arguments[0].op == "sym" and len(set(callee.mention.survey.arguments(symbol.key))) <= 1:
@@ -139,6 +141,12 @@ def _put_in(builder: Builder, body: Body, indices: tuple[Term, ...], arguments: 
         raise misfit from error
     finally:
         builder.nesting -= 1
+
+
+def _is_another_time(body: Body, arguments: Sequence[Term]) -> bool:
+    """`W(t)` is not the W of a formula that has no t."""
+    names = {name.name for argument in arguments for name in argument.free}
+    return names <= conventions.TIME and conventions.TIME.isdisjoint(stems(body.defined.body))
 
 
 def _value_at(builder: Builder, symbol: Symbol, arguments: Sequence[Term]) -> Term:

@@ -193,11 +193,23 @@ def _is_applied(drafter: Drafter, parts: Parts, bracket: Node, is_word_node: boo
     if bracket.text != "()" and not is_word_node:
         return False
     is_lone = lone_name(inside) is not None or inside.kind == "number"
+    if (defined or (declared and declared.dimensions)) and _is_a_time(drafter, parts, inside):
+        return True
     if defined:  # `J(w)` after `J = ...` is that same J, at w
         return is_lone and is_usual
     if declared:  # a path `x(t)`
         return inside.text in conventions.TIME and bool(declared.dimensions)
     return _is_applied_by_use(drafter, parts, inside, is_usual, is_lone)
+
+
+def _is_a_time(drafter: Drafter, parts: Parts, inside: Node) -> bool:
+    """The bracket of `W(t + 1)` or `W(0)`, where the text also has `W(t)`."""
+    first, *rest = terms_of(inside)
+    if not (first.text in conventions.TIME | {"0"} and all(unsigned(term).text.isdigit() for term in rest)):
+        return False
+    key = key_of(parts)
+    written = (*drafter.survey.arguments(key), drafter.knowledge.use(key).arguments or EMPTY)
+    return any(node.text in conventions.TIME for node in written)
 
 
 def _is_applied_by_use(drafter: Drafter, parts: Parts, inside: Node, is_usual: bool, is_lone: bool) -> bool:
