@@ -25,7 +25,7 @@ from derive.meaning.knowledge.recorder import is_property
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.outline.document import ARROW, as_user_error
 from derive.meaning.outline.steps import Step
-from derive.meaning.trees import relation, stems, unscripted
+from derive.meaning.trees import COMPARISONS, relation, stems
 from derive.meaning.words import cues
 from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
@@ -93,7 +93,7 @@ def _as_no_claim(step: Step, reason: str = "") -> Judgement | None:
         return None
     if step.otherwise in ("definition", "declaration", "update"):
         return Judgement("defined", "an update" * (step.otherwise == "update"))
-    if step.role == "relation" and (step.is_required or step.relation not in ("=", "<", ">", r"\le", r"\ge", r"\ne")):
+    if step.role == "relation" and (step.is_required or step.relation not in (*COMPARISONS, r"\sim")):
         return Judgement("unchecked", reason or NOT_IMPLIED)
     is_equation = step.role in ("relation", "restatement") and step.relation == "=" and step.otherwise == "assumption"
     doubtful = is_equation and not is_property(step.left.node, "=", step.right.node)
@@ -353,7 +353,7 @@ def _unreadable_slip(claim: Claim, trial: Trial, knowledge: Knowledge) -> Findin
     elif (
         error.message == GUESSED
         and step.size >= SHORT
-        and any(unscripted(node)[2].text in TRANSPOSE for side in claim.nodes for node in side.walk())
+        and any(node.text in (*TRANSPOSE, r"\otimes") for side in claim.nodes for node in side.walk())
     ):
         kinds, message = {"transpose"}, "no shapes of these names fit this formula"
     else:

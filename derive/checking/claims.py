@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 
 from derive.checking import antiderivatives, rounding
-from derive.checking.estimates import as_expectations
+from derive.checking.estimates import as_expectations, as_means
 from derive.checking.work import FOR_A_CLAIM, FOR_A_STEP, STEPS_FOR_A_NODE, Work
 from derive.core import build
 from derive.core.context import Context
 from derive.core.operators import apply
-from derive.core.term import MINUS_ONE, ONE, TRUE, ZERO, Term
+from derive.core.term import HALF, MINUS_ONE, ONE, TRUE, ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
 from derive.meaning import conventions
 from derive.meaning.knowledge.heads import is_numeric
@@ -18,6 +18,7 @@ from derive.meaning.names import letter, lone_name, stem_of
 from derive.meaning.outline.roles import is_constant_term, is_loose, order_of
 from derive.meaning.outline.steps import Step
 from derive.meaning.trees import COMPARISONS, SEPARATORS, core, factors, is_argument, items, joined, spell, terms_of
+from derive.meaning.words import cues
 from derive.numeric.compare import Comparison, compare
 from derive.syntax.tree import Node
 
@@ -75,9 +76,13 @@ def _claim(step: Step) -> Claim:
     if step.relation == r"\approx":
         if right.kind == "product" and right.children[-1].text == r"\dots":
             right = joined("product", right.children[:-1])
-        if is_numeric(right):
+        around = step.sentence[-120:] + step.formula.after[:60]
+        is_large = r"\infty" in around or r"\gg" in around or cues.find("large", around) is not None
+        if is_numeric(right) and not (is_large and not is_numeric(left) and not _digits(sides)):
             return Claim(step, (left, right), partial(_exactly, "="))
-        return Claim(step, sides, partial(_approximately, _digits(sides)), is_exact=False)
+        return Claim(step, sides, partial(_approximately, _digits(sides), is_large), is_exact=False)
+    if step.relation == r"\sim":
+        return Claim(step, as_means(step), _has_the_law)
     if step.relation == r"\propto":
         first = _first_argument(step.earlier[-1].node if step.earlier else left)
         return Claim(step, sides, partial(_up_to_a_constant, first, build.mul), is_exact=False)
@@ -141,6 +146,20 @@ def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: st
         yield _does_best(best, other, context)
     else:
         yield Test(left, relation, right, context, reading=reading)
+
+
+def _has_the_law(terms: Sequence[Term], context: Context) -> Iterator[Test]:
+    """The mean of one polynomial holds all the moments up to its degree."""
+    own, wanted = terms[:2]
+    if own.op != "expect" or wanted.op != "average" or wanted.args[2].op != "law" or own.is_matrix:
+        raise UnsupportedError("cannot read this distribution")
+    weights = build.sym("test weights", shape=own.shape)
+
+    def polynomial(value: Term) -> Term:
+        return build.power(build.add(build.matmul(build.transpose(weights), value), ONE), build.num(4))
+
+    left, right = build.expect(polynomial(own.args[0])), build.average(polynomial(wanted.args[0]), *wanted.args[1:])
+    yield Test(left, "=", right, context, 0.0, "its first four moments", "its moments are not those of this law")
 
 
 def _alike_objectives(left: Term, right: Term, context: Context) -> Test | None:
@@ -226,7 +245,10 @@ def _up_to_a_constant(
 ) -> Iterator[Test]:
     """The constant is free of the first argument on the left; and a term that the author kept is no constant."""
     left, right = terms[:2]
+    shared = [name for name in free_names(left, context) if name in free_names(right, context)]
+    usual = [name for name in shared if letter(stem_of(name.data)) in conventions.RANDOM | conventions.PARAMETER]
     moved = [name for name in free_names(build.add(left, right), context) if name.data == first]
+    moved = moved or usual * (len(usual) == 1)
     for part in _parts(right, "add") if join is build.add else ():
         if not set(names := free_names(part, context)) & set(moved):
             moved += names
@@ -256,6 +278,8 @@ def _order(term: Term, moves: dict[Term, Term]) -> Term:
 
 def _shrinking(small: Term, is_large: bool = False) -> dict[Term, Term]:
     """A name that goes to zero or to infinity, or a difference `x - a` that closes."""
+    if small.op == "add" and small.args[0] == ONE:
+        return {build.neg(small.args[1]): build.sub(ONE, build.mul(SCALE, small))}
     if small.op == "add":
         return {small.args[0]: build.add(build.neg(small.args[1]), build.mul(SCALE, small))}
     return {small: build.mul(build.power(SCALE, MINUS_ONE) if is_large else SCALE, small)}
@@ -266,11 +290,16 @@ def _gaps(term: Term) -> list[Term]:
     return [
         node
         for node in sums
-        if node.args[0].op == "sym"
+        if (node.args[0].op == "sym" or (node.args[0] == ONE and _is_a_decay(node.args[1])))
         and node.args[1].op == "mul"
         and node.args[1].args[0] == MINUS_ONE
         and len(node.args[1].args) == 2
     ]
+
+
+def _is_a_decay(term: Term) -> bool:
+    name = build.neg(term)
+    return name.op == "sym" and letter(stem_of(name.data)) in (r"\beta", r"\gamma", r"\rho")
 
 
 def _to_an_order(sign: str, step: Step, terms: Sequence[Term], context: Context) -> Iterator[Test]:
@@ -306,7 +335,7 @@ def _digits(sides: Sequence[Node]) -> int:
     return min((count for count in counts if count > 1), default=0)
 
 
-def _approximately(digits: int, terms: Sequence[Term], context: Context) -> Iterator[Test]:
+def _approximately(digits: int, is_large: bool, terms: Sequence[Term], context: Context) -> Iterator[Test]:
     """To the digits shown; or as an expansion, whose error falls faster than any term that it keeps."""
     left, right = terms[:2]
     if digits and left.is_scalar:
@@ -317,21 +346,17 @@ def _approximately(digits: int, terms: Sequence[Term], context: Context) -> Iter
     both.sort(
         key=lambda name: letter(stem_of(name.data)) not in conventions.SMALL and not name.data.startswith(r"\Delta")
     )
-    for small in [*_gaps(right), *both][:MAX_SMALL_NAMES]:
-        moves = _shrinking(small)
-        kept = [_order(part, moves) for part in _parts(right, "add")]
-        last = reduce(partial(apply, "max"), kept, build.num(1) if len(kept) > 1 else kept[0])
-        last = apply("max", last, ONE) if len(kept) == 1 else last
-        spelled = " and ".join(sorted(name.data for name in small.free))
-        reading = f"an expansion, for {'close' if small.op == 'add' else 'small'} {spelled}"
-        yield Test(
-            _order(build.sub(left, right), moves),
-            ">",
-            last,
-            context,
-            0.0,
-            reading,
-            "the error is as large as a term that is kept",
-        )
-    if not both:
+    counts = [name for name in free_names(left, context) if is_large and name.data in (*conventions.SIZE, "T", "t")]
+    for name in counts[:1] + [*_gaps(right), *both][:MAX_SMALL_NAMES]:
+        moves = _shrinking(name, name in counts)
+        last = reduce(partial(apply, "max"), (_order(part, moves) for part in _parts(right, "add")))
+        if name not in counts:  # sides that only start alike say nothing, unless they have a pole there
+            last = build.cases(last, build.rel(last, r"\le", build.neg(HALF)), apply("max", last, ONE), TRUE)
+        spelled = " and ".join(sorted(one.data for one in name.free))
+        trend = "large" if name in counts else "small" if name.op != "add" else "close"
+        reading = f"an expansion, for {trend} {spelled}" + " and 1" * (name.args[:1] == (ONE,))
+        given = context.assuming(*[build.rel(name, ">", ZERO)] * (name in counts))
+        complaint = "the error is as large as a term that is kept"
+        yield Test(_order(build.sub(left, right), moves), ">", last, given, 0.0, reading, complaint)
+    if not both and not counts:
         raise UnsupportedError("cannot tell which quantity is small in this approximation")

@@ -5,7 +5,19 @@ from dataclasses import replace
 from derive.meaning import conventions
 from derive.meaning.outline.steps import Step
 from derive.meaning.ranges import Range, ranges_of
-from derive.meaning.trees import bracketed, core, factors, items, joined, mentions, scripted, stems, swap, unscripted
+from derive.meaning.trees import (
+    bracketed,
+    core,
+    factors,
+    items,
+    joined,
+    mentions,
+    relation,
+    scripted,
+    stems,
+    swap,
+    unscripted,
+)
 from derive.syntax.tree import EMPTY, Node
 
 
@@ -53,3 +65,10 @@ def _unindexed(body: Node, samples: Range, capitals: dict[str, str]) -> Node:
             own = replace(base, text=capitals.get(base.text, base.text))
             body = swap(body, node, scripted(own, kept, EMPTY if is_raised else above))
     return body
+
+
+def as_means(step: Step) -> tuple[Node, Node]:
+    """The mean of the left side, and that of the law on the right."""
+    sign, drawn = Node("name", r"\mathbb{E}"), Node("name", r"\varsigma")
+    under = scripted(sign, relation(drawn, r"\sim", step.right.node))
+    return joined("product", [sign, bracketed(step.left.node)]), joined("product", [under, bracketed(drawn)])

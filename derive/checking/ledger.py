@@ -112,7 +112,8 @@ class Ledger:
     def _against_convention(self, step: Step, choice: Choice, is_taken: bool) -> Judgement:
         if choice not in LOG_BASES:
             reason = "it holds only in another layout of derivatives than the one that this file has used"
-            return Judgement("wrong" if self.is_settled_here or step.is_required else "unchecked", reason)
+            is_a_slip = self.is_settled_here and not step.knowledge.has_said("layout")
+            return Judgement("wrong" if is_a_slip or step.is_required else "unchecked", reason)
         base = choice.description if is_taken else "the natural log"
         return Judgement("unchecked", f"it holds only with {base}, and this file has used another; {choice.advice}")
 

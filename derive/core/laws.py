@@ -24,6 +24,7 @@ class Law:
     mean: Callable[..., Term]
     variance: Callable[..., Term]
     requires: Callable[..., tuple[Term, ...]]  # of its parameters
+    step: int = 1  # between the values of a discrete one
 
 
 def law(name: str, *parameters: Term) -> Term:
@@ -126,6 +127,12 @@ _ENTRIES = (
         "poisson", ("poisson", "poiss", "pois", "poi"), r"\operatorname{Poisson}", 1, "discrete",
         lambda r: (ZERO, INFINITY), lambda k, r: add(mul(k, _log(r)), neg(r), neg(_log_gamma(add(k, ONE)))),
         lambda r: r, lambda r: r, _positive,
+    ),
+    # 1 with that chance, or else -1.
+    Law(
+        "rademacher", ("rademacher",), r"\operatorname{Rademacher}", 1, "discrete",
+        lambda p: (neg(ONE), ONE), lambda k, p: _trials(mul(HALF, add(k, ONE)), ONE, p),
+        lambda p: sub(mul(TWO, p), ONE), lambda p: mul(build.num(4), p, sub(ONE, p)), _chance, step=2,
     ),
     # Over 1 to K, from a vector of K probabilities.
     Law(

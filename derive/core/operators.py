@@ -380,6 +380,10 @@ _ENTRIES = (
         "abs", lambda x, y: apply("sign", x), latex="|{0}|", evaluate=lambda b, x: abs(x),
         title="absolute value", sympy="Abs", kink=_itself, sign="never negative", exact=abs,
     ),
+    _function(
+        "conjugate", lambda x, y: ONE, "xp.conj({0})", spellings=("conj",), latex=r"\overline{{{0}}}",
+        evaluate=lambda b, x: x.conjugate(), sympy="conjugate", exact=lambda x: x,
+    ),
     _function("sign", _flat, spellings=("sign", "sgn"), sympy="sign", kink=_itself, exact=lambda x: (x > 0) - (x < 0)),
     _function("floor", _flat, latex=r"\lfloor {0} \rfloor", sympy="floor", exact=floor),
     _function("ceil", _flat, latex=r"\lceil {0} \rceil", sympy="ceiling", exact=ceil),

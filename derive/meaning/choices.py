@@ -54,6 +54,7 @@ LONG_PRODUCT = Choice("a big operator that reaches over the factors that lack it
 SHORT_FUNCTION = Choice("a function that reaches over one factor only", "possible", 3)
 LONG_FUNCTION = Choice("a function that reaches over the whole product", "possible", 3)
 POWER_INSIDE = Choice("a power after a function's bracket on its argument, or the reverse", "possible")
+MEAN_OF_A_POWER = Choice("a power after the bracket of a mean as inside that mean", "fair", 1, "", True, "", True)
 OTHER_REACH = Choice("another reach of a derivative, as in the product rule", "fair", grammar=True)
 SHORT_DERIVATIVE = Choice("a derivative that reaches over its bracket only", "possible")
 LONG_DERIVATIVE = Choice("a derivative or limit that reaches over the whole sum", "fair", grammar=True)

@@ -141,6 +141,9 @@ class Interpreter:
             held += [fixed[name] for name in sorted(random.intersection(fixed))]
             random = random.difference(fixed)
         premises = [(term, premise) for term, premise in premises if _says_something(term, random)]
+        if random:
+            facts, random = probability.entries_as_members(builder, [term for term, _ in premises], random)
+            premises = [(fact, premise) for fact, (_, premise) in zip(facts, premises, strict=True)]
         meaning = self._finished(terms, premises, random, [body.defined for body in own if body in builder.built])
         return replace(meaning, held=tuple(held))
 
@@ -246,6 +249,7 @@ class Interpreter:
     def _counts(self) -> set[str]:
         """The letters that are met only as sizes, indices or densities."""
         met = {letter(stem_of(term.data)) for term in self.builder.seen if term.op == "sym"}
+        met |= {text.upper() for text in met & {"x", "y", "z"} if Trait.PROBABILITY in self.reading.traits}
         return met | (conventions.DENSITY | {r"\pi"}) & self.drafter.statement.texts
 
     def _premise(self, premise: Premise) -> list[Term]:
@@ -315,6 +319,8 @@ RANDOM_QUALITIES = ("random", "independent", "identical")
 
 
 def _subjects(fact: Term) -> list[str]:
+    if fact.op == "rel":
+        return []
     nodes = (
         node
         for part in fact.args[: 1 if fact.op == "follows" else None]

@@ -17,7 +17,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.knowledge.records import Premise
 from derive.meaning.names import lone_name, parts_of, stem_of
 from derive.meaning.survey import key_of
-from derive.meaning.trees import items, stems
+from derive.meaning.trees import bracketed, items, joined, relation, stems
 from derive.syntax.tree import EMPTY, Node
 
 OF_FUNCTIONS = frozenset({"convex", "concave", "linear", "smooth", "strongly convex", "lipschitz"})
@@ -38,6 +38,8 @@ def draft_premise(drafter: Drafter, premise: Premise) -> list[Draft]:
         if any(one.quality == "random" and one.details and one.node == node for one in said):
             return []  # a formula has since given its parameters
         return [drafter.draft(part) for part in (node, *premise.details) if part is not EMPTY]
+    if quality == "independent" and (factorised := _factorised(drafter, premise)):
+        return [conditions.condition(drafter, factorised)]
     if quality in ("independent", "identical"):
         return [drafter.draft(part) for part in (*items(node, (",", "and")), *premise.details)]
     if quality == "random":
@@ -49,6 +51,22 @@ def draft_premise(drafter: Drafter, premise: Premise) -> list[Draft]:
         inside = next(iter(drafter.statement.arguments(key_of(parts))), Node("name", "x"))
         return [calls.apply_name(drafter, parts, inside), *map(drafter.draft, premise.details)]
     return [drafter.draft(part) for part in (*items(node), *premise.details)]
+
+
+def _factorised(drafter: Drafter, premise: Premise) -> Node | None:
+    """Independence, as it is written with the densities that the statement has."""
+    groups = [items(group, ("and",)) for group in items(premise.node)]
+    names = [*(name for group in groups for name in group), *premise.details]
+    if len(groups) < 2 or not (written := densities.written_values(drafter, names)):
+        return None
+    values = dict(zip(names, written[1], strict=True))
+
+    def density(over: Sequence[Node]) -> list[Node]:
+        sides = [joined("list", [values[name] for name in side], ",") for side in (over, premise.details) if side]
+        return [written[0], bracketed(joined("list", sides, "|"), "()")]
+
+    whole = density([name for group in groups for name in group])
+    return relation(joined("product", whole), "=", joined("product", [n for group in groups for n in density(group)]))
 
 
 def constants(builder: Builder, variables: Iterable[Term] = ()) -> dict[str, Premise]:
@@ -83,7 +101,7 @@ def build_premise(builder: Builder, premise: Premise, drafts: Sequence[Draft]) -
         return []
     subject, *others = terms = [builder.term(draft) for draft in drafts]
     quality = premise.quality
-    if quality in ("", "moment"):
+    if quality in ("", "moment") or subject.op == "rel":
         return [subject]
     if quality == "array":  # of a number it would say too much, as `P \mathbf{1} = \mathbf{1}` would
         return [] if others[0].is_scalar else [subject]

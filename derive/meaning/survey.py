@@ -40,6 +40,8 @@ class Survey:
                 if parts is None:
                     is_call = place and is_argument(node) and parts_of(row[place - 1])
                     own = (*items(core(node).children[0]), *node.children[1:]) if is_call else node.children
+                    laws = items(own[0], ("‖",)) if own and own[0].text == "‖" else ()  # the sides of a divergence
+                    own = (*(one for one in laws if parts_of(one) is None), *own[1:]) if laws else own
                     pending += [one for one in own if not (is_call and one.text in conventions.DENSITY - {"P"})]
                     continue
                 pending += [parts.exponent] * (parts.exponent is not EMPTY)

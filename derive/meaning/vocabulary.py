@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from derive.core import build
 from derive.core.operators import SPELLINGS, apply, total
-from derive.core.term import HALF, MINUS_ONE, ONE, TWO, Term
+from derive.core.term import HALF, IMAGINARY, MINUS_ONE, ONE, TWO, Term
 from derive.meaning import conventions
 from derive.meaning.names import letter
 
@@ -35,6 +35,8 @@ COMPOSITES: dict[str, Callable[[Term], Term]] = {
     "artanh": _artanh,
     "arctanh": _artanh,
     "silu": lambda x: build.mul(x, apply("sigmoid", x)),
+    "re": lambda x: build.mul(HALF, build.add(x, apply("conjugate", x))),
+    "im": lambda x: build.div(build.sub(x, apply("conjugate", x)), build.mul(TWO, IMAGINARY)),
     "sum": total,
     "mean": lambda x: build.div(total(x), build.mul(*x.shape)),
 }
@@ -42,6 +44,7 @@ INVERSES = {"sin": "arcsin", "cos": "arccos", "tan": "arctan", "tanh": "artanh"}
 CIRCULAR = frozenset({"sin", "cos", "tan", "cot", "sec", "csc"})
 OF_SQUARE_MATRICES = frozenset({"trace", "det", "logdet", "inverse", "expm", "logm", "eigenvalues"})
 MATRIX_FUNCTIONS = {"exp": "expm", "log": "logm", "sqrt": "sqrt"}
+INITIALS = frozenset({"LN", "RE", "IM", "re", "im"})  # layer norm, and others that only look like a function
 BINDING = frozenset({"lim", "argmin", "argmax"})
 # Functions that authors define for themselves as often as they take them as known.
 DEFINABLE = frozenset("sigmoid softmax relu softplus logit logsumexp lse silu mean sum sign clip gelu".split())
@@ -50,7 +53,8 @@ DIVERGENCES = frozenset({r"\mathrm{KL}", "KL", "D", r"\mathrm{CE}", "CE", "H", r
 
 
 def is_function(word: str) -> bool:
-    return word.lower() in SPELLINGS or word.lower() in COMPOSITES or word in BINDING
+    is_known = word.lower() in SPELLINGS or word.lower() in COMPOSITES or word in BINDING
+    return is_known and word not in INITIALS
 
 
 def function_name(word: str) -> str:

@@ -6,8 +6,10 @@ from fractions import Fraction
 
 from derive.checking.belief.failure import SHORT, Failure
 from derive.checking.belief.intent import (
+    closes_its_passage,
     has_only_numbers,
     is_a_long_near_miss,
+    is_a_textbook_quantity,
     is_an_instance,
     is_plain_algebra,
     nearly_follows_from_what_was_said,
@@ -52,6 +54,8 @@ def may_rest_on_a_model(failure: Failure) -> str | None:
     """Independence, and which distribution is meant, are mostly given in words."""
     if not failure.has(Trait.PROBABILITY, Trait.MOMENT) or failure.is_bound or failure.slip or works_out_a_law(failure):
         return None
+    if (_has_one_variable(failure) or _is_claimed_of_all(failure)) and closes_its_passage(failure):
+        return None
     terms = failure.meaning.terms
     nodes = (node for term in (*terms, *failure.meaning.context.formulas(*terms)) for node in term.walk())
     if not any(
@@ -61,6 +65,18 @@ def may_rest_on_a_model(failure: Failure) -> str | None:
     if failure.has_words_in_force and any(fact.op == "apart" for fact in failure.meaning.context.facts):
         return None
     return f"it is false for some joint distributions; if it rests on independence or a law, {STATE_IT}"
+
+
+def _is_claimed_of_all(failure: Failure) -> bool:
+    return any(cues.find(cue, failure.step.sentence) for cue in ("any", "by a rule"))
+
+
+def _has_one_variable(failure: Failure) -> bool:
+    """Then no independence can matter."""
+    context, terms = failure.meaning.context, failure.meaning.terms
+    nodes = (node for term in (*terms, *context.formulas(*terms)) for node in term.walk())
+    drawn = {label for node in nodes if node.op == "density" for label in node.data.over} | context.random
+    return len(drawn) == 1 and "#" not in min(drawn)
 
 
 def only_relates_densities(failure: Failure) -> str | None:
@@ -82,7 +98,8 @@ def is_short(failure: Failure) -> str | None:
 
 
 def may_be_a_new_definition(failure: Failure) -> str | None:
-    is_so = failure.is_restatement and not (is_a_long_near_miss(failure) or is_an_instance(failure))
+    is_meant = is_a_long_near_miss(failure) or is_an_instance(failure) or is_a_textbook_quantity(failure)
+    is_so = failure.is_restatement and not (is_meant or (failure.step.follows and failure.slip))
     return "it differs from the earlier formula for this name" if is_so else None
 
 
@@ -95,11 +112,9 @@ def has_an_unknown_function(failure: Failure) -> str | None:
 def bounds_something_unknown(failure: Failure) -> str | None:
     """What a bound on a probability or on an unknown function rests on is said in words."""
     is_so = not failure.claim.is_equation and failure.has(Trait.PROBABILITY, Trait.MOMENT, Trait.UNKNOWN_FUNCTION)
-    return (
-        f"it is false for some functions or distributions; {STATE_IT}"
-        if is_so and not nearly_follows_from_what_was_said(failure)
-        else None
-    )
+    is_known = nearly_follows_from_what_was_said(failure) or (failure.slip_kind == "sign" and not failure.trial.given)
+    is_known |= (failure.has_words_in_force or bool(failure.trial.given)) and closes_its_passage(failure)
+    return f"it is false for some functions or distributions; {STATE_IT}" if is_so and not is_known else None
 
 
 def only_denies_an_identity(failure: Failure) -> str | None:
@@ -149,12 +164,16 @@ def may_follow_from_an_equation(failure: Failure) -> str | None:
 def replaces_a_name_by_its_value(failure: Failure) -> str | None:
     r"""What drops out of a step was given in words: a `\bar y`, a name that cannot cancel, or one at a plain value."""
     given = {name.data for name in failure.meaning.examples} if failure.trial.given else set()
-    lost = failure.symbols[0] - failure.symbols[1] - given
+    drawn = {fact.args[0].data for fact in failure.meaning.context.facts if fact.op == "follows"}
+    lost = failure.symbols[0] - failure.symbols[1] - given - drawn
+    lost -= {node.name for node in failure.nodes() if node.op == "density" and _is_claimed_of_all(failure)}
     if not lost or failure.step.relation != "=" or failure.has(Trait.DERIVATIVE) or failure.slip:
         return None
-    if failure.has_words_in_force and lost <= failure.meaning.context.random:
+    context = failure.meaning.context
+    spoken = context.reach(*context.facts, *(fact for fact, _ in failure.trial.stated))
+    if failure.has_words_in_force and lost <= (spoken if closes_its_passage(failure) else context.random):
         return None
-    reason = f"it is false unless {min(lost)} has a value that no formula gives; {STATE_IT}"
+    reason = f"it is false unless {stem_of(min(lost))} has a value that no formula gives; {STATE_IT}"
     written = list(stems(failure.step.left.node))
     if any(
         name.startswith(DERIVED_NAMES) or "*" in name or "star" in name or written.count(stem_of(name)) == 1
@@ -290,9 +309,10 @@ def prose_introduces_it(failure: Failure) -> str | None:
     if not (any(failure.symbols) or failure.is_restatement or failure.has(Trait.DEFINED_NAME)):
         return None
     found = cues.find("supposing", step.remark) if not step.follows else None
-    if failure.is_restatement:
+    is_solved = step.follows and failure.is_restatement and failure.slip is not None
+    if failure.is_restatement and not is_solved:
         found = found or cues.find("redefining", cues.lead_in(formula)[-60:])
-    if not step.is_later and step.role != "solution":
+    if not step.is_later and step.role != "solution" and not is_solved:
         cue = "setting" if failure.has(Trait.DERIVATIVE, Trait.MOMENT) else "supposing"
         found = found or cues.find(cue, f"{cues.last_words(formula, 6)} {cues.tail(formula)}")
     elif not failure.slip and len(step.earlier) == 1 and is_bare(step.earlier[0].node):  # two formulas for one name
@@ -307,6 +327,24 @@ def prose_may_give_a_condition(failure: Failure) -> str | None:
     cue = "holding fixed" if failure.has(Trait.DERIVATIVE) and not step.is_later else "resting"
     found = cues.find(cue, f"{formula.before} {formula.after} {step.remark}") if any(failure.symbols) else None
     return found and f'it is false in general, and may rest on the words "{found}…"; {STATE_IT}'
+
+
+def prose_describes_a_name(failure: Failure) -> str | None:
+    """In words that no table has, as "P is a Toeplitz matrix" does."""
+    random = failure.meaning.context.random
+    names = (
+        stem_of(node.name)
+        for node in failure.nodes()
+        if node.op == "call" or (node.op == "sym" and (not node.is_scalar or node.name in random))
+    )
+    name = next((stem for stem in names if failure.knowledge.use(stem).has_unread_words), None)
+    is_open = (
+        name
+        and failure.slip_kind in (None, "transpose", "order")
+        and not failure.has(Trait.DERIVATIVE)
+        and any(failure.symbols)
+    )
+    return f"it is false in general, and may rest on what the text says of {name}; {STATE_IT}" if is_open else None
 
 
 def prose_speaks_of_independence(failure: Failure) -> str | None:
@@ -334,6 +372,7 @@ def has_an_unstated_condition(failure: Failure) -> str | None:
         return None
     is_mended_better = condition.kind in ("range", "positive") and failure.slip_kind not in (None, "absolute")
     is_mended_better &= failure.step.size >= SHORT
+    is_mended_better |= failure.slip is not None and failure.is_in_a_read_passage and failure.has_words_in_force
     if not (condition.is_customary or (failure.knowledge.has_said(condition.kind) and not is_mended_better)):
         return None
     return f"it holds if {to_unicode(condition.latex)}, which no formula states; add that in a hint"

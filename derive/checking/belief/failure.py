@@ -10,7 +10,7 @@ import numpy as np
 from derive.checking.claims import Claim
 from derive.checking.mending.conditions import Condition, find_condition, free_names
 from derive.checking.mending.misses import Miss, Search, find_miss
-from derive.checking.premises.selection import is_close
+from derive.checking.premises.selection import Stated, is_close
 from derive.checking.trial import Trial
 from derive.core import build
 from derive.core.context import names_in
@@ -24,6 +24,7 @@ from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import stem_of
 from derive.meaning.outline.steps import Side, Step
 from derive.meaning.trees import stems
+from derive.meaning.words import cues
 from derive.meaning.words.wording import is_worded
 from derive.numeric.compare import Counterexample, compare
 
@@ -33,6 +34,7 @@ PLAIN_SLIPS = frozenset({"sign", "factor", "power", "transpose"})
 LONG = 12
 SHORT = 7
 UNSURE = (Trait.UNKNOWN_FUNCTION, Trait.NO_FORMULA, Trait.PROBABILITY, Trait.OLD_DEFINITION)
+UNREAD = (Trait.NO_FORMULA, Trait.UNREAD_PREMISE, Trait.OLD_DEFINITION, Trait.OLD_DECLARATION, Trait.OLD_FUNCTION)
 FEW_EDITS, MANY_EDITS = 40, 1000
 
 
@@ -96,6 +98,32 @@ class Failure:
         return not self.trial.unmet and any(is_worded(one.latex) and one.quality != "random" for one in near)
 
     @cached_property
+    def is_asserted(self) -> bool:
+        """Whether the words give it as a result, or as a rule."""
+        step, block = self.step, self.step.formula.block
+        is_said = any(cues.find(cue, step.sentence) for cue in ("asserting", "any"))
+        return step.follows or step.is_later or is_said or (block is not None and block.kind == "theorem")
+
+    @cached_property
+    def is_in_a_read_passage(self) -> bool:
+        """Whether its section is short so far, and all that it says of these names was understood."""
+        step, knowledge = self.step, self.knowledge
+        is_shown = (step.formula.display or step.formula.block is not None) and knowledge.is_at_an_opening()
+        is_vague = self.has(Trait.FOREIGN_WORD, Trait.UNKNOWN_LAW, *UNREAD) or self.is_by_an_absent_name
+        if not is_shown or is_vague or self.trial.unmet or (self.has(*VAGUE) and not self.has(Trait.PROBABILITY)):
+            return False
+        used = self.trial.given.used if self.trial.given else ()
+        is_differentiated = self.has(Trait.UNKNOWN_FUNCTION) and self.has(Trait.DERIVATIVE)
+        if any(one.latex not in used or (is_differentiated and fact.data == "=") for fact, one in self.trial.stated):
+            return False
+        if is_numeric(step.right.node) and any(map(_is_set_to_a_number, self.trial.stated)):
+            return False  # it may be one more of a system
+        if not step.follows and cues.find("supposing", cues.after_last("conclusion", step.sentence)):
+            return False
+        names = {stem for side in (step.left, step.right) for stem in stems(side.node)}
+        return not any(knowledge.use(stem).has_unread_words for stem in names)
+
+    @cached_property
     def is_bound(self) -> bool:
         """An inequality with a number or a lone name on one side, which is a constraint."""
         return not self.claim.is_equation and any(is_bare(side.node) for side in (self.step.left, self.step.right))
@@ -139,10 +167,10 @@ class Failure:
         """How many are worth trying. Where little is known of the names, only a likely slip would be believed."""
         step = self.step
         if not self.claim.is_exact and step.equation is None and self.has(*UNSURE):
-            return FEW_EDITS // 4
+            return FEW_EDITS // (1 if self.is_in_a_read_passage else 4)
         is_open = self.has(*UNSURE) or trial is not self.trial
         if is_open and not step.is_required:
-            return FEW_EDITS * (1 + step.is_later)
+            return FEW_EDITS * (1 + (step.is_later or self.is_in_a_read_passage))
         return MANY_EDITS
 
     def _only_cancels(self, miss: Miss) -> bool:
@@ -161,11 +189,14 @@ class Failure:
             own = Failure(self.claim, other, self.knowledge)._search()
             yield other, own and replace(own, kinds=self._plain_kinds, work=1500)
         is_of_chance = self.has(Trait.PROBABILITY) and not self.claim.is_equation
-        if trial.stated and trial.given and not is_of_chance and step.size >= (LONG // 2 if step.follows else LONG):
+        follows = step.follows or self.is_in_a_read_passage
+        if is_of_chance and (step.is_later or follows) and not self.is_bound:
+            yield trial, Search(frozenset())  # the other way round, it may hold of all distributions
+        if trial.stated and trial.given and not is_of_chance and step.size >= (LONG // 2 - 1 if follows else LONG):
             is_at_hand = any(is_close(premise, self.knowledge) for _, premise in trial.stated)
             is_worked = step.is_later or self.meaning.terms[0].op in ("diff", "expect")
-            if step.follows or is_worked or (is_at_hand and step.formula.display):
-                kinds = None if step.follows and step.size >= LONG else self._plain_kinds
+            if follows or is_worked or (is_at_hand and step.formula.display):
+                kinds = None if follows and step.size >= LONG else self._plain_kinds
                 yield trial, Search(kinds, work=4000, with_premises=True, is_tight=not self.claim.is_equation)
 
     @property
@@ -236,7 +267,8 @@ class Failure:
         if not left:
             return step.left.node.kind == "number"
         is_worked_out = self.meaning.terms[0].op == "diff" and not self.has(Trait.DEFINED_NAME)
-        if self._is_left_constant() or (is_worked_out and not is_zero(step.right)):
+        is_a_limit = self.meaning.terms[0].op == "limit" and not self.has(Trait.UNKNOWN_FUNCTION)
+        if is_a_limit or self._is_left_constant() or (is_worked_out and not is_zero(step.right)):
             return False
         return is_bare(step.right.node) or not self.has(Trait.DERIVATIVE)
 
@@ -269,6 +301,10 @@ class Failure:
             for node in self.nodes()
             if node.op == "diff"
         )
+
+
+def _is_set_to_a_number(stated: Stated) -> bool:
+    return stated[0].op == "rel" and stated[0].args[1].op == "num" and not is_worded(stated[1].latex)
 
 
 def is_zero(side: Side) -> bool:

@@ -31,6 +31,12 @@ def a_macro_was_guessed(failure: Failure) -> str | None:
     return rf"it is false with the meaning that was guessed for {guessed[0]}; define it" if guessed else None
 
 
+def its_start_is_elsewhere(failure: Failure) -> str | None:
+    left = failure.step.left
+    is_cut = not failure.step.is_later and left.formula.latex[: left.node.end].lstrip().startswith("+")
+    return "it goes on from another formula, with which it was not read" if is_cut else None
+
+
 def rounding_explains_it(failure: Failure) -> str | None:
     comparison = failure.trial.comparison
     is_loose = failure.claim.is_exact and comparison is not None and rounding.is_loose(failure.step, comparison)
@@ -49,7 +55,8 @@ def arithmetic_is_of_another_kind(failure: Failure) -> str | None:
     if magnitudes[0] != magnitudes[1] and set().union(*magnitudes) == set().union(*failure.symbols):
         return OTHER_UNITS
     has_star = any(node.kind == "operator" and node.text == "*" for node in step.left.node.walk())
-    if has_star and np.size(example.left) > 1 and cues.find("convolution", text):
+    is_spread = np.size(example.left) > 1 or any(node.text in (r"\sum", r"\int") for node in step.right.node.walk())
+    if has_star and is_spread and failure.knowledge.has_said("convolution"):
         return "its star may be a convolution, which is not known to derive"
     if np.size(example.left) != 1 or np.size(example.right) != 1 or not is_numeric(step.right.node):
         return None
@@ -58,6 +65,8 @@ def arithmetic_is_of_another_kind(failure: Failure) -> str | None:
     exact, shown = float(np.ravel(example.left)[0]), float(np.ravel(example.right)[0])
     if shown.is_integer() and abs(exact - shown) < 1 and not exact.is_integer() and cues.find("whole division", text):
         return r"it holds only if rounded to a whole number; write \lfloor and \rfloor for that"
+    if step.right.node.text == "%" and math.isclose(exact, 100 * shown, rel_tol=0.01):
+        return OTHER_UNITS
     has_unit = any(node.kind == "text" for node in step.right.node.walk()) or step.remark.strip(" []()").isalpha()
     has_unit |= "text" in step.formula.latex[step.right.node.end :][:12]
     if has_unit and exact * shown > 0:
@@ -95,6 +104,7 @@ def rests_on_what_was_not_read(failure: Failure) -> str | None:
 
 GATES = (
     a_macro_was_guessed,
+    its_start_is_elsewhere,
     rounding_explains_it,
     arithmetic_is_of_another_kind,
     another_reading_holds,

@@ -10,6 +10,7 @@ from derive.checking.premises.selection import is_near
 from derive.checking.trial import holds
 from derive.core import build
 from derive.core.term import Term
+from derive.meaning import conventions
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.names import Name
@@ -48,7 +49,7 @@ def _is_self_contained(failure: Failure) -> bool:
     """An equation that brings in no new name, and is none to solve."""
     is_plain = (
         failure.claim.is_equation
-        and (failure.step.role == "relation" or is_an_instance(failure))
+        and (failure.step.role == "relation" or is_an_instance(failure) or is_a_textbook_quantity(failure))
         and failure.claim.is_exact
         and failure.step.relation == "="
     )
@@ -59,6 +60,53 @@ def is_an_instance(failure: Failure) -> bool:
     """`T_4(m)`, after a formula for `T_p(m)`."""
     left = failure.meaning.terms[0]
     return failure.is_restatement and left.op == "call" and left.args[0].op == "num" and len(left.args) > 1
+
+
+def is_a_textbook_quantity(failure: Failure) -> bool:
+    """A divergence, an entropy or a pseudo-inverse that the document has given no formula of its own."""
+    left = failure.meaning.terms[0]
+    is_known = not left.ops.isdisjoint(("divergence", "average", "total", "mass", "pinv"))
+    return failure.is_restatement and is_known and failure.meaning.context.lookup(left) is None
+
+
+def closes_its_passage(failure: Failure) -> bool:
+    """A short passage sets up its names, in words that were understood, and it brings in no other."""
+    step = failure.step
+    if not failure.is_in_a_read_passage or step.relation == r"\ne" or failure.slip_kind == "term":
+        return False
+    is_any_function = factors(step.left.node)[0].text in conventions.ANY_FUNCTION
+    is_derived_again = step.follows and failure.slip is not None and not is_any_function
+    if step.role != "relation" and not (is_derived_again or is_a_textbook_quantity(failure)):
+        return False
+    return (failure.slip is not None or _is_set_up(failure)) and _has_only_known_names(failure)
+
+
+def _is_set_up(failure: Failure) -> bool:
+    """With no near miss to go by, the words must give its premises, or claim it of all values."""
+    if not failure.claim.is_exact or failure.trial.attempt.choices:
+        return False
+    has_qualities = any(one.op == "property" and one.args[0].op == "call" for one in failure.meaning.context.facts)
+    if failure.has(Trait.UNKNOWN_FUNCTION) and not (has_qualities or failure.has(Trait.PROBABILITY)):
+        return False
+    is_derived = failure.is_asserted and (failure.has(Trait.DEFINED_NAME) or failure.trial.given is not None)
+    is_general = failure.claim.is_equation and cues.find("any", failure.step.sentence) is not None
+    is_known = works_out_a_law(failure) or is_a_textbook_quantity(failure)
+    return failure.has_words_in_force or is_derived or is_general or is_known
+
+
+def _has_only_known_names(failure: Failure) -> bool:
+    """One that a side lacks must have been spoken of."""
+    context, (left, right) = failure.meaning.context, failure.symbols
+    said = (*context.facts, *(fact for fact, _ in failure.trial.stated))
+    nodes = [node for term in (*failure.meaning.terms, *said) for node in term.walk()]
+    known = {*context.reach(*said), *(name.data for node in nodes for size in node.shape for name in size.free)}
+    known |= {node.name for node in nodes if node.op == "density"}
+    lone = failure.new_symbols | (set() if failure.slip else left - right)
+    return bool(left) and lone <= known and (bool(right) or left <= known)
+
+
+def is_said_to_hold(failure: Failure) -> bool:
+    return failure.is_asserted and closes_its_passage(failure)
 
 
 def _has_calculus(term: Term) -> bool:
@@ -78,13 +126,13 @@ def works_out_a_derivative(failure: Failure) -> bool:
     variables = {name.data for name in failure.meaning.variables}
     if (
         not unknown
-        or right.op == "limit"
+        or (right.op == "limit" != left.op)
         or (variables and not any(variables & context.reach(*n.args) for n in unknown))
     ):
         return True
     body = (context.unfold(left.args[0]) or left.args[0]) if left.op == "diff" else None
     is_lone = body is None or (body.op in ("call", "entrywise") and all(arg.op == "sym" for arg in body.args))
-    return _has_calculus(right) and not is_lone
+    return _has_calculus(right) and not is_lone and left.op != "limit"
 
 
 def is_inside_a_chain(failure: Failure) -> bool:
@@ -108,6 +156,7 @@ def works_out_a_defined_name(failure: Failure) -> bool:
         or not failure.claim.is_exact
         or not failure.has(Trait.DEFINED_NAME)
         or failure.has(Trait.UNKNOWN_FUNCTION, Trait.CONVENTION)
+        or (failure.has(Trait.OLD_DEFINITION) and not failure.slip)
     ):
         return False
     row = factors(unsigned(step.left.node))

@@ -24,10 +24,12 @@ GROUNDS: tuple[Signal, ...] = (
     intent.is_ruled_out_by_its_words,
     intent.holds_in_two_dimensions,
     intent.is_near_miss,
+    intent.closes_its_passage,
 )
 SUPPORT: tuple[Signal, ...] = (
     intent.has_declared_types,
     intent.is_displayed,
+    intent.is_said_to_hold,
     intent.is_plain_slip,
     intent.is_plain_algebra,
     intent.nearly_follows_from_what_was_said,
@@ -50,6 +52,7 @@ DOUBTS: tuple[Signal, ...] = (
     doubts.prose_speaks_of_independence,
     doubts.prose_introduces_it,
     doubts.prose_may_give_a_condition,
+    doubts.prose_describes_a_name,
     doubts.is_by_a_name_that_stands_for_a_part,
     doubts.has_a_name_with_no_formula,
     doubts.may_rest_on_a_model,

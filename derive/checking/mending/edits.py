@@ -21,11 +21,12 @@ from derive.checking.mending.places import (
 from derive.errors import Span
 from derive.meaning import conventions
 from derive.meaning.names import is_word, parts_of
-from derive.meaning.trees import core, factors, mentions
+from derive.meaning.trees import core, factors, mentions, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 MAX_EDITS = 150
 _CONFUSED = {"sin": "cos", "cos": "sin", "sinh": "cosh", "cosh": "sinh", "min": "max", "max": "min", "tan": "tanh"}
+_CONFUSED |= {"det": "operatorname{tr}", "tr": "det"}
 
 
 def near_misses(side: Node, source: str, other: Node, hidden: Sequence[str] = ()) -> Iterator[Edit]:
@@ -161,6 +162,8 @@ def _power(place: Place, writer: Writer) -> _Found:
     if place.depth == 0 and node.kind in ("sum", "product", "fraction", "number"):
         yield 2.5, writer.replace(place, rf"\sqrt{{{writer.text(node)}}}", "power", "with the square root of this")
         yield 3.5, writer.replace(place, rf"\left({writer.text(node)}\right)^2", "power", "with this squared")
+    if node.text in ("n", "N", "t", "k") and place.parent.kind == "fraction" and place.position:
+        yield from _off_by_one(place, writer, "factor", 1.5)
     if place.is_exponent and node.kind == "name":
         yield from _off_by_one(place, writer, "power", 2)
 
@@ -217,16 +220,51 @@ def _lost_index(place: Place, writer: Writer) -> _Found:
 def _conditioning(place: Place, writer: Writer) -> _Found:
     r"""`p(z)` for `p(z \mid x)`, or the reverse, or the two the other way round."""
     before = place.parent.children[place.position - 1] if place.position else EMPTY
-    if place.node.text != "()" or place.parent.kind != "product" or core(before).text not in conventions.DENSITY:
+    if place.node.text not in ("()", "[]") or place.node.kind != "group" or place.parent.kind != "product":
         return
     inside = place.node.children[0]
-    if inside.text == "|" and len(inside.children) == 2:
+    if inside.text == "‖" and len(inside.children) == 2:
+        texts = [r" \,\|\, ".join(map(writer.text, inside.children[::-1]))]
+    elif core(before).text not in conventions.DENSITY | {"H", r"\pi"}:
+        return
+    elif inside.text == "|" and len(inside.children) == 2:
         drawn, given = map(writer.text, inside.children)
         texts = [drawn, rf"{given} \mid {drawn}", f"{drawn}, {given}"]
+        texts += [rf"{drawn} \mid {name}, {given}" for name in writer.names if not mentions(inside, name)][:3]
     else:
         texts = [rf"{writer.text(inside)} \mid {name}" for name in writer.given if not mentions(inside, name)][:2]
     for text in texts:
         yield 2, writer.edit(inside.span, text, f'with "{text}" here', "symbol")
+
+
+def _measure(place: Place, writer: Writer) -> _Found:
+    """A mean under the wrong one of two distributions."""
+    base, below, _ = unscripted(place.node)
+    laws = (node for node in below.walk() if node.text in ("p", "q")) if base.text in conventions.EXPECTATION else ()
+    for node in laws:
+        other = "q" if node.text == "p" else "p"
+        yield 3, writer.edit(node.span, other, f'with "{other}" here', "symbol")
+
+
+def _complement(place: Place, writer: Writer) -> _Found:
+    """`p` for `1 - p`, or the reverse."""
+    node = place.node
+    if node.kind == "name" and node.text in conventions.FRACTION and place.is_operand and not place.in_index:
+        yield 3.5, writer.replace(place, f"(1 - {node.text})", "factor")
+    elif node.kind == "sum" and len(node.children) == 2 and node.children[0].text == "1" and not place.in_index:
+        if node.children[1].kind == "signed":
+            yield 3, writer.replace(place, writer.text(node.children[1].children[0]), "factor")
+
+
+def _mirrored(place: Place, writer: Writer) -> _Found:
+    r"""`A^\top B A` for `A B A^\top`, and `B A C` for `C A B`."""
+    row = place.node.children if place.node.kind == "product" and writer.has_arrays and not place.in_index else ()
+    for first, last in zip(row, row[2:], strict=False):
+        if first != last and parts_of(first) and parts_of(last):
+            text = writer.text(last) + writer.source[first.end : last.start] + writer.text(first)
+            is_one_name = core(first) == core(last)
+            message = "with the transpose on the other side" if is_one_name else "with the outer factors exchanged"
+            yield 2.5, writer.edit((first.start, last.end), text, message, "transpose" if is_one_name else "order")
 
 
 def _lost_function(place: Place, writer: Writer) -> _Found:
@@ -351,6 +389,9 @@ _RULES: tuple[Callable[[Place, Writer], _Found], ...] = (
     _index,
     _lost_index,
     _conditioning,
+    _measure,
+    _complement,
+    _mirrored,
     _lost_function,
     _symbol,
     _absolute,

@@ -195,6 +195,7 @@ def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search =
                 if not changed.is_equation and not _is_tight(changed, test):
                     continue
                 repeats = (trial.given is not None and says_nothing(test)) or _repeats(changed.step, meaning)
+                repeats |= any(_is_the_same(fact, meaning) for fact, _ in trial.stated)
                 miss = Miss(
                     side, edit, new.latex, repeats or _repeats_in_writing(changed.step), _is_trivial(new, changed.step)
                 )
@@ -349,6 +350,10 @@ def _repeats(step: Step, meaning: Meaning) -> bool:
         return step.role == "restatement" or signs[0] == signs[1] or step.size < 4
     forms = [{_unordered(side), _unordered(meaning.context.unfold(side) or side)} for side in (left, right)]
     return bool(forms[0] & forms[1])
+
+
+def _is_the_same(earlier: Term, meaning: Meaning) -> bool:
+    return list(map(_unordered, earlier.args)) == list(map(_unordered, meaning.terms[:2]))
 
 
 def _unordered(term: Term) -> Hashable:

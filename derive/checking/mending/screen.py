@@ -11,6 +11,7 @@ from derive.numeric.probe import Probe
 
 # "unlikely": it makes no sense with the shapes that were guessed for the claim, or has no value where the claim has.
 Prospect = Literal["hopeless", "unlikely", "open"]
+UNSHARED = frozenset({"argmin", "argmax", "average", "total"})  # no value under these can be kept for a variant
 
 
 class Screen:
@@ -35,10 +36,8 @@ class Screen:
             or (trial.given and trial.given.is_abstract)
         ):
             return None
-        has_optimum = trial.meaning is not None and any(
-            node.op in ("argmin", "argmax") for term in trial.meaning.terms for node in term.walk()
-        )
-        return None if has_optimum else cls(claim, trial, test)
+        is_bound = trial.meaning is not None and any(not UNSHARED.isdisjoint(term.ops) for term in trial.meaning.terms)
+        return None if is_bound else cls(claim, trial, test)
 
     @property
     def steps(self) -> int:

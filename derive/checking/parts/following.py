@@ -183,6 +183,8 @@ def _scales(sketcher: Sketcher, step: Step, signs: dict[Term, str], goal: Term, 
     """In the course of a proof, a name such as n or η that scales something is positive. The pass says so."""
     if step.is_required or not (step.is_later or step.follows or step.formula.block or step.formula.display):
         return []
+    if len(goal.free) < 2:
+        return []  # `σ^2 > 0` is how that is said
     terms = (goal, *(link.relation for link in links))
     factors = {arg for term in terms for node in term.walk() if node.op in ("mul", "pow", "log") for arg in node.args}
     bounded = {fact.args[0] for fact in signs if fact.args[1] == ZERO} | {

@@ -113,13 +113,30 @@ def _bounded(given: Given, fact: Term, claim: Sequence[Term]) -> Given | None:
     small, large = fact.args if fact.data in ("<", r"\le") else fact.args[::-1]
     written = {node for term in claim for node in given.rewrite(term).walk()}
     is_size = small.op in SIZES or (small.op == "pow" and small.args[1] == TWO and small.args[0].op in SIZES)
-    if not (is_size and small.is_scalar and small in written) or small in large.walk():
+    if not (is_size and small.is_scalar) or small in large.walk():
+        return None
+    size, radius = (small.args[0], build.sqrt(large)) if small.op == "pow" else (small, large)
+    if size.args[0].op == "sym" and size.args[0].args and small not in written:
+        return _within_a_ball(given, size, radius)
+    if small not in written:
         return None
     indices = tuple(sorted(_indices(fact), key=repr))
     share = build.sym(f"share {len(given.used)}" + "_{#}" * len(indices), *indices)
     facts = (build.rel(ZERO, r"\le", share), build.rel(share, r"\le", ONE), build.rel(ZERO, r"\le", large))
     loose = replace(given, context=given.context.assuming(*facts), is_abstract=True)
     return everywhere(loose, lambda term: _replaced(term, small, build.mul(share, large)))
+
+
+def _within_a_ball(given: Given, size: Term, radius: Term) -> Given | None:
+    """Each member of a family is any array, shrunk into the ball."""
+    member, context = size.args[0], given.context
+    if member.data in context.definitions.keys() | context.random | context.reach(radius):
+        return None
+    loose = build.sym(f"loose {member.data}", *member.args, shape=member.shape)
+    value = build.div(build.mul(radius, loose), apply("max", ONE, build.substitute(size, {member: loose})))
+    patterns = frozenset(name for index in member.args for name in index.free if name.data.islower())
+    context = context.assuming(build.rel(ZERO, r"\le", radius)).extended([Definition(member, value, patterns)])
+    return replace(given, context=context)
 
 
 def _indices(fact: Term) -> set[Term]:

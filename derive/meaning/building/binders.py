@@ -1,6 +1,7 @@
 """The terms for sums, integrals, limits and optima."""
 
 from derive.core import build
+from derive.core.laws import law
 from derive.core.term import INFINITY, ONE, TRUE, Term
 from derive.errors import UnsupportedError
 from derive.meaning.building.builder import Builder
@@ -39,6 +40,19 @@ def build_integral(builder: Builder, draft: Draft) -> Term:
     low, high = (builder.scalar(end, "a limit") for end in draft.args[1:])
     with builder.binding({draft.data: name}):
         return build.over("integral", builder.term(draft.args[0]), name, low, high)
+
+
+def build_volume(builder: Builder, draft: Draft) -> Term:
+    """An integral over all vectors is a mean under any Gaussian. That which fits its exponent needs few points."""
+    body, name = builder.terms(draft)
+    exponents = [one.args[0] for one in (body.args if body.op == "mul" else (body,)) if one.op == "exp"]
+    if name.op != "sym" or not name.is_vector or not exponents or not all(one.is_scalar for one in exponents):
+        raise UnsupportedError("an integral over a vector is known only where it has a Gaussian factor")
+    slope = build.diff(build.add(*exponents), name)
+    pull, bend = (build.at(term, name, build.zeros(name.shape)) for term in (slope, build.diff(slope, name)))
+    spread = build.inverse(build.neg(bend))
+    fitted = law("normal", build.matmul(spread, pull), spread)
+    return build.average(build.div(body, build.pdf(name, fitted)), name, fitted)
 
 
 def build_limit(builder: Builder, draft: Draft) -> Term:

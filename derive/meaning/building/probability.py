@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from derive.core import build
+from derive.core.context import Definition
 from derive.core.laws import LAWS, law
 from derive.core.operators import apply
 from derive.core.term import ONE, SCALAR, ZERO, Term
@@ -132,6 +133,29 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -
     if builder.averaged and not found:
         raise UnsupportedError("cannot tell which names are random")
     return frozenset(found)
+
+
+def entries_as_members(
+    builder: Builder, facts: list[Term], random: frozenset[str]
+) -> tuple[list[Term], frozenset[str]]:
+    """An array whose entries have moments of their own is made from a family, whose members samples can draw."""
+    lawful = {node.data for fact in facts if fact.op == "follows" for node in fact.args[0].walk()}
+    stating = (fact for fact in facts if fact.op == "apart" or "expect" in fact.ops)
+    entries = {node for fact in stating for node in fact.walk() if node.op == "entry" and node.args[0].op == "sym"}
+    members: dict[Term, Term] = {}
+    for entry in sorted(entries, key=repr):
+        array = entry.args[0]
+        sizes = [size for size in array.shape if size != ONE]
+        indices = entry.args[1 : 1 + len(sizes)]
+        is_general = all(index.op == "sym" for index in indices) and array.rows != ONE and not array.args
+        if is_general and array.data in random - lawful and builder.body_of(array) is None:
+            members[entry] = build.sym(f"{array.data}_{{{','.join('#' * len(sizes))}}}", *indices)
+    for entry, member in members.items():
+        array = entry.args[0]
+        whole = build.tabulate(member, *zip(member.args, array.shape, strict=False))
+        builder.definitions[array.data, ""] = Definition(array, whole)
+        random = random - {array.data} | {member.data}
+    return [build.substitute(fact, members) for fact in facts], random
 
 
 def _letter(name: str) -> str:

@@ -30,6 +30,7 @@ RULES: dict[str, Rule] = {
     "between": derivatives.build_between,
     "over": binders.build_over,
     "integral": binders.build_integral,
+    "volume": binders.build_volume,
     "limit": binders.build_limit,
     "optimum": binders.build_optimum,
     "filler": arrays.build_filler,

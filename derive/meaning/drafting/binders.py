@@ -13,7 +13,7 @@ from derive.meaning.drafting.conditions import condition, logic
 from derive.meaning.drafting.densities import speaks_of_densities
 from derive.meaning.drafting.draft import ALL, Draft, Over, constant
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.names import Name, lone_name, name_of, parameter_name, parts_of
+from derive.meaning.names import Name, letter, lone_name, name_of, parameter_name, parts_of
 from derive.meaning.ranges import OVER, Range, has_free, is_optimum, is_subscript, ranges_of
 from derive.meaning.trees import (
     COMPARISONS,
@@ -58,7 +58,8 @@ def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
         return _limit(drafter, below, whole), len(row)
     if base.text not in OVER:
         return None
-    if base.kind == "word" and is_optimum(head, whole) and not _is_over_a_set(drafter, base.text, below):
+    is_free = letter(below.text) in conventions.PARAMETER or is_optimum(head, whole)
+    if base.kind == "word" and is_free and not _is_over_a_set(drafter, base.text, below):
         return _optimum(drafter, base.text, below, whole), len(row)
     if base.text == r"\sum" and rest and (values := _drawn(drafter, head, whole)):
         return _total(drafter, values, whole), len(row)
@@ -78,6 +79,8 @@ def _drawn(drafter: Drafter, head: Node, body: Node) -> list[Node]:
     subscripts = [spell(name) for name in names if is_subscript(body, spell(name))]
     counted = {node.children[0] for node in drafter.survey.everything if node.kind == "group" and node.text == "||"}
     is_data = any(_is_among(item) and item.children[2] in counted for item in items(below))
+    if is_data and any(core(item.children[-1]).text not in conventions.DATA for item in items(below) if item.children):
+        drafter.reading.traits.add(Trait.FOREIGN_WORD)  # the set may as well be all the values
     return names if all(map(lone_name, names)) and not subscripts and not is_data else []
 
 
@@ -213,7 +216,7 @@ def _optimum(drafter: Drafter, word: str, below: Node, body: Node) -> Draft:
     if first.kind == "chain":
         sides = [side for side in first.children[::2] if lone_name(side)]
         sides += [node for node in first.children[0].walk() if node.kind == "name" and mentions(body, node.text)]
-        variable = sides[0] if sides else first
+        variable = max(sides, key=lambda side: mentions(body, core(side).text), default=first)
         is_free = first.children[1].text == r"\in" and core(first.children[2]).text in conventions.REALS
         limits += [first] * (not is_free)
     is_read = all(limit.kind == "chain" and limit.children[1].text in COMPARISONS | {r"\in"} for limit in limits)
@@ -239,6 +242,10 @@ def _integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft,
     if is_whole and variables and all(map(lone_name, variables)) and speaks_of_densities(drafter):
         if above is EMPTY or speaks_of_densities(drafter, written=True):
             return _total(drafter, variables, body), following
+    is_everywhere = above is EMPTY and (below is EMPTY or core(below).text == r"\mathbb{R}")
+    if is_everywhere and variable.kind == "name" and end is not None and _is_a_vector_in(body, variable):
+        drafter.reading.traits.add(Trait.DERIVATIVE)
+        return Draft("volume", (drafter.draft(body), drafter.draft(variable))), following
     if below.text == r"\mathbb{R}" and above is EMPTY:
         below, above = Node("signed", "-", (INFINITY,)), INFINITY
     if EMPTY in (below, above) or end is None or variable.kind != "name" or below.kind == "chain":
@@ -247,6 +254,12 @@ def _integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft,
     ends = drafter.draft(below), drafter.draft(above)
     with drafter.binding([variable.text]):
         return Draft("integral", (drafter.draft(body), *ends), variable.text), following
+
+
+def _is_a_vector_in(body: Node, name: Node) -> bool:
+    scripts = (unscripted(node) for node in body.walk())
+    arrays = (base for base, _, above in scripts if above.text in conventions.TRANSPOSE or base.text == "‖‖")
+    return any(mentions(array, name.text) for array in arrays)
 
 
 def _with_differential_outside(rest: list[Node]) -> list[Node]:
@@ -277,6 +290,8 @@ def _limit(drafter: Drafter, below: Node, body: Node) -> Draft:
         point, side = below.children[2], EMPTY
     if point.text == r"\infty" and is_subscript(body, spell(variable)) and not _is_only_an_order(body, variable):
         raise UnsupportedError("the limit of a sequence is not known to derive")
+    if spell(variable).startswith(r"\Delta") and any(node.text == r"\sum" for node in body.walk()):
+        raise UnsupportedError("the limit of a Riemann sum is not known to derive")
     drafter.reading.traits.add(Trait.DERIVATIVE)
     return Draft(
         "limit",

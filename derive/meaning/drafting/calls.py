@@ -75,6 +75,8 @@ def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft
     head, inside = core(row[place]), bracket.children[0]
     if head.kind == "word" and vocabulary.is_function(head.text) and not definition_of(drafter, parts, inside):
         return None
+    if parts == Parts(r"\delta") and not (drafter.survey.is_bare(parts.stem) or drafter.definition(Name(parts.stem))):
+        drafter.reading.traits.add(Trait.FOREIGN_WORD)  # it may be Dirac's
     if _is_indexed(drafter, parts, bracket):
         draft = drafter.named(replace(parts, subscripts=items(inside)))
     elif _is_applied(drafter, parts, bracket, head.kind == "word"):

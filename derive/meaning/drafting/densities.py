@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from operator import or_
 
 from derive.core.laws import LAW_SPELLINGS
 from derive.core.term import Density
@@ -17,11 +18,12 @@ from derive.meaning.drafting.scripts import decorate, function, times
 from derive.meaning.knowledge.heads import brackets_of, phrase
 from derive.meaning.knowledge.slots import label_of
 from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of
-from derive.meaning.survey import key_of
+from derive.meaning.survey import Survey, key_of
 from derive.meaning.trees import SEPARATORS, bracketed, core, factors, is_argument, is_dots, items, joined, spell, swap
 from derive.syntax.tree import EMPTY, Node
 
 POINT = "point"  # the law of what is certain
+EVENTS = conventions.EVENT - conventions.DATA | {"B"}
 DOT = Node("symbol", r"\cdot")
 ANY_VALUE = Node("name", r"\varsigma")  # what a law runs over, where the author names nothing
 
@@ -47,6 +49,16 @@ def family_of(drafter: Drafter, variables: Sequence[Node]) -> Node:
     return heads.pop() if len(heads) == 1 else EMPTY
 
 
+def written_values(drafter: Drafter, names: Sequence[Node]) -> tuple[Node, list[Node]] | None:
+    """The family of densities that the statement has over some variables, and how it writes their values."""
+    for head in dict.fromkeys(head for head, _ in _densities(drafter)):
+        own = (node for other, inside in _densities(drafter) if other == head for node in items(inside, SEPARATORS))
+        values = {spell(node).lower(): node for node in own if parts_of(node) and node.text not in EVENTS}
+        if core(head).text in conventions.DENSITY - {"q"} and all(spell(name).lower() in values for name in names):
+            return head, [values[spell(name).lower()] for name in names]
+    return None
+
+
 def is_density(drafter: Drafter, parts: Parts, inside: Node) -> bool:
     """Whether or not it has a formula."""
     name = calls.function_name(drafter, parts)
@@ -63,7 +75,10 @@ def is_density(drafter: Drafter, parts: Parts, inside: Node) -> bool:
         and core(factors(node.children[2])[0]).text == parts.stem
         for node in drafter.statement.everything
     )
-    return is_drawn_from or (parts.stem in conventions.DENSITY and not drafter.survey.is_bare(key_of(parts)))
+    is_a_policy = parts.stem == r"\pi" and core(inside).text == "a" and drafter.knowledge.has_said("policy")
+    return is_drawn_from or (
+        (parts.stem in conventions.DENSITY or is_a_policy) and not drafter.survey.is_bare(key_of(parts))
+    )
 
 
 def _is_value(node: Node) -> bool:
@@ -160,6 +175,9 @@ def _told_apart(*sides: list[tuple[str, Node]]) -> list[list[tuple[str, Node]]]:
 
 def draft_law(drafter: Drafter, node: Node, variable: Node, given: Sequence[Node] = ()) -> Draft:
     r"""What stands after `\sim`, or beside the bars of a KL, as the law of a variable."""
+    if mixture := _mixture(drafter, node, variable):
+        with drafter.elsewhere(Survey((mixture,)), drafter.bound):
+            return Draft("masses", (drafter.draft(mixture), drafter.draft(variable)))
     head, *rest = factors(node)
     if (
         not rest
@@ -187,6 +205,32 @@ def draft_law(drafter: Drafter, node: Node, variable: Node, given: Sequence[Node
     if not (is_density(drafter, parts, mass.children[1].children[0]) or calls.is_defined_function(drafter, head)):
         return Draft("masses", (_density(drafter, parts, mass.children[1].children[0]), drafter.draft(variable)))
     return Draft("masses", (drafter.draft(mass), drafter.draft(variable)))
+
+
+def _mixture(drafter: Drafter, node: Node, variable: Node) -> Node | None:
+    r"""`\frac{p + q}{2}`, or a name for it, at a value."""
+    name = lone_name(node)
+    defined = name and drafter.definition(name)
+    whole = defined.body if defined and not defined.parameters else node
+    laws = {one for one in _outer_names(whole) if core(one).text in ("p", "q", "P", "Q")}
+    if len(laws) < 2 or any(Survey((whole,)).applied.keys() & {"p", "q", "p_", "q_", "P", "Q"}):
+        return None
+    if any(_is_a_table(drafter, law) for law in laws):
+        return None
+
+    def at_value(one: Node) -> Node:
+        if one in laws:
+            return bracketed(joined("product", [one, bracketed(variable, "()")]), "()")
+        return replace(one, children=tuple(map(at_value, one.children))) if one.children else one
+
+    return at_value(whole)
+
+
+def _outer_names(node: Node) -> Iterator[Node]:
+    if parts_of(node):
+        yield node
+    else:
+        yield from (name for child in node.children for name in _outer_names(child))
 
 
 def _is_a_table(drafter: Drafter, node: Node) -> bool:
@@ -238,22 +282,38 @@ def variables_of(drafter: Drafter, law: Node) -> tuple[Node, ...]:
     written = [rest[0].children[0]] if rest else drafter.survey.arguments(key_of(parts))
     if not rest and (defined := drafter.definition(calls.function_name(drafter, parts))) and defined.parameters:
         written = [*written, defined.parameters[defined.name.template.count("@")]]
+    if not rest or DOT in items(written[0], SEPARATORS):
+        written = [*written, *_drawn_from(drafter, parts), *drafter.statement.arguments(key_of(parts))]
+        used = drafter.knowledge.use(key_of(parts)).arguments
+        written += [used] if used and used.kind != "list" and parts.stem in conventions.DENSITY else []
     if rest and (name := _law_name(drafter, parts)) and len(items(written[0], SEPARATORS)) <= LAW_SPELLINGS[name].arity:
         return ()
     drawn = [items(items(node, ("|", ";"))[0]) for node in written if node.kind != "empty"]
     return next((one for one in drawn if all(map(lone_name, one))), ())
 
 
+def _drawn_from(drafter: Drafter, law: Parts) -> Iterator[Node]:
+    r"""The `x` of `x \sim q`."""
+    for node in drafter.statement.everything:
+        if node.kind == "chain" and node.children[1].text == r"\sim" and parts_of(factors(node.children[2])[0]) == law:
+            yield node.children[0]
+
+
 def draft_entropy(drafter: Drafter, laws: Sequence[Node]) -> Draft | None:
     """`H(p)`, and the cross-entropy `H(p, q)`, of densities that the statement has."""
+    laws = [drafter.knowledge.law_of(laws[0]) or laws[0]] if len(laws) == 1 else laws
     found = [variables_of(drafter, law) for law in laws]
-    if len(laws) not in (1, 2) or any(letter(core(factors(law)[0]).text) not in ("p", "q", r"\pi") for law in laws):
+    is_plain = [bool(_is_law(drafter, law) or _mixture(drafter, law, ANY_VALUE)) for law in laws]
+    is_usual = (letter(core(factors(law)[0]).text) in ("p", "q", r"\pi") for law in laws)
+    if len(laws) not in (1, 2) or not all(map(or_, is_plain, is_usual)):
         return None
-    if not any(found) and all(_is_a_table(drafter, law) for law in laws):
+    if not any(found) and not any(is_plain) and all(_is_a_table(drafter, law) for law in laws):
         drafter.reading.traits.add(Trait.CONVENTION)
         surprise = function("log", drafter.draft(laws[-1]))
         return Draft("neg", (Draft("inner", (drafter.draft(laws[0]), surprise)),))
-    if not any(found) or len(variables := next(filter(None, found))) != 1:
+    is_of_laws = any(is_plain) or "‖" in drafter.statement.texts or drafter.knowledge.has_said("entropy")
+    variables = next(filter(None, found), (ANY_VALUE,) * is_of_laws)
+    if len(variables) != 1:
         return None
     drafter.reading.traits.update((Trait.CONVENTION, Trait.PROBABILITY))
     first, last = (draft_law(drafter, law, variables[0]) for law in (laws[0], laws[-1]))
@@ -269,7 +329,8 @@ def _divergence(drafter: Drafter, head: Node, bracket: Node) -> Draft:
         drafter.reading.traits.update([Trait.FOREIGN_WORD] * (not drafter.definition(name)))
         return drafter.named(Parts(name.template), is_whole=True)
     sides = bracket.children[0].children
-    variables = next(filter(None, (variables_of(drafter, side) for side in sides)), (ANY_VALUE,))
+    laws = (*sides, *(name for side in sides if not parts_of(factors(side)[0]) for name in _outer_names(side)))
+    variables = next(filter(None, (variables_of(drafter, law) for law in laws)), (ANY_VALUE,))
     drafter.reading.traits.add(Trait.PROBABILITY)
     if len(variables) == 1:
         return Draft("divergence", tuple(draft_law(drafter, side, variables[0]) for side in sides))

@@ -312,4 +312,5 @@ def draft_differential(drafter: Drafter, row: Sequence[Node], place: int) -> tup
     drafter.reading.traits.add(Trait.DERIVATIVE)
     body, end = drafter.factor(row, place + 1)
     written = dict.fromkeys(node if lone_name(node) else core(node) for node in drafter.moving)
-    return Draft("differential", (body, *(drafter.draft(node) for node in written if lone_name(node)))), end
+    names = (node for node in written if lone_name(node) and core(node).kind != "word")
+    return Draft("differential", (body, *(drafter.draft(node) for node in names))), end

@@ -38,7 +38,8 @@ from derive.meaning.survey import Survey
 DraftOp = Literal[
     "term", "name", "bound", "index", "all", "filler", "basis", "add", "neg", "product", "hadamard", "kron", "mode",
     "divide", "power", "entry_power", "root", "transpose", "primed", "factorial", "binomial", "function", "call",
-    "derived", "diff", "differential", "at", "between", "pick", "over", "integral", "limit", "optimum", "bars", "norm",
+    "derived", "diff", "differential", "at", "between", "pick", "over", "integral", "volume", "limit", "optimum",
+    "bars", "norm",
     "inner", "matrix", "list", "run", "cases", "indicator", "rel", "logic", "moment", "entropy", "law", "masses", "pdf",
     "average", "divergence", "density", "total", "sketch",
 ]  # fmt: skip

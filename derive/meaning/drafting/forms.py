@@ -15,11 +15,12 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
 from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
-from derive.meaning.ranges import is_subscript, ranges_of
-from derive.meaning.trees import core, factors, is_dots, items, mentions, scripted, spell, swap, unscripted
+from derive.meaning.ranges import has_free, is_subscript, ranges_of
+from derive.meaning.trees import core, factors, is_dots, items, mentions, scripted, spell, stems, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 MAX_DIGITS = 1000
+BARS = (r"\bar", r"\overline")
 NORM_KINDS = {
     **dict.fromkeys(("f", "fro", "frob", "frobenius"), "frobenius"),
     **dict.fromkeys(("*", r"\ast", "nuc", "tr"), "nuclear"),
@@ -77,6 +78,8 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
         return Draft("bound", (), spell(node))
     if parts := parts_of(node):
         return _named(drafter, parts)
+    if node.kind == "accent" and node.text in BARS and any(_is_complex(drafter, stem) for stem in stems(node)):
+        return function("conjugate", drafter.draft(node.children[0]))
     if node.kind == "accent":
         raise UnsupportedError(f"cannot read {node.text} over more than a name")
     base, below, above = unscripted(node)
@@ -115,19 +118,41 @@ def _named(drafter: Drafter, parts: Parts) -> Draft:
         if exponent and exponent % 2 == 0:
             return base if exponent == 2 else Draft("entry_power", (base, constant(build.num(exponent // 2))))
         base = Draft("entry_power", (base, constant(HALF)))
+    elif not is_known and (plain := _unconjugated(drafter, own)):
+        base = function("conjugate", _value(drafter, plain))
     elif slope := derivatives.marked_as_slope(drafter, parts):
         base = slope
     elif not is_known and parts.primes == 1 and _is_transposed_by_prime(drafter, parts):
         base = Draft("transpose", (_value(drafter, replace(own, primes=0)),))
-    elif not is_known and parts.mark in ("+", r"\dagger") and _is_matrix(drafter, replace(own, mark="")):
+    elif not is_known and _is_pseudo_inverse(drafter, own):
         base = Draft("function", (_value(drafter, replace(own, mark="")),), Function("pinv"))
     else:
-        if not is_known and parts.mark in ("+", r"\dagger", "-"):
+        is_conjugate = parts.exponent.text == "H" or (parts.mark == "*" and drafter.knowledge.has_said("complex"))
+        if is_conjugate or (not is_known and parts.mark in ("+", r"\dagger", "-")):
             drafter.reading.traits.add(Trait.FOREIGN_WORD)
         if not is_known and parts.primes:
             drafter.reading.traits.add(Trait.PRIMED_VARIABLE)
         base = _value(drafter, own)
     return raise_to(drafter, base, parts.exponent)
+
+
+def _is_pseudo_inverse(drafter: Drafter, parts: Parts) -> bool:
+    is_beside_it = is_capital(parts.stem) and not drafter.knowledge.has_said("complex") and parts.mark == r"\dagger"
+    return parts.mark in ("+", r"\dagger") and (is_beside_it or _is_matrix(drafter, replace(parts, mark="")))
+
+
+def _is_complex(drafter: Drafter, stem: str) -> bool:
+    """It was said to be, or its formula has the imaginary unit."""
+    if any(one.quality == "complex" and one.node.text == stem for one in drafter.knowledge.premises_on([stem])):
+        return True
+    defined = drafter.definition(Name(stem))
+    return bool(defined and drafter.knowledge.has_said("complex") and has_free(defined.body, "i"))
+
+
+def _unconjugated(drafter: Drafter, parts: Parts) -> Parts | None:
+    accent, _, inner = parts.stem.partition("{")
+    plain = replace(parts, stem=inner[:-1]) if accent in BARS else replace(parts, mark="")
+    return plain if (accent in BARS or parts.mark == "*") and _is_complex(drafter, plain.stem) else None
 
 
 def _is_known(drafter: Drafter, parts: Parts) -> bool:
@@ -196,7 +221,14 @@ def _constant(drafter: Drafter, parts: Parts) -> Draft | None:
     if parts.upper is not EMPTY or parts.mark or parts.primes:
         return None
     if parts.is_plain and parts.stem in ("e", r"\pi") and not _is_used_as_array(drafter, parts.stem):
-        return constant(E if parts.stem == "e" else PI)
+        is_noise = parts.stem == "e" and _is_noise(drafter)
+        return None if is_noise else constant(E if parts.stem == "e" else PI)
+    if (
+        parts.stem in conventions.INDICATOR
+        and len(parts.subscripts) == 1
+        and _is_an_event(drafter, parts.subscripts[0])
+    ):
+        return Draft("indicator", (moments.draft_event(drafter, parts.subscripts[0]),))
     if parts.is_plain and letter(parts.stem) == "i" and _is_imaginary(drafter):
         return constant(IMAGINARY)
     subscripts = split_subscripts(parts.subscripts)
@@ -213,6 +245,17 @@ def _constant(drafter: Drafter, parts: Parts) -> Draft | None:
     return Draft("filler", tuple(map(drafter.index, sizes)), FILLERS[parts.stem])
 
 
+def _is_noise(drafter: Drafter) -> bool:
+    """An `e` that was given a law, and has no exponent but a number."""
+    powers = (above for base, _, above in map(unscripted, drafter.survey.everything) if base.text == "e")
+    return all(one.kind in ("number", "empty") for one in powers) and bool(drafter.knowledge.law_of(Node("name", "e")))
+
+
+def _is_an_event(drafter: Drafter, node: Node) -> bool:
+    chances = (inside for key in conventions.DENSITY - {"p", "q"} for inside in drafter.statement.arguments(key))
+    return node.text in conventions.EVENT and any(mentions(inside, node.text) for inside in chances)
+
+
 def _is_used_as_array(drafter: Drafter, stem: str) -> bool:
     scripts = (unscripted(node) for node in drafter.survey.everything)
     return any(
@@ -223,12 +266,12 @@ def _is_used_as_array(drafter: Drafter, stem: str) -> bool:
 
 def _is_imaginary(drafter: Drafter) -> bool:
     """It is no index here, and it is a factor in an exponent of e, or beside a sine."""
-    nodes = drafter.statement.everything
+    nodes = [*drafter.statement.everything, *drafter.survey.everything]
     if any(mentions(unscripted(node)[1], "i") for node in nodes):
         return False
     exponents = [above for base, _, above in map(unscripted, nodes) if base.text == "e"]
     is_usual = any(mentions(above, "i") and above.kind != "name" for above in exponents) and (
-        not drafter.statement.texts.isdisjoint(("sin", "cos", r"\pi", r"\theta", r"\omega"))
+        any(node.text in ("sin", "cos", r"\pi", r"\theta", r"\omega") for node in nodes)
     )
     is_usual |= {"sin", "cos"} <= drafter.statement.texts
     return is_usual or (drafter.knowledge.has_said("complex") and drafter.choose(choices.IMAGINARY))

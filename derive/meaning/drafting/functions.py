@@ -124,7 +124,7 @@ def _end_of_argument(drafter: Drafter, row: Sequence[Node], start: int) -> int:
     if usual > short and drafter.choose(choices.SHORT_FUNCTION):
         return short
     rest = row[usual:]
-    if not rest or any(map(_starts_something, rest)):
+    if not rest or any(_starts_something(node) and core(node).text != "exp" for node in rest):
         return usual
     # The logarithm of a product of densities is written with no brackets.
     is_joint = short == start + 2 and all(map(_is_density, row[start::2])) and len(row[start:]) % 2 == 0

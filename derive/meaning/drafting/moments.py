@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.core.term import ONE
+from derive.core.term import ONE, ZERO
 from derive.errors import UnsupportedError
-from derive.meaning import conventions, vocabulary
+from derive.meaning import choices, conventions, vocabulary
 from derive.meaning.choices import Trait
 from derive.meaning.drafting import calls, conditions, densities, measures
 from derive.meaning.drafting.draft import Draft, Moment, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.knowledge.heads import COMPLEMENTS, is_phrase, phrase
-from derive.meaning.names import Parts, is_capital, letter, parts_of, split_subscripts
+from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of, split_subscripts
 from derive.meaning.trees import (
     SEPARATORS,
     core,
@@ -44,12 +44,16 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
     _, bracket, following = found
     inside = bracket.children[0]
     nodes = items(inside, SEPARATORS)
+    if moment == "mean" and _may_be_of_the_power(following) and drafter.choose(choices.MEAN_OF_A_POWER):
+        return _moment(drafter, moment, parts, following), place + 2
     if moment:
         draft = raise_to(drafter, _moment(drafter, moment, parts, inside), parts.exponent)
-    elif parts.is_plain and letter(parts.stem) in ("H", "I") and nodes and all(map(_has_random_capital, nodes)):
-        draft = _information(drafter, letter(parts.stem), inside)
+    elif letter(parts.stem) in ("H", "I") and (drafter.survey.is_bare(parts.stem) or _has_a_transpose(inside)):
+        return None
     elif letter(parts.stem) == "H" and parts.is_plain and (found_ := densities.draft_entropy(drafter, nodes)):
         draft = found_
+    elif parts.is_plain and letter(parts.stem) in ("H", "I") and nodes and all(map(_has_random_capital, nodes)):
+        draft = _information(drafter, letter(parts.stem), inside)
     elif parts.is_plain and parts.stem == r"\rho" and len(nodes) == 2 and all(map(_has_random_capital, nodes)):
         draft = _moment(drafter, "correlation", Parts(""), inside)
     elif is_phrase(row[place], bracket) and drafter.definition(name := phrase(row[place], bracket)):
@@ -68,8 +72,23 @@ def _has_another_meaning(drafter: Drafter, parts: Parts, bracket: Node) -> bool:
     defined = drafter.definition(name)
     if drafter.declaration(name) or (defined and not defined.parameters and not parts.subscripts):
         return True
+    is_of_values = bracket.text == "()" and all(lone_name(node) for node in items(bracket.children[0]))
+    if parts.stem == "E" and is_of_values and not _has_random_capital(bracket) and drafter.knowledge.has_said("energy"):
+        return True
     is_function = bracket is not EMPTY and calls.definition_of(drafter, parts, bracket.children[0]) is not None
     return is_function and bracket.text == "()" and letter(parts.stem) not in ("H", "I", r"\rho")
+
+
+def _may_be_of_the_power(bracket: Node) -> bool:
+    """Statisticians write `E(X - m)^2` for the mean of the square."""
+    base, _, above = unscripted(bracket)
+    inside = base.children[0]
+    is_a_sum = inside.kind == "sum" or core(factors(inside)[0]).text == r"\sum"
+    return base.text == "()" and above.kind == "number" and is_a_sum
+
+
+def _has_a_transpose(node: Node) -> bool:
+    return any(unscripted(inner)[2].text in conventions.TRANSPOSE for inner in node.walk())
 
 
 def _has_random_capital(node: Node) -> bool:
@@ -156,8 +175,16 @@ def _information(drafter: Drafter, stem: str, inside: Node) -> Draft:
     main, *known = items(inside, ("|",))
     given = [node for part in known for node in items(part)]
 
+    has_densities = densities.written_values(drafter, items(inside, SEPARATORS)) is not None
+
     def joint(nodes: Sequence[Node]) -> Draft:
-        return Draft("entropy", tuple(map(drafter.draft, nodes)))
+        if not (has_densities and (written := densities.written_values(drafter, nodes))):
+            return Draft("entropy", tuple(map(drafter.draft, nodes)))
+        if not nodes:
+            return constant(ZERO)
+        mass = densities.draft_joint(drafter, *written, ())
+        values = tuple(map(drafter.draft, written[1]))
+        return Draft("neg", (measures.Measure(values, mass).mean(function("log", mass)),))
 
     def entropy(*nodes: Node) -> Draft:
         return Draft("add", (joint([*nodes, *given]), Draft("neg", (joint(given),))))
@@ -188,27 +215,27 @@ def _is_of_events(drafter: Drafter, parts: Parts, inside: Node) -> bool:
 
 def _chance(drafter: Drafter, inside: Node) -> Draft:
     drafter.reading.traits.update((Trait.PROBABILITY, Trait.MOMENT))
-    main, *given = (_event(drafter, node) for node in items(inside, ("|",)))
+    main, *given = (draft_event(drafter, node) for node in items(inside, ("|",)))
     named = (stem for stem in stems(inside) if is_capital(stem))
     return Draft("moment", (Draft("indicator", (main,)), *given), Moment("chance", 1, frozenset(named)))
 
 
-def _event(drafter: Drafter, node: Node) -> Draft:
+def draft_event(drafter: Drafter, node: Node) -> Draft:
     node = unbracketed(node)
     row = factors(node)
     if node.kind == "list" and node.text in (",", "and", "or"):
         return conditions.logic(
-            "or" if node.text == "or" else "and", *(_event(drafter, part) for part in node.children)
+            "or" if node.text == "or" else "and", *(draft_event(drafter, part) for part in node.children)
         )
     for sign in ("or", "and"):
         for place, part in enumerate(row):
             if CONNECTIVES.get(part.text) == sign:
                 halves = (joined("product", row[:place]), joined("product", row[place + 1 :]))
-                return conditions.logic(sign, *(_event(drafter, half) for half in halves))
+                return conditions.logic(sign, *(draft_event(drafter, half) for half in halves))
     base, below, above = unscripted(node)
     if above.text in COMPLEMENTS or row[0].text in (r"\neg", r"\lnot"):
         return conditions.logic(
-            "not", _event(drafter, scripted(base, below) if len(row) == 1 else joined("product", row[1:]))
+            "not", draft_event(drafter, scripted(base, below) if len(row) == 1 else joined("product", row[1:]))
         )
     if node.kind == "chain":
         return conditions.condition(drafter, node)

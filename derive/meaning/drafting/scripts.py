@@ -64,5 +64,6 @@ def raise_to(drafter: Drafter, base: Draft, above: Node) -> Draft:
     if above.text in ("+", r"\dagger"):
         return Draft("function", (base,), Function("relu" if above.text == "+" else "pinv", is_under_trace=False))
     if is_number and base.data == E:
-        return Draft("function", (drafter.draft(above),), Function("exp", drafter.is_by_entry))
+        is_square = not (drafter.is_by_entry or drafter.survey.texts.isdisjoint(conventions.IDENTITY))
+        return Draft("function", (drafter.draft(above),), Function("exp", drafter.is_by_entry, is_square))
     return Draft("power", (base, drafter.draft(above)), drafter.is_by_entry)

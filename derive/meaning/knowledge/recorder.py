@@ -59,6 +59,9 @@ class Recorder:
         marked = list(map(self.indexing.marked, nodes))
         survey = Survey(tuple(marked))
         self.taken.update(stem for node in marked for stem in stems(node))
+        first = self.history.get(("opening",), self.history.now)
+        if first is None or first.section != self.place.section:
+            self.history.put(("opening",), self.place)
         for stem in survey.scalars:
             self._note(stem, is_scalar=True, is_matrix=False)
         for stem in survey.matrices:
@@ -73,6 +76,10 @@ class Recorder:
         if old is UNUSED or any(getattr(old, name) != value for name, value in shown.items()):
             new: Use = replace(old, place=self.place, **shown)  # type: ignore[arg-type]
             self.history.put(("use", stem), new)
+
+    def note_unread(self, stems: Iterable[str]) -> None:
+        for stem in stems:
+            self._note(stem, has_unread_words=True)
 
     def note_topic(self, topic: str) -> None:
         if not self.known.has_said(topic):
@@ -143,7 +150,7 @@ class Recorder:
             self.history.put(("declared", name.template, name.member), None)
         if not name.indices and not is_example:
             self.retire(found for found in self._premises_about(name) if known.is_old(found) or old)
-        if old:
+        if old and (old.body != body or known.distance(old) > Reach.SENTENCE):
             self.history.put(("renewed", name.stem), self.place.serial)
         for other in (*used, name):
             self.indexing = self.indexing.with_label(other.template, other.stem)

@@ -117,5 +117,6 @@ class Use:
     place: Place = field(repr=False)
     is_scalar: bool = False  # it divides, counts, or stands in an exponent
     is_matrix: bool = False
+    has_unread_words: bool = False
     arguments: Node | None = None  # what it was last applied to, where it was plainly a function
     summed: frozenset[str] = frozenset()  # the letters that its definition sums over, at any depth

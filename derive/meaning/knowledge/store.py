@@ -10,12 +10,14 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from derive.meaning.knowledge.records import Declared, Defined, Place, Premise, Reach, Use
 from derive.meaning.names import Name, letter
 from derive.meaning.trees import stems
+from derive.syntax.tree import Node
 
 Key = tuple[str, ...]
 Query = tuple[str, tuple[Any, ...]]  # a method of `Knowledge`, and its arguments: strings, or tuples of them
 Record = Declared | Defined | Premise | Use
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
+OPENING_PARAGRAPHS = 5
 UNUSED = Use(Place())
 
 
@@ -139,8 +141,18 @@ class Knowledge:
         own = (one for one in found if one.labels and one.kind == "equation" and one.place.block is None)
         return tuple(sorted(filter(self.is_old, own), key=lambda premise: premise.place.serial))
 
+    def law_of(self, name: Node) -> Node | None:
+        said = (one for one in reversed(self.premises_on(stems(name))) if one.quality == "random" and one.node == name)
+        return next((one.details[0] for one in said if one.details and one.details[0].kind != "empty"), None)
+
     def premises_on(self, names: Iterable[str]) -> tuple[Premise, ...]:
         return self.premises(tuple(sorted(set(map(letter, names)))))
+
+    @_query
+    def is_at_an_opening(self) -> bool:
+        """Whether the formulas of this section began only a few paragraphs ago."""
+        first: Place = self._get("opening") or self.place
+        return first.section != self.place.section or self.place.paragraph - first.paragraph <= OPENING_PARAGRAPHS
 
     @_query
     def use(self, stem: str) -> Use:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from derive.documents.model import Formula
-from derive.errors import DeriveError, NotationError, UnsupportedError
+from derive.errors import DeriveError, LimitError, NotationError, UnsupportedError
+from derive.meaning import conventions
 from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.recorder import Recorder, is_property
@@ -19,13 +20,14 @@ from derive.meaning.outline.constraints import with_constraints
 from derive.meaning.outline.roles import ZEROS, Chain, Roles, set_to_zero
 from derive.meaning.outline.steps import Role, Side, Step
 from derive.meaning.scope import Scope
-from derive.meaning.trees import stems, steps
+from derive.meaning.trees import core, factors, joined, stems, steps
 from derive.meaning.words import cues
 from derive.meaning.words.premises import take_words
 from derive.syntax.parser import parse_formula
 from derive.syntax.tree import Clause, Node
 
 WHERE_FORMULAS = 12
+NAME_LENGTH = 30
 ARROW = re.compile(r"[Rr]ightarrow|\\implies|\\iff|[⇒⇔⟹⟺]")
 _RELATION = re.compile(r"[=<>≤≥≈]|\\(?:le|ge|approx)")
 
@@ -37,8 +39,11 @@ class Outliner:
         self._previous: Formula | None = None
         self._has_concluded = False  # the theorem has come to its "then"
         self._is_universal = False
+        self._lead = ""  # the words of its clause, past any names in it
+        self._sentence = ""  # its words so far
         self._slope: Chain | None = None
         self._update: Chain | None = None
+        self._objective: tuple[Side, Place] | None = None  # the cost that was last written down
         self._zeroed = -1  # the sentence that last set a derivative to zero
 
     @property
@@ -48,7 +53,7 @@ class Outliner:
     def copy(self) -> "Outliner":
         other = Outliner()
         other.scope, other._previous = self.scope.copy(), self._previous
-        other._slope, other._update = self._slope, self._update
+        other._slope, other._update, other._objective = self._slope, self._update, self._objective
         other._chain = self._chain and replace(self._chain, sides=list(self._chain.sides))
         return other
 
@@ -94,7 +99,7 @@ class Outliner:
             self.scope, self._chain = Scope(), None
         recorder, place = self.recorder, self.recorder.place
         if formula.section != place.section or "reset" in formula.directives:
-            self._chain = self._slope = self._update = None
+            self._chain = self._slope = self._update = self._objective = None
         is_new = previous is None or cues.ends_sentence(formula.before) or cues.has_stop(previous)
         is_new |= formula.paragraph != place.paragraph and not (formula.display or (previous and previous.display))
         if is_new:
@@ -106,6 +111,9 @@ class Outliner:
         )
         recorder.line = formula.path, formula.position(0)[0]
         said = cues.sentence_before(formula)
+        is_named = previous is not None and _only_names(previous) and not (is_new or cues.ends_clause(formula.before))
+        self._lead = f"{self._lead[-200:] * is_named} {cues.lead_in(formula)}"
+        self._sentence = said if is_new else f"{self._sentence[-400:]} {said}"
         recorder.cited += tuple(cues.citations(f"{said} {cues.tail(formula)}"))
         self._is_universal |= bool(cues.find("universal", f"{said} {cues.tail(formula)}"))
         self._has_concluded |= bool(cues.find("conclusion", formula.before))
@@ -171,11 +179,14 @@ class Outliner:
 
     def _roles(self, formula: Formula, clause: Clause, is_required: bool = False) -> Roles:
         is_assumed = "assume" in formula.directives or formula.hidden
-        follows = clause.link == "implies" or bool(cues.find("following", cues.lead_in(formula)))
+        follows = clause.link == "implies" or bool(cues.find("following", self._lead))
         is_implied = clause.link in ("implies", "or") or self._zeroed == self.recorder.place.sentence
         roles = Roles(self.recorder, is_required, is_assumed, False, self._is_universal, follows or is_implied)
         is_loose = cues.find("up to a constant", f"{cues.lead_in(formula)} {cues.tail(formula)}")
         remark = clause.remark + " const" * bool(is_loose)
+        if self._objective and not self._slope and self.recorder.place.distance(self._objective[1]) <= Reach.NEARBY:
+            roles.objective = self._objective[0] if cues.find("zeroing", self._sentence) else None
+        roles.sentence = self._sentence
         return replace(roles, remark=remark, is_implied=is_implied, slope=self._slope, update=self._update)
 
     @contextmanager
@@ -260,6 +271,8 @@ class Outliner:
             self._chain = None
             is_shown = isinstance(clause.error, NotationError) or roles.is_required or _RELATION.search(latex)
             return [self._lone("unreadable", formula, span, roles.is_required, clause.error)] if is_shown else []
+        if objective := _objective(node):
+            self._objective = Side(objective, formula), recorder.place
         if node.kind != "chain":
             side = Side(node, formula)
             self._chain = Chain([side], recorder.place.serial) if formula.display else self._chain
@@ -296,7 +309,24 @@ class Outliner:
         return found
 
 
+def _only_names(formula: Formula) -> bool:
+    return not formula.display and len(formula.latex) < NAME_LENGTH and not _RELATION.search(formula.latex)
+
+
+def _objective(node: Node) -> Node | None:
+    r"""What follows `\min_w`, or the formula of a loss."""
+    sides = node.children[::2] if node.kind == "chain" else (node,)
+    first, *rest = factors(sides[-1])
+    if rest and core(first).kind == "word" and core(first).text.removeprefix("arg") in ("min", "max"):
+        return joined("product", rest)
+    head = head_of(sides[0]) if len(sides) > 1 and node.children[1].text in ("=", ":=") else None
+    is_a_cost = head is not None and letter(head.name.stem) in conventions.LOSS | {"f", "F"}
+    return sides[-1] if is_a_cost and not is_bare(sides[-1]) else None
+
+
 def as_user_error(error: Exception) -> DeriveError:
+    if isinstance(error, RecursionError):
+        return LimitError("this formula and its definitions are nested too deeply, or refer to one another")
     return error if isinstance(error, DeriveError) else UnsupportedError(f"internal error, please report it: {error!r}")
 
 

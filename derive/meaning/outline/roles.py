@@ -7,15 +7,28 @@ from derive.meaning.drafting.moments import is_named_moment
 from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.recorder import Recorder
-from derive.meaning.knowledge.records import Head, Premise, Reach
+from derive.meaning.knowledge.records import Defined, Head, Premise, Reach
 from derive.meaning.knowledge.slots import placed
 from derive.meaning.leibniz import unmarked, variable_of_derivative
-from derive.meaning.names import Name, bold, capital, is_capital, is_greek, letter, light, name_of, names_in, parts_of
+from derive.meaning.names import (
+    Name,
+    bold,
+    capital,
+    is_capital,
+    is_greek,
+    letter,
+    light,
+    lone_name,
+    name_of,
+    names_in,
+    parts_of,
+)
 from derive.meaning.outline.steps import Role, Side, Step
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     COMPARISONS,
     ZERO,
+    bracketed,
     core,
     factors,
     items,
@@ -63,9 +76,11 @@ class Roles:
     is_universal: bool = False
     follows: bool = False
     remark: str = ""
+    sentence: str = ""
     is_implied: bool = False  # by an arrow, or by setting a derivative to zero
     slope: Chain | None = None  # the derivative that was last worked out
     update: Chain | None = None  # the update rule just before
+    objective: Side | None = None  # whose gradient the words have set to zero
     conditions: tuple[Node, ...] = ()  # that hang on it
 
     def read(self, chain: Chain, relation: Node, right: Side) -> Step:
@@ -83,6 +98,7 @@ class Roles:
             self.is_required,
             self.follows and len(chain.sides) == 1,
             self.remark,
+            self.sentence,
             updated=chain.updated,
             indexing=self.recorder.indexing,
         )
@@ -124,7 +140,16 @@ class Roles:
         elif step.relation == r"\perp":
             declarations.declare_independent(self.recorder, step.left.node, step.right.node, step.latex)
         chain.is_worked = step.relation in (*LOOSE, "=")
-        return step if chain.is_worked or step.is_required else replace(step, role="assumption")
+        is_a_law = step.relation == r"\sim" and not self.is_assumed and self._is_made_of_laws(step.left.node)
+        return step if chain.is_worked or step.is_required or is_a_law else replace(step, role="assumption")
+
+    def _is_made_of_laws(self, node: Node) -> bool:
+        """Whether it is a formula, or the name of one, in names that have laws of their own."""
+        known, name = self.recorder.known, lone_name(node)
+        defined = name and known.definition(name)
+        defined = defined if defined and not (known.is_old(defined) or known.law_of(node)) else None
+        body = defined.body if defined else EMPTY if name or node.kind == "list" else node
+        return any(known.law_of(one) for one in body.walk() if parts_of(one))
 
     def _update(self, chain: Chain, step: Step) -> Step | None:
         if step.relation != r"\leftarrow":
@@ -194,7 +219,7 @@ class Roles:
             return None
         head = placed(step.knowledge, head)
         old = step.knowledge.definition(head.name)
-        if old and (old.is_example or 0 != len(old.parameters) != len(head.parameters) != 0):
+        if old and (old.is_example or 0 != len(old.parameters) != len(head.parameters) != 0 or self._starts(head, old)):
             old = None
         is_renamed = len(chain.sides) == 2 and is_bare(chain.sides[0].node) and head.parameters and not chain.updated
         if len(chain.sides) > 1 and is_plain and not is_renamed and (old or (chain.updated and not head.parameters)):
@@ -225,6 +250,13 @@ class Roles:
             chain.defined = head.name if len(chain.sides) == 1 and not self.conditions else None
         return step
 
+    def _starts(self, head: Head, old: Defined) -> bool:
+        """`h_0 = 0` may come after the recurrence."""
+        name = head.name
+        is_recurrence = bool(old.name.patterns) and any(one.template == name.template for one in names_in(old.body))
+        has_start = set(self.recorder.known.members("defined", name.template)) != {"*"}
+        return is_recurrence and not has_start and [index.text for index in name.indices] in (["0"], ["1"])
+
     def _qualified(self, head: Head, body: Node) -> Node:
         """A density that is given on a range is zero outside it."""
         is_density = head.name.stem in conventions.DENSITY or head.name.template[:-2] == "f_{"
@@ -253,13 +285,40 @@ class Roles:
             is_alike = names - own <= NO_UNKNOWNS and len(own - names - NO_UNKNOWNS) <= 1 + self.follows
             if head.name in own and (is_alike or (self.is_implied and known.distance(premise) is Reach.SENTENCE)):
                 return replace(premise, details=(step.left.node,))
-        return None
+        return self._fixed_point(step) or self._stationary_point(head, step)
+
+    def _fixed_point(self, step: Step) -> Premise | None:
+        """`v = r + Pv` looks like an update until it is solved."""
+        sides, serial = (self.update.sides, self.update.serial) if self.update and self.follows else ([], 0)
+        if not sides or sides[0].node != step.left.node or step.chain - serial > 4:
+            return None
+        if not names_in(step.right.node) - NO_UNKNOWNS <= names_in(sides[-1].node):
+            return None
+        latex = f"{sides[0].latex} = {sides[-1].latex}"
+        node = relation(sides[0].node, "=", sides[-1].node)
+        return Premise(node, latex, self.recorder.place, "equation", details=(step.left.node,))
+
+    def _stationary_point(self, head: Head, step: Step) -> Premise | None:
+        """The words may set to zero a gradient that was never written."""
+        if self.objective is None:
+            return None
+        names = (node for node in self.objective.node.walk() if node.kind == "name")
+        variable = next((node for node in names if letter(node.text) == letter(head.name.stem)), None)
+        is_own = variable is not None and lone_name(variable) in names_in(self.objective.node)
+        if not (variable and is_own and names_in(step.right.node) - NO_UNKNOWNS <= names_in(self.objective.node)):
+            return None
+        slope = joined("product", [scripted(Node("symbol", r"\nabla"), variable), bracketed(self.objective.node, "()")])
+        latex = rf"\nabla_{{{variable.text}}} \left( {self.objective.latex} \right) = 0"
+        return Premise(relation(slope, "=", ZERO), latex, self.recorder.place, "equation", details=(variable,))
 
     def _has_meaning(self, head: Head, left: Node, body: Node) -> bool:
         """Whether a left side with no definition of its own is a known function, a moment, or an entry."""
         first, known = factors(left)[0], self.recorder.known
         parts = parts_of(first)
         if parts is None or (core(first).kind == "word" and vocabulary.is_function(core(first).text)):
+            return True
+        is_pseudo_inverse = parts.mark in ("+", r"\dagger") and is_capital(parts.stem) and parts.stem in stems(body)
+        if is_pseudo_inverse or (factors(left)[-1].children or (EMPTY,))[0].text == "‖":
             return True
         bare, order = unmarked(parts)
         if order and known.definition(name_of(bare)):
@@ -269,7 +328,10 @@ class Roles:
                 return True
         if head.parameters or not parts.subscripts:
             is_information = parts.stem in ("H", "I", r"\rho") and bool(head.parameters)
-            return (is_information and letter(head.parameters[0].text) in ("X", "Y", "Z")) or "(" in head.name.template
+            is_random = is_information and (
+                letter(head.parameters[0].text) in ("X", "Y", "Z") or known.law_of(head.parameters[0]) is not None
+            )
+            return is_random or "(" in head.name.template
         used = names_in(body)
         return any(known.definition(name) or name in used for name in _owners(parts.stem)) or is_named_moment(parts)
 
@@ -340,11 +402,8 @@ class Roles:
             return False
         if any(head.name in names_in(side.node) for side in chain.sides) or self._has_meaning(head, name, body):
             return False
-        if (
-            known.premises_on([head.name.stem])
-            and is_moment
-            and any(one.details for one in known.premises_on([head.name.stem]))
-        ):
+        laws = (law for one in known.premises_on(stems(step.left.node)) for law in one.details)
+        if is_moment and any(head.name.stem in stems(law) for law in laws):
             return False  # it is a parameter of a law
         self.recorder.define(head, body, step.latex)
         return True

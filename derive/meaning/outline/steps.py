@@ -49,6 +49,7 @@ class Step:
     is_required: bool = False  # the user says that it is a claim
     follows: bool = False  # it is said to follow from the statement before it
     remark: str = ""
+    sentence: str = ""  # its words, up to the formula
     otherwise: Role = "assumption"  # what it is, if it turns out to be no claim
     updated: Side | None = None  # the left of the update rule that it goes on from
     unknown: Side | None = None  # of a hole that asks for an equation to be solved

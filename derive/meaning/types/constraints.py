@@ -65,6 +65,8 @@ class Solver:
 
     def _note(self, draft: Draft, body: Body | None) -> None:
         call = draft.args[0] if draft.op == "derived" and draft.data.style == "prime" else draft
+        if draft.op == "derived" and draft.data.style == "gradient" and draft.args[0].op == "call":
+            self.kinds.potentials.add(draft.args[0].data.mention.name.template)
         if call.op == "call":
             name = call.data.mention.name
             makes_layer = body and not body.parameters and letter(body.defined.name.stem) in conventions.HIDDEN
@@ -247,7 +249,7 @@ def _product(solver: Solver, draft: Draft) -> None:
         elif kind is SCALAR and later and key and is_capital(stem_of(key)):
             following = factors[place + 1]
             is_before_array = later[0] in (COLUMN, MATRIX) and _filler(following) is None
-            is_before_array &= letter(stem_of(key)) not in "KLNT" and key not in solver.numbers
+            is_before_array &= letter(stem_of(key)) not in (*"KLNT", r"\Delta") and key not in solver.numbers
             is_before_array &= stem_of(key) not in factor.data.survey.scalars
             is_before_array &= not solver.symbols.knowledge.use(stem_of(key)).is_scalar
             is_pair = (

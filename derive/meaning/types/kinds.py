@@ -42,7 +42,7 @@ OF_RANK = (SCALAR, COLUMN, MATRIX, TENSOR)
 WIDEST = frozenset({"add", "hadamard", "divide", "cases", "rel", "logic", "power", "entry_power", "kron"})
 LIKE_FIRST = frozenset(
     {"neg", "root", "at", "between", "over", "integral", "limit", "indicator", "average", "total", "differential"}
-    | {"mode", "factorial"}
+    | {"mode", "factorial", "volume"}
 )
 
 
@@ -85,6 +85,7 @@ class Kinds:
         self.fixed = fixed
         self.ranks: dict[str, int] = {}
         self.activations: set[str] = set()  # unknown functions that act entry by entry
+        self.potentials: set[str] = set()  # those that have a gradient, and so a number for their value
         self._known: dict[Body | None, dict[Draft, Kind]] = defaultdict(dict)
         self._users: dict[str | Body, set[Body | None]] = defaultdict(set)
         self._open: list[Body | None] = [None]
@@ -180,7 +181,8 @@ class Kinds:
             return symbol.declared.domain == () and not symbol.declared.dimensions
         if self.of(call.args[0]) is SCALAR or callee.mention.name.template in self.activations:
             return True
-        return letter(stem) in conventions.ACTIVATION - conventions.ANY_FUNCTION
+        is_usual = letter(stem) in conventions.ACTIVATION - conventions.ANY_FUNCTION
+        return is_usual and callee.mention.name.template not in self.potentials
 
     def _work_out(self, draft: Draft) -> Kind:
         args = draft.args

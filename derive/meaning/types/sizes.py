@@ -49,6 +49,9 @@ class Sizes:
         first, second = self.settle(first), self.settle(second)
         if first == second:
             return True
+        if first.op == second.op in ("add", "mul") and len(first.args) == len(second.args):  # of blocks, or of a ⊗
+            is_loose = any(map(is_unknown, (*first.args, *second.args)))
+            return is_loose and all(map(self.unify, first.args, second.args))
         if not is_unknown(first) or (is_unknown(second) and len(second.args) > len(first.args)):
             first, second = second, first
         if not is_unknown(first) or second == ONE or first in second.free:

@@ -4,20 +4,21 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 
 from derive.meaning.knowledge.records import Reach
 from derive.meaning.words.language import Language, Match, Word, language_of
 from derive.meaning.words.moods import FORMULAS, UNTRUE, is_taken_back, moods_of
 from derive.meaning.words.qualities import NAMING, OF_PARTS, QUALITIES, USUAL_LETTERS
 from derive.meaning.words.sentences import Sentence
-from derive.meaning.words.statements import Phrase, Statement, Withdrawal
-from derive.meaning.words.subjects import Referents, entry_of
+from derive.meaning.words.statements import Phrase, Statement, Unread, Withdrawal
+from derive.meaning.words.subjects import Referents, entries_of
 
 MOST_WORDS = 200
 OF_CHANCE = ("moment", "law", "independent")
 NOUNS, SYMBOLS = ("noun", "nouns"), ("name", "relation")
 ADJECTIVES = ("quality", "possession", "verb", "abstract", "factored")
+UNKNOWN = frozenset({"word", "participle"})
 Said = tuple[tuple[str, ...], tuple[Phrase, ...]]  # the subjects, and what is said of them
 
 
@@ -119,7 +120,8 @@ def _said(parsed: Parsed, match: Match, referents: Referents) -> Said:
     phrases = _phrases(said, parsed.topic)
     if named := tuple(word.details[0] for word in own if word.kind in (*SYMBOLS, "display")):
         referents.roles.update((word.value, named) for word in said[-1:] if word.value in USUAL_LETTERS)
-        return named, phrases
+        is_of_entries = any(parsed.words[place].kind == "parts" for place in match.says)
+        return _of_entries(named, phrases) if is_of_entries else (named, phrases)
     if not own:  # "by independence"
         about = parsed.formulas(match.span.stop)[:1] or parsed.formulas(0, match.span.start)[-1:]
         return (referents.implied(said[0].value, about) if len(said) == 1 else ()), phrases
@@ -128,15 +130,30 @@ def _said(parsed: Parsed, match: Match, referents: Referents) -> Said:
         return _antecedent(parsed, match.subject[0], referents), phrases
     if first.value in NAMING:
         return first.details[:1], (*phrases, Phrase(NAMING[first.value], first.details[1:]))
-    if first.value == "entries" and any(QUALITIES[one.quality].has in OF_CHANCE for one in phrases):
-        return tuple(entry_of(latex) for latex in first.details), phrases
+    if first.value == "entries" and (len(own) == 1 or _is_of_chance(phrases)):
+        return _of_entries(first.details, phrases)
     if first.value in OF_PARTS and len(own) == 1:
-        whole = OF_PARTS[first.value]
-        return first.details, tuple(replace(one, quality=whole[one.quality]) for one in phrases if one.quality in whole)
+        return first.details, _of_the_whole(first.value, phrases)
     roles = [word.value for word in own if word.kind in NOUNS]
     sorts = {QUALITIES[role].sort for role in roles}
     fitting = tuple(one for one in phrases if sorts <= QUALITIES[one.quality].fits and not QUALITIES[one.quality].sort)
     return (referents.in_roles(roles, first.position) if fitting else ()), fitting
+
+
+def _is_of_chance(phrases: Sequence[Phrase]) -> bool:
+    return any(QUALITIES[one.quality].has in OF_CHANCE or one.quality == "iid" for one in phrases)
+
+
+def _of_entries(arrays: tuple[str, ...], phrases: tuple[Phrase, ...]) -> Said:
+    if _is_of_chance(phrases):
+        own = tuple(one for one in phrases if not QUALITIES[one.quality].is_shape)
+        return tuple(entry for latex in arrays for entry in entries_of(latex)), own
+    return arrays, _of_the_whole("entries", phrases)
+
+
+def _of_the_whole(part: str, phrases: Sequence[Phrase]) -> tuple[Phrase, ...]:
+    whole = OF_PARTS[part]
+    return tuple(replace(one, quality=whole[one.quality]) for one in phrases if one.quality in whole)
 
 
 def _phrases(said: Sequence[Word], topic: tuple[str, ...]) -> tuple[Phrase, ...]:
@@ -164,6 +181,21 @@ def _antecedent(parsed: Parsed, place: int, referents: Referents) -> tuple[str, 
     if is_plural and others == words[1:2]:
         return referents.in_roles([others[0].value], others[0].position)
     return () if others else parsed.topic
+
+
+def unread(parsed: Parsed) -> Iterator[Unread]:
+    """The names of which it says something that no table has: "P is a Toeplitz matrix", "for a stable A"."""
+    is_unused = (place not in parsed.understood and word.kind in ADJECTIVES for place, word in enumerate(parsed.words))
+    kinds = ["word" if unused else word.kind for word, unused in zip(parsed.words, is_unused, strict=True)]
+    for place, word in enumerate(parsed.words):
+        rest = list(dropwhile((*SYMBOLS, "comma", "and").__contains__, kinds[place:])) if word.kind in SYMBOLS else []
+        said = list(takewhile(lambda kind: kind not in ("stop", "lead", "display", "each"), rest))
+        is_described = said[:1] in (["is"], ["are"], ["has"], ["with"], ["which"]) and not UNKNOWN.isdisjoint(said)
+        before = list(takewhile((*UNKNOWN, *NOUNS, "indefinite", "each").__contains__, kinds[:place][::-1]))
+        is_described |= not UNKNOWN.isdisjoint(before) and not {"indefinite", "each"}.isdisjoint(before)
+        is_described |= not parsed.language.is_english and place not in parsed.understood
+        if word.kind in SYMBOLS and is_described:
+            yield Unread(parsed.position(0), word.details[0])
 
 
 def withdrawals(parsed: Parsed, last: Statement | None) -> Iterator[Withdrawal]:

@@ -66,9 +66,19 @@ CUES: dict[str, tuple[str, str]] = {
     "impossible": (r"contradict|impossib|absurd|no (\w+ )?solution|infeasible|never|cannot|empty", "모순|矛盾"),
     "following": (
         r"so\b|hence|thus|therefore|impl[yi]|giv(es|ing)|yield|get\b|obtain|follows|means|solving|rearrang|substitut"
-        r"|plugging|summing|unrolling|leaves|by\b.{0,30}\\(eq)?ref",
+        r"|plugging|summing|unroll|collecting|combining|simplifying|expanding|leaves"
+        r"|by\b.{0,30}\\(eq)?ref",
         "따라서|그러므로|정리하면|所以|因此|于是|可得|得到",
     ),
+    "asserting": (
+        r"then\b|we have|it holds|reads|splits|becomes|simplifies|identity|theorem|lemma|rule\b|inequality|law of|by\b",
+        "그러면|성립|则|那么|于是",
+    ),
+    "any": (
+        r"for (all|any|every|each|arbitrary|an?|two|matrices|vectors|discrete|real|random)\b",
+        "모든|임의의|任意|所有",
+    ),
+    "by a rule": (r"bayes|(chain|product|sum) rule|law of|tower|marginali[sz]", "베이즈|贝叶斯|全概率|链式法则"),
     "zeroing": (
         r"(set(ting|s)?|equat(e|ing)|put(ting)?) [^.]{0,60}\b(to|with) (zero|0(?![.,]?\d)|\\mathbf\{0)"
         r"|first[- ]order (optimality )?condition|(derivative|gradient) (must )?vanish",
@@ -80,7 +90,7 @@ CUES: dict[str, tuple[str, str]] = {
         r"in binary|xor\b|modul[ou]|floating[- ]point|b?float\d|overflow|underflow",
         "二进制|异或|取模|模意义",
     ),
-    "large": (r"large|grows|infinity|asymptot", "充分大|趋于无穷"),
+    "large": (r"(for|when|as|with) (a |very |sufficiently )*large|is large|grows|infinity|asymptot", "充分大|趋于无穷"),
     # Topics, which hold from where the prose first names them.
     "symmetric": (
         r"symmetric|covariance|hessian|hermitian|definite|precision matrix|kernel matrix|diagonal matri|gram\b",
@@ -105,7 +115,14 @@ CUES: dict[str, tuple[str, str]] = {
     "frobenius": (r"frobenius", "프로베니우스|弗罗贝尼乌斯"),
     "induced": (r"(operator|induced) (matrix )?norm|norm induced", "算子范数|诱导范数"),
     "convolution": (r"convol|cross-correlat|filter\b", "합성곱|卷积"),
-    "complex": (r"complex (number|plane|exponential)|imaginary", "복소수|허수|复数|虚数"),
+    "complex": (
+        r"complex (number|plane|exponential|conj)|imaginary|fourier|hermitian",
+        "복소|허수|푸리에|复数|虚数|傅里叶",
+    ),
+    "policy": (r"polic(y|ies)", "정책|策略"),
+    "layout": (r"(numerator|denominator)[- ]layout", "(분자|분모) ?(레이아웃|배치|중심|표기)|(分子|分母)布局"),
+    "entropy": (r"entrop", "엔트로피|熵"),
+    "energy": (r"energy|boltzmann|gibbs (dist|meas)", "에너지|能量"),
     "basis": (r"(standard|canonical) (unit |basis)|basis vector|one-?hot", "标准基"),
 }
 TOPICS = [*CUES][[*CUES].index("symmetric") :]
@@ -131,6 +148,10 @@ def find(cue: str, text: str) -> str | None:
     """The words that give the cue."""
     found = _pattern(cue).search(text.lower())
     return found and found[0]
+
+
+def after_last(cue: str, text: str) -> str:
+    return text[max((found.end() for found in _pattern(cue).finditer(text.lower())), default=0) :]
 
 
 def is_unread(text: str) -> bool:

@@ -10,7 +10,19 @@ from derive.meaning import conventions
 from derive.meaning.knowledge.heads import head_of
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import is_bold, letter
-from derive.meaning.trees import ONE, bracketed, core, factors, items, joined, scripted, steps, swap, unscripted
+from derive.meaning.trees import (
+    ONE,
+    bracketed,
+    core,
+    factors,
+    is_dots,
+    items,
+    joined,
+    scripted,
+    steps,
+    swap,
+    unscripted,
+)
 from derive.meaning.words.qualities import CONVERSES, PARAMETERS, QUALITIES, are_rivals
 from derive.meaning.words.statements import Statement
 from derive.meaning.words.subjects import INDEX, NEAR, Subject, subjects_in
@@ -145,7 +157,8 @@ class Phrases:
     def _is_a_parameter(self, subject: Subject) -> bool:
         """Whether "independent of" it means "does not vary with" it."""
         usual = conventions.PARAMETER | conventions.INDEX | conventions.LAST_INDEX - {"T"}
-        return self.sort == "number" or (letter(subject.stem) in usual and not subject.is_family)
+        is_drawn = subject.is_family or self.known.law_of(subject.node) is not None
+        return self.sort == "number" or (letter(subject.stem) in usual and not is_drawn)
 
 
 def _orthogonal(phrases: Phrases, fact: Fact) -> Iterator[Fact]:
@@ -206,7 +219,8 @@ def _factors(phrases: Phrases, fact: Fact) -> Iterator[Fact]:
         if all(one.name and one.is_capital for one in (first, middle, last)):
             outer = "orthonormal columns" if fact.quality == "singular values" else "orthogonal matrix"
             yield from (Fact(outer, (one,)) for one in (first, last))
-            yield from (Fact(name, (middle,)) for name in ("diagonal", "square"))
+            signs = ["positive semidefinite"] * (fact.quality == "singular values")
+            yield from (Fact(name, (middle,)) for name in ("diagonal", "square", *signs))
 
 
 def _full_rank(phrases: Phrases, fact: Fact) -> Iterator[Fact]:
@@ -266,7 +280,12 @@ def _sample_mean(_: Phrases, fact: Fact) -> Iterator[Fact]:
 def _uniform(_: Phrases, fact: Fact) -> Iterator[Fact]:
     interval = fact.details[0].node if len(fact.details) == 1 else EMPTY
     ends = items(interval.children[0]) if interval.kind == "group" and interval.text[0] in "[(" else ()
-    yield replace(fact, details=tuple(map(Subject.of, ends)) if len(ends) == 2 else ())
+    listed = items(interval.children[0]) if interval.kind == "group" and interval.text == "{}" else ()
+    if any(map(is_dots, listed[1:-1])) or (len(ends) == 1 and interval.text == "[]"):
+        first, last = (listed[0], listed[-1]) if listed else (ONE, ends[0])
+        yield Fact("uniform whole", fact.subjects, (Subject.of(first), Subject.of(last)))
+    else:
+        yield replace(fact, details=tuple(map(Subject.of, ends)) if len(ends) == 2 else ())
 
 
 def _row_or_column(_: Phrases, fact: Fact) -> Iterator[Fact]:

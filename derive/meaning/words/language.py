@@ -80,6 +80,7 @@ def _table(name: str) -> dict[str, Any]:
 class Language:
     def __init__(self, name: str) -> None:
         self._table = table = _table(name)
+        self.is_english = name == "english"
         entries = list(entries_of(table))
         if lender := table.get("borrows"):
             entries += [entry for entry in entries_of(_table(lender)) if entry.kind in BORROWED]

@@ -16,7 +16,7 @@ from derive.meaning.words.facts import Fact
 from derive.meaning.words.qualities import DENIED_WITH, QUALITIES, are_rivals
 from derive.meaning.words.recording import Recording
 from derive.meaning.words.sections import Section
-from derive.meaning.words.statements import Statement, Withdrawal
+from derive.meaning.words.statements import Saying, Statement, Unread, Withdrawal
 from derive.meaning.words.subjects import Subject, subjects_in
 from derive.meaning.words.wording import is_worded
 from derive.syntax.tree import Clause, Node
@@ -31,7 +31,7 @@ class Plan:
 
     formulas: Sequence[Formula]
     positions: range
-    said: Mapping[int, Sequence[Statement | Withdrawal]]
+    said: Mapping[int, Sequence[Saying]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +57,8 @@ def take_words(recorder: Recorder, formulas: Sequence[Formula], position: int, c
     for said in _plan(recorder, formulas, position).said.get(position, ()):
         if isinstance(said, Withdrawal):
             _withdraw(recorder, said)
+        elif isinstance(said, Unread):
+            recorder.note_unread(_names(subjects_in(said.subject)))
         elif said.end is None or said.end > position:
             with _at(recorder, said, formulas):
                 _take(recorder, said, formulas)
@@ -69,7 +71,7 @@ def _plan(recorder: Recorder, formulas: Sequence[Formula], position: int) -> Pla
         later = range(position + 1, len(formulas))
         ends = (place for place in later if formulas[place].section != section or "reset" in formulas[place].directives)
         positions = range(position, next(ends, len(formulas)))
-        said: dict[int, list[Statement | Withdrawal]] = defaultdict(list)
+        said: dict[int, list[Saying]] = defaultdict(list)
         if plan and plan.formulas is formulas:  # what was said after the last formula of a section
             said[position] += [one for one in plan.said.get(plan.positions.stop, ()) if _carries_on(one)]
         for one in Section(formulas, positions).said:
@@ -83,8 +85,8 @@ def _plan(recorder: Recorder, formulas: Sequence[Formula], position: int) -> Pla
     return plan
 
 
-def _carries_on(said: Statement | Withdrawal) -> bool:
-    return isinstance(said, Withdrawal) or said.reach is Reach.DOCUMENT
+def _carries_on(said: Saying) -> bool:
+    return isinstance(said, Withdrawal) or (isinstance(said, Statement) and said.reach is Reach.DOCUMENT)
 
 
 def _taken(recorder: Recorder) -> tuple[Taken, ...]:

@@ -75,7 +75,8 @@ def _moment(shown: str, *says: str, rivals: str = "", sort: str = "") -> Quality
 
 
 def _law(name: str, *laws: str) -> Quality:
-    return Quality(f"is {name}", DRAWN, says=tuple(rf"X \sim {law}" for law in laws), has="law", rivals="law")
+    says = tuple(rf"X \sim {law}" for law in laws)
+    return Quality(f"is {name}", DRAWN | {"variable"}, says=says, has="law", rivals="law")
 
 
 QUALITIES = {
@@ -91,6 +92,7 @@ QUALITIES = {
     "square matrix": _noun("matrix", implies="square"),
     "square": Quality("is square", _sorts("matrix"), is_shape=True),
     "size": Quality(is_shape=True),
+    "unread": Quality(),  # there is more to it than samples have
     "order": Quality(implies=("square",), is_shape=True),
     # Signs and ranges.
     "positive": _range("is positive", "X > 0", rivals="sign"),
@@ -107,10 +109,12 @@ QUALITIES = {
     "at most": _range("is at most {a}", r"X \le a", rivals="bound"),
     "probability": _noun("number", "is a probability", r"X \ge 0", r"X \le 1"),
     "whole": Quality("is an integer", SIGNED, has="integer"),
+    "complex": Quality("is complex", SIGNED, has="complex"),
     "integer": _noun("number", implies="whole"),
     "natural number": _noun("number", implies="whole, non-negative"),
     "binary": Quality("is 0 or 1", LABELS, has="binary", rivals="two values"),
     "sign": Quality("is 1 or -1", LABELS, has="sign", rivals="two values"),
+    "member": Quality("takes values in {a}", has="member"),
     "two-valued": Quality(fits=LABELS),
     # Matrices.
     "symmetric": _square("symmetric", "symmetry"),
@@ -135,6 +139,7 @@ QUALITIES = {
     "full rank": Quality(fits=MATRICES),
     "commuting": Quality("commutes with {a}", MATRICES, says=("X a = a X",), is_equation=True),
     "rotation matrix": _noun("matrix", "is a rotation", r"\det(X) > 0", implies="orthogonal matrix"),
+    "permutation matrix": _noun("matrix", implies="orthogonal matrix, unread"),
     **dict.fromkeys(("projection", "orthogonal projection"), Quality(sort="matrix")),
     "covariance matrix": _noun("matrix", "is a covariance matrix", implies="square", has="positive semidefinite"),
     "hessian": _noun("matrix", "is a Hessian", implies="square", has="symmetric"),
@@ -187,11 +192,14 @@ QUALITIES = {
     "covariance of": _noun("matrix", implies="covariance matrix"),
     "gaussian": _law("Gaussian", r"\mathcal{N}(m, v)", r"\mathcal{N}(m, s^2)"),
     "standard normal": _law("standard normal", r"\mathcal{N}(0, 1)"),
+    "rademacher": _law("Rademacher", r"\operatorname{Rademacher}(1 / 2)"),
+    "drawn from": _law("drawn from {a}", "a"),
     "bernoulli": _law("Bernoulli", r"\operatorname{Bernoulli}(r)", r"\operatorname{Bernoulli}(m)"),
     "binomial": _law("binomial", r"\operatorname{Binomial}(r, q)"),
     "poisson": _law("Poisson", r"\operatorname{Poisson}(r)", r"\operatorname{Poisson}(m)"),
     "exponential": _law("exponential", r"\operatorname{Exponential}(r)", r"\operatorname{Exponential}(1 / m)"),
     "uniform": _law("uniform", r"\operatorname{Uniform}(a, b)"),
+    "uniform whole": _law("uniform", r"\operatorname{Uniform}\{a, \dots, b\}"),
     "constant": Quality("is a constant", sort="number", has="constant"),
     "deterministic": Quality("is not random", has="constant"),
     "constant in": Quality("does not depend on {a}", has="constant"),
@@ -230,6 +238,10 @@ QUALITIES = {
     "hessian of": _equation("is the Hessian of {a}", r"X = \nabla^2 a", ("hessian",)),
     "largest eigenvalue": _equation("is the largest eigenvalue of {a}", r"X = \lambda_{\max}(a)"),
     "smallest eigenvalue": _equation("is the smallest eigenvalue of {a}", r"X = \lambda_{\min}(a)"),
+    "eigenvalues of": _known("the eigenvalues of {a}", r"X := (\operatorname{eig}(a))_i"),
+    "singular values of": _known("the singular values of {a}", r"X := (\operatorname{svals}(a))_i"),
+    **dict.fromkeys(("with largest eigenvalue", "with smallest eigenvalue"), Quality(fits=MATRICES)),
+    **dict.fromkeys(("with eigenvalues", "with singular values"), Quality(fits=MATRICES)),
     "normaliser": _equation("is the normalising constant", r"X = \sum_b a"),
     "sigmoid": _known("the sigmoid", r"X(z) := \operatorname{sigmoid}(z)", r"\sigma"),
     "softplus": _known("the softplus", r"X(z) := \operatorname{softplus}(z)"),
@@ -248,12 +260,13 @@ PARAMETERS = {
 # "μ is the mean of X" says that X has mean μ.
 CONVERSES = {
     "mean of": "mean", "variance of": "variance", "deviation of": "deviation", "covariance of": "covariance",
-    "least at": "minimiser",
+    "least at": "minimiser", "with eigenvalues": "eigenvalues of", "with singular values": "singular values of",
+    "with largest eigenvalue": "largest eigenvalue", "with smallest eigenvalue": "smallest eigenvalue",
 }  # fmt: skip
 # These name their own subject, as "with covariance Σ" does.
 NAMING = {"covariance": "covariance matrix", "named minimiser": "minimiser"}
 # "The columns of Q are orthonormal" says that Q has orthonormal columns.
-_BY_ENTRY = "positive negative non-negative non-positive fraction probability binary sign integer".split()
+_BY_ENTRY = "positive negative non-negative non-positive fraction probability binary two-valued sign integer".split()
 OF_PARTS = {
     "entries": {name: name for name in (*_BY_ENTRY, "sum of one", "sum of zero")},
     "columns": {"orthonormal": "orthonormal columns", "centred": "centred columns", "sum of one": "columns of one"},

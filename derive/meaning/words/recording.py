@@ -110,6 +110,8 @@ class Recording:
 
     def record(self, fact: Fact) -> None:
         quality, subject = QUALITIES[fact.quality], fact.subjects[0]
+        if fact.quality == "unread":
+            self._recorder.note_unread([subject.stem])
         if not (quality.has or quality.says) or not all(self._may_have(one, fact) for one in fact.subjects):
             return
         parts = {**self.phrases.lent(subject), **dict(zip("ab", fact.details, strict=False))}
@@ -119,6 +121,8 @@ class Recording:
         values = {"X": subject.node} | {text: one.node for text, one in parts.items()}
         if quality.has in ("independent", "identical"):
             self._record_group(fact, words + f" given {_listed(fact.given)}" * bool(fact.given))
+        elif fact.quality == "member" and fact.details:
+            declarations.declare(self._recorder, subject.node, r"\in", fact.details[0].node, words)
         elif quality.has == "law":
             self._record_law(
                 fact, values, words + f" ({_listed([parts[text] for text in sorted(parts)])})" * bool(parts)
@@ -191,6 +195,8 @@ class Recording:
             values["X"] = subject.as_function().node
         if "a(" in written and fact.details:
             values["a"] = fact.details[0].as_function().node
+        if written.endswith("_i") and not (subject.name and subject.name.indices == (INDEX,)):
+            return
         if r"\sum_i " in written:
             template, values["b"] = _over(template, subject), subject.count
         node = _instance(template, values)

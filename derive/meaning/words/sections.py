@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from derive.documents.model import Block, Formula
 from derive.meaning.knowledge.records import Reach
-from derive.meaning.words.clauses import Clause, Parsed, clauses_of, parse, withdrawals
+from derive.meaning.words.clauses import Clause, Parsed, clauses_of, parse, unread, withdrawals
 from derive.meaning.words.moods import FORMULAS, explained_until
 from derive.meaning.words.qualities import QUALITIES
 from derive.meaning.words.sentences import Sentence, remarks, sentences
-from derive.meaning.words.statements import Statement, Withdrawal
+from derive.meaning.words.statements import Saying, Statement
 from derive.meaning.words.subjects import Referents
 
 LONGEST_THEOREM = 40  # formulas
@@ -21,7 +21,7 @@ class Section:
     """`said` is what its prose says, in order."""
 
     def __init__(self, formulas: Sequence[Formula], positions: range) -> None:
-        self.said: list[Statement | Withdrawal] = []
+        self.said: list[Saying] = []
         self._formulas, self._positions = formulas, positions
         self._referents = Referents(formulas, positions)
         self._supposed: list[Statement] = []  # those whose end is still to come
@@ -53,7 +53,7 @@ class Section:
         if parsed is None:
             return
         clauses = clauses_of(parsed, self._referents)
-        self.said += withdrawals(parsed, self._last)
+        self.said += (*withdrawals(parsed, self._last), *unread(parsed))
         if parsed.turns and self._is_supposing:
             self._close(parsed.position(parsed.turns[0]))
         for clause in clauses:

@@ -27,6 +27,14 @@ class Statement:
 
 
 @dataclass(frozen=True, slots=True)
+class Unread:
+    """Something was said of a subject, and not understood."""
+
+    start: int
+    subject: str  # LaTeX
+
+
+@dataclass(frozen=True, slots=True)
 class Withdrawal:
     """Those qualities of those names no longer hold. With no names, of any name; with no qualities, any hypothesis."""
 
@@ -34,3 +42,6 @@ class Withdrawal:
     qualities: frozenset[str] = frozenset()
     names: tuple[str, ...] = ()
     beyond: Reach | None = None  # only what was said from further away than this
+
+
+Saying = Statement | Withdrawal | Unread

@@ -127,10 +127,10 @@ def _members(node: Node, latex: str) -> Iterator[Subject]:
         yield replace(Subject.of(swap(nodes[0], first.indices[0], INDEX)), count=count)
 
 
-def entry_of(latex: str) -> str:
-    """Any entry of an array with no subscript of its own."""
+def entries_of(latex: str) -> list[str]:
+    """Any entry of each array, if none has a subscript of its own."""
     own = subjects_in(latex)
-    return "" if len(own) != 1 or "_" in own[0].latex else own[0].latex + ("_{ij}" if own[0].is_capital else "_i")
+    return [one.latex + ("_{ij}" if one.is_capital else "_i") for one in own if all("_" not in o.latex for o in own)]
 
 
 class Referents:

@@ -132,7 +132,7 @@ class _ScalarLaw:
         low, high = whole(low, self.law), whole(high, self.law)
         if not 0 <= high - low < MAX_OUTCOMES:
             raise UndefinedError("a distribution has too many values to sum over", *self.law.args, hint="unit")
-        return np.arange(low, high + 1, dtype=float if frame.backend is FLOATS else int)
+        return np.arange(low, high + 1, self.entry.step, dtype=float if frame.backend is FLOATS else int)
 
     def count(self, frame: Frame) -> int:
         """Of its values, if it is discrete."""
