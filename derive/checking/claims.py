@@ -291,9 +291,7 @@ def _gaps(term: Term) -> list[Term]:
         node
         for node in sums
         if (node.args[0].op == "sym" or (node.args[0] == ONE and _is_a_decay(node.args[1])))
-        and node.args[1].op == "mul"
-        and node.args[1].args[0] == MINUS_ONE
-        and len(node.args[1].args) == 2
+        and (node.args[1] == MINUS_ONE or (node.args[1].args[:1] == (MINUS_ONE,) and len(node.args[1].args) == 2))
     ]
 
 
@@ -354,7 +352,7 @@ def _approximately(digits: int, is_large: bool, terms: Sequence[Term], context: 
             last = build.cases(last, build.rel(last, r"\le", build.neg(HALF)), apply("max", last, ONE), TRUE)
         spelled = " and ".join(sorted(one.data for one in name.free))
         trend = "large" if name in counts else "small" if name.op != "add" else "close"
-        reading = f"an expansion, for {trend} {spelled}" + " and 1" * (name.args[:1] == (ONE,))
+        reading = f"an expansion, for {trend} {spelled}" + " and 1" * (name.op == "add" and len(name.free) == 1)
         given = context.assuming(*[build.rel(name, ">", ZERO)] * (name in counts))
         complaint = "the error is as large as a term that is kept"
         yield Test(_order(build.sub(left, right), moves), ">", last, given, 0.0, reading, complaint)

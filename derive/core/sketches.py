@@ -26,6 +26,7 @@ from derive.core.term import Term
 
 Sketched = Literal["function", "written", "size", "chance", "larger", "word", "turned"]
 Binding = Literal["mean", "whole", "greatest", "best", "slope"]
+INNER = "inner"  # the label of a word that is a real inner product
 
 
 def sketched(form: Sketched | Binding, label: str, *args: Term) -> Term:

@@ -12,7 +12,7 @@ from derive.algebra.normal.lowering import Lowering
 from derive.algebra.normal.matrices import Matrices
 from derive.algebra.normal.signs import ANY, NONNEGATIVE, NONPOSITIVE, NOUGHT, POSITIVE, within
 from derive.core.context import Context
-from derive.core.sketches import Binding, Names, Sketched
+from derive.core.sketches import INNER, Binding, Names, Sketched
 from derive.core.term import Term
 
 LINEAR = frozenset({"mean", "whole", "slope"})
@@ -142,6 +142,8 @@ class SketchRing(Matrices):
         return add_all(parts)
 
     def _word(self, label: Hashable, letters: list[Form]) -> Form:
+        if label == INNER:
+            letters = sorted(letters, key=lambda form: form.order)
         if not label:  # only the plain product is associative
             letters = [one for form in letters for one in (form.atom.args if _is_word(form) and form.atom else [form])]
         return single(self.atom("word", label, *letters)) if len(letters) > 1 else letters[0] if letters else UNIT

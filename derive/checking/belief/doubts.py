@@ -340,7 +340,7 @@ def prose_describes_a_name(failure: Failure) -> str | None:
     name = next((stem for stem in names if failure.knowledge.use(stem).has_unread_words), None)
     is_open = (
         name
-        and failure.slip_kind in (None, "transpose", "order")
+        and (failure.slip_kind in (None, "transpose", "order") or failure.step.relation in ("<", ">"))
         and not failure.has(Trait.DERIVATIVE)
         and any(failure.symbols)
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from derive.checking.claims import Claim
 from derive.checking.mending.conditions import Condition, find_condition, free_names
-from derive.checking.mending.misses import Miss, Search, find_miss
+from derive.checking.mending.misses import Miss, Search, find_miss, miss_by_arithmetic
 from derive.checking.premises.selection import Stated, is_close
 from derive.checking.trial import Trial
 from derive.core import build
@@ -35,6 +35,7 @@ LONG = 12
 SHORT = 7
 UNSURE = (Trait.UNKNOWN_FUNCTION, Trait.NO_FORMULA, Trait.PROBABILITY, Trait.OLD_DEFINITION)
 UNREAD = (Trait.NO_FORMULA, Trait.UNREAD_PREMISE, Trait.OLD_DEFINITION, Trait.OLD_DECLARATION, Trait.OLD_FUNCTION)
+STAND_INS = ("u", "v", r"\xi")  # what a gradient is taken by, before its point is put in
 FEW_EDITS, MANY_EDITS = 40, 1000
 
 
@@ -61,7 +62,14 @@ class Failure:
 
     @property
     def is_restatement(self) -> bool:
-        return self.step.role == "restatement"
+        return self.step.role == "restatement" and not self.is_solved_back
+
+    @property
+    def is_solved_back(self) -> bool:
+        """`x = y - b`, after `y = x + b`."""
+        left = self.meaning.terms[0]
+        is_free = left.op == "sym" and left.data not in self.meaning.context.definitions
+        return self.step.role == "restatement" and is_free and left.data in self.symbols[1]
 
     @property
     def is_a_general_inequation(self) -> bool:
@@ -77,7 +85,13 @@ class Failure:
     @cached_property
     def symbols(self) -> tuple[set[str], set[str]]:
         context = self.meaning.context
-        left, right = (context.reach(term) - set(context.definitions) for term in self.meaning.terms[:2])
+        terms = self.meaning.terms[:2]
+        places = (node for term in (*terms, *context.formulas(*terms)) for node in term.walk() if node.op == "at")
+        written = {stem for side in self.claim.nodes for stem in stems(side)}
+        hidden = {
+            name.data for node in places for name in node.args[1].free if stem_of(name.data) in STAND_INS
+        } - written
+        left, right = (context.reach(term) - set(context.definitions) - hidden for term in terms)
         return left, right
 
     @cached_property
@@ -161,7 +175,9 @@ class Failure:
             found = search and find_miss(self.claim, trial, self.knowledge, replace(search, edits=self._edits(trial)))
             if found and not (found.repeats or found.is_trivial or self._only_cancels(found)):
                 return found, trial
-        return None, self.trial
+        step = self.step
+        is_cited = step.relation == "=" and step.follows and step.size >= LONG and bool(self.knowledge.cited)
+        return miss_by_arithmetic(step, self.knowledge) if is_cited else None, self.trial
 
     def _edits(self, trial: Trial) -> int:
         """How many are worth trying. Where little is known of the names, only a likely slip would be believed."""
@@ -184,15 +200,19 @@ class Failure:
         step, trial = self.step, self.trial
         if self.is_a_general_inequation:
             return  # almost any edit makes two sides differ
+        left = self.meaning.terms[0]
+        if left.op == "diff" and len(left.args[1].args) > 2 and self.has(Trait.NO_FORMULA):
+            yield trial, Search(frozenset({"index"}), work=4000)  # by one entry of an array with many axes
         yield trial, self._search()
         for other in trial.others:
             own = Failure(self.claim, other, self.knowledge)._search()
             yield other, own and replace(own, kinds=self._plain_kinds, work=1500)
         is_of_chance = self.has(Trait.PROBABILITY) and not self.claim.is_equation
         follows = step.follows or self.is_in_a_read_passage
+        least = LONG // 2 - self.is_in_a_read_passage
         if is_of_chance and (step.is_later or follows) and not self.is_bound:
             yield trial, Search(frozenset())  # the other way round, it may hold of all distributions
-        if trial.stated and trial.given and not is_of_chance and step.size >= (LONG // 2 - 1 if follows else LONG):
+        if trial.stated and trial.given and not is_of_chance and step.size >= (least if follows else LONG):
             is_at_hand = any(is_close(premise, self.knowledge) for _, premise in trial.stated)
             is_worked = step.is_later or self.meaning.terms[0].op in ("diff", "expect")
             if follows or is_worked or (is_at_hand and step.formula.display):
@@ -207,6 +227,8 @@ class Failure:
         step, is_equation = self.step, self.claim.is_equation
         if step.equation:
             return None if self.has(*VAGUE) else Search(None if step.follows else PLAIN_SLIPS, work=4000)
+        if self.is_solved_back and self.is_in_a_read_passage:
+            return Search(PLAIN_SLIPS, work=4000)
         counts = {
             name.data for node in self.nodes() if node.op in ("sum", "prod", "stack") for name in node.args[3].free
         }
@@ -248,7 +270,9 @@ class Failure:
         if self.is_restatement and (new or len(lost) > 1 or self.has(Trait.OLD_DEFINITION)):
             return None
         is_worked = (
-            self.has(Trait.DERIVATIVE, Trait.DEFINED_NAME, Trait.MOMENT, Trait.PROBABILITY) or not self.claim.is_exact
+            self.has(Trait.DERIVATIVE, Trait.DEFINED_NAME, Trait.MOMENT, Trait.PROBABILITY)
+            or not self.claim.is_exact
+            or self.meaning.terms[0].op in ("argmin", "argmax")
         )
         if (len(lost) > 1 and not is_worked) or self.sets_a_condition:
             return Search(frozenset()) if step.is_later and not is_equation else None

@@ -66,7 +66,10 @@ def is_a_textbook_quantity(failure: Failure) -> bool:
     """A divergence, an entropy or a pseudo-inverse that the document has given no formula of its own."""
     left = failure.meaning.terms[0]
     is_known = not left.ops.isdisjoint(("divergence", "average", "total", "mass", "pinv"))
-    return failure.is_restatement and is_known and failure.meaning.context.lookup(left) is None
+    context = failure.meaning.context
+    drawn = {fact.args[0].data for fact in context.facts if fact.op == "follows"}
+    is_known |= left.op == "expect" and bool(drawn) and context.random <= drawn
+    return failure.is_restatement and is_known and context.lookup(left) is None
 
 
 def closes_its_passage(failure: Failure) -> bool:
@@ -76,6 +79,7 @@ def closes_its_passage(failure: Failure) -> bool:
         return False
     is_any_function = factors(step.left.node)[0].text in conventions.ANY_FUNCTION
     is_derived_again = step.follows and failure.slip is not None and not is_any_function
+    is_derived_again |= failure.is_solved_back and failure.slip is not None
     if step.role != "relation" and not (is_derived_again or is_a_textbook_quantity(failure)):
         return False
     return (failure.slip is not None or _is_set_up(failure)) and _has_only_known_names(failure)
@@ -101,7 +105,7 @@ def _has_only_known_names(failure: Failure) -> bool:
     nodes = [node for term in (*failure.meaning.terms, *said) for node in term.walk()]
     known = {*context.reach(*said), *(name.data for node in nodes for size in node.shape for name in size.free)}
     known |= {node.name for node in nodes if node.op == "density"}
-    lone = failure.new_symbols | (set() if failure.slip else left - right)
+    lone = set() if failure.is_solved_back else failure.new_symbols | (set() if failure.slip else left - right)
     return bool(left) and lone <= known and (bool(right) or left <= known)
 
 

@@ -225,7 +225,7 @@ def _conditioning(place: Place, writer: Writer) -> _Found:
     inside = place.node.children[0]
     if inside.text == "‖" and len(inside.children) == 2:
         texts = [r" \,\|\, ".join(map(writer.text, inside.children[::-1]))]
-    elif core(before).text not in conventions.DENSITY | {"H", r"\pi"}:
+    elif core(before).text not in conventions.DENSITY | conventions.EXPECTATION | {"H", r"\pi"}:
         return
     elif inside.text == "|" and len(inside.children) == 2:
         drawn, given = map(writer.text, inside.children)
@@ -330,7 +330,7 @@ def _extra_term(place: Place, writer: Writer) -> _Found:
     if place.parent.kind != "sum":
         return
     node, terms = place.node, place.parent.children
-    kind: Kind = "index" if place.in_index or (place.in_exponent and node.kind == "number") else "term"
+    kind: Kind = "index" if place.in_index else "power" if place.in_exponent and node.kind == "number" else "term"
     if place.position:
         start, end = terms[place.position - 1].end, node.end
         plus = writer.source.rfind("+", start, node.start)

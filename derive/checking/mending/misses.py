@@ -14,6 +14,7 @@ from derive.checking.findings import Mend
 from derive.checking.mending.edits import near_misses
 from derive.checking.mending.places import Edit
 from derive.checking.mending.screen import Screen
+from derive.checking.parts.following import follow
 from derive.checking.premises import selection
 from derive.checking.premises.multiples import as_multiple
 from derive.checking.trial import Trial, holds, read_claim, says_nothing, tests_of
@@ -35,6 +36,7 @@ from derive.syntax.parser import parse_expression
 from derive.syntax.tree import Node
 
 LIKELY = 30
+FEW_BY_ARITHMETIC = 8
 RESHAPING = frozenset({"transpose", "order"})
 STEPS_FOR_A_NODE = 20  # of evaluation, that take as long as reading one node does
 MARKS = ("name", "number", "word", "symbol", "fraction")
@@ -205,6 +207,17 @@ def find_miss(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search =
         if found and not step.is_later:
             break
     return found
+
+
+def miss_by_arithmetic(step: Step, knowledge: Knowledge) -> Miss | None:
+    """One of the likeliest edits, after which the step follows from earlier ones where samples cannot tell."""
+    edits = ((side, edit) for side, edit in edits_of(step) if edit.kind in ("sign", "factor") and side is step.right)
+    for side, edit in islice(edits, FEW_BY_ARITHMETIC):
+        new = mend(side, edit, step)
+        if new and not _is_trivial(new, step) and not _repeats_in_writing(changed := replace(step, right=new)):
+            if (found := follow(changed, knowledge)) and len(found.stated) + len(found.defined) > 1:
+                return Miss(side, edit, new.latex, has_premises=True)
+    return None
 
 
 def _hidden(step: Step, meaning: Meaning | None) -> list[str]:

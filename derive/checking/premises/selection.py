@@ -39,6 +39,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         if (premise.place.serial < step.chain or knowledge is not step.knowledge)
         and not (fact.op == "rel" and set(fact.args) == sides and not step.is_later)
         and (_is_equation(fact) or step.relation != "=")
+        and not (step.equation and premise.node == step.equation.node)
         and not (_is_one_step_behind(fact, meaning) and not premise.is_universal)
         and not (is_slope and _fixes(fact, meaning.variables, context))
     ]

@@ -16,6 +16,7 @@ from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
 from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
 from derive.meaning.ranges import has_free, is_subscript, ranges_of
+from derive.meaning.survey import Survey
 from derive.meaning.trees import core, factors, is_dots, items, mentions, scripted, spell, stems, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
 
@@ -137,8 +138,14 @@ def _named(drafter: Drafter, parts: Parts) -> Draft:
 
 
 def _is_pseudo_inverse(drafter: Drafter, parts: Parts) -> bool:
-    is_beside_it = is_capital(parts.stem) and not drafter.knowledge.has_said("complex") and parts.mark == r"\dagger"
-    return parts.mark in ("+", r"\dagger") and (is_beside_it or _is_matrix(drafter, replace(parts, mark="")))
+    is_likely = parts.mark == r"\dagger" or drafter.knowledge.use(parts.stem).is_matrix or _is_factored(drafter, parts)
+    is_likely &= is_capital(parts.stem) and not drafter.knowledge.has_said("complex")
+    return parts.mark in ("+", r"\dagger") and (is_likely or _is_matrix(drafter, replace(parts, mark="")))
+
+
+def _is_factored(drafter: Drafter, parts: Parts) -> bool:
+    defined = drafter.definition(Name(parts.stem))
+    return defined is not None and bool(Survey((defined.body,)).matrices)
 
 
 def _is_complex(drafter: Drafter, stem: str) -> bool:
@@ -274,7 +281,8 @@ def _is_imaginary(drafter: Drafter) -> bool:
         any(node.text in ("sin", "cos", r"\pi", r"\theta", r"\omega") for node in nodes)
     )
     is_usual |= {"sin", "cos"} <= drafter.statement.texts
-    return is_usual or (drafter.knowledge.has_said("complex") and drafter.choose(choices.IMAGINARY))
+    is_offered = drafter.knowledge.has_said("complex") or ("||" in drafter.statement.texts and bool(exponents))
+    return is_usual or (is_offered and drafter.choose(choices.IMAGINARY))
 
 
 def _is_basis_vector(drafter: Drafter, parts: Parts) -> bool:

@@ -48,7 +48,7 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
         return _moment(drafter, moment, parts, following), place + 2
     if moment:
         draft = raise_to(drafter, _moment(drafter, moment, parts, inside), parts.exponent)
-    elif letter(parts.stem) in ("H", "I") and (drafter.survey.is_bare(parts.stem) or _has_a_transpose(inside)):
+    elif letter(parts.stem) in ("H", "I") and bracket.text == "()" and _is_a_matrix(drafter, parts, inside):
         return None
     elif letter(parts.stem) == "H" and parts.is_plain and (found_ := densities.draft_entropy(drafter, nodes)):
         draft = found_
@@ -87,8 +87,9 @@ def _may_be_of_the_power(bracket: Node) -> bool:
     return base.text == "()" and above.kind == "number" and is_a_sum
 
 
-def _has_a_transpose(node: Node) -> bool:
-    return any(unscripted(inner)[2].text in conventions.TRANSPOSE for inner in node.walk())
+def _is_a_matrix(drafter: Drafter, parts: Parts, inside: Node) -> bool:
+    has_a_transpose = any(unscripted(node)[2].text in conventions.TRANSPOSE for node in inside.walk())
+    return has_a_transpose or (parts.stem in ("H", "I") and drafter.survey.is_bare(parts.stem))
 
 
 def _has_random_capital(node: Node) -> bool:

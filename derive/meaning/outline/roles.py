@@ -9,6 +9,7 @@ from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.knowledge.records import Defined, Head, Premise, Reach
 from derive.meaning.knowledge.slots import placed
+from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import unmarked, variable_of_derivative
 from derive.meaning.names import (
     Name,
@@ -140,16 +141,8 @@ class Roles:
         elif step.relation == r"\perp":
             declarations.declare_independent(self.recorder, step.left.node, step.right.node, step.latex)
         chain.is_worked = step.relation in (*LOOSE, "=")
-        is_a_law = step.relation == r"\sim" and not self.is_assumed and self._is_made_of_laws(step.left.node)
+        is_a_law = step.relation == r"\sim" and not self.is_assumed and _is_made_of_laws(step.knowledge, step.left.node)
         return step if chain.is_worked or step.is_required or is_a_law else replace(step, role="assumption")
-
-    def _is_made_of_laws(self, node: Node) -> bool:
-        """Whether it is a formula, or the name of one, in names that have laws of their own."""
-        known, name = self.recorder.known, lone_name(node)
-        defined = name and known.definition(name)
-        defined = defined if defined and not (known.is_old(defined) or known.law_of(node)) else None
-        body = defined.body if defined else EMPTY if name or node.kind == "list" else node
-        return any(known.law_of(one) for one in body.walk() if parts_of(one))
 
     def _update(self, chain: Chain, step: Step) -> Step | None:
         if step.relation != r"\leftarrow":
@@ -317,7 +310,8 @@ class Roles:
         parts = parts_of(first)
         if parts is None or (core(first).kind == "word" and vocabulary.is_function(core(first).text)):
             return True
-        is_pseudo_inverse = parts.mark in ("+", r"\dagger") and is_capital(parts.stem) and parts.stem in stems(body)
+        is_pseudo_inverse = parts.mark in ("+", r"\dagger") and is_capital(parts.stem)
+        is_pseudo_inverse &= parts.stem in stems(body) or known.definition(Name(parts.stem)) is not None
         if is_pseudo_inverse or (factors(left)[-1].children or (EMPTY,))[0].text == "‖":
             return True
         bare, order = unmarked(parts)
@@ -418,6 +412,14 @@ def set_to_zero(recorder: Recorder, slope: Chain) -> None:
     recorder.is_deriving = False
 
 
+def _is_made_of_laws(known: Knowledge, node: Node) -> bool:
+    """Whether it is a formula, or the name of one, in names that have laws of their own."""
+    name = lone_name(node)
+    defined = known.definition(name) if name and not known.law_of(node) else None
+    body = defined.body if defined and not known.is_old(defined) else EMPTY if name or node.kind == "list" else node
+    return any(known.law_of(one) for one in body.walk() if parts_of(one))
+
+
 def _is_a_range(chain: Node) -> bool:
     return all(
         sign in COMPARISONS - {"="} or (sign == r"\in" and right.kind == "group" and right.text != "{}")
@@ -440,11 +442,12 @@ def _owners(stem: str) -> list[Name]:
 
 def _relates_densities(head: Head, body: Node) -> bool:
     """Bayes' rule, a marginal or a factorisation says how the densities of one family hang together."""
-    stem = head.name.stem
+    stem, survey = head.name.stem, Survey((body,))
+    is_a_mixture = head.name.template == stem and not survey.summed.isdisjoint(conventions.INDEX)
     return (
         stem in conventions.DENSITY
         and ("(" in head.name.template or bool(head.parameters))
-        and not {stem, stem + "_"}.isdisjoint(Survey((body,)).applied)
+        and (stem in survey.applied or (stem + "_" in survey.applied and not is_a_mixture))
     )
 
 

@@ -5,7 +5,7 @@ from functools import reduce
 
 from derive.core import build
 from derive.core.operators import apply
-from derive.core.sketches import Names, sketched
+from derive.core.sketches import INNER, Names, sketched
 from derive.core.term import MINUS_ONE, ONE, Term
 from derive.meaning import conventions
 from derive.meaning.drafting.draft import ALL, Draft, Mention
@@ -126,6 +126,8 @@ class Sketcher:
                 return ONE
             case "norm" | "bars":
                 return sketched("size", f"{op} {data.kind}", *args)
+            case "inner" if not self._knowledge.has_said("complex"):
+                return sketched("word", INNER, *args)
             case "function":
                 return self._function(draft, args)
             case "call":

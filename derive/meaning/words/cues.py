@@ -67,7 +67,7 @@ CUES: dict[str, tuple[str, str]] = {
     "following": (
         r"so\b|hence|thus|therefore|impl[yi]|giv(es|ing)|yield|get\b|obtain|follows|means|solving|rearrang|substitut"
         r"|plugging|summing|unroll|collecting|combining|simplifying|expanding|leaves"
-        r"|by\b.{0,30}\\(eq)?ref",
+        r"|eliminating|subtracting|by induction|the solution is|by\b.{0,30}\\(eq)?ref",
         "따라서|그러므로|정리하면|所以|因此|于是|可得|得到",
     ),
     "asserting": (
@@ -75,7 +75,7 @@ CUES: dict[str, tuple[str, str]] = {
         "그러면|성립|则|那么|于是",
     ),
     "any": (
-        r"for (all|any|every|each|arbitrary|an?|two|matrices|vectors|discrete|real|random)\b",
+        r"(?<![\w$] )(?<![\w$]  )for\b|for (all|any|every|each|arbitrary|an?|two)\b",
         "모든|임의의|任意|所有",
     ),
     "by a rule": (r"bayes|(chain|product|sum) rule|law of|tower|marginali[sz]", "베이즈|贝叶斯|全概率|链式法则"),

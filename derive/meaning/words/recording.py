@@ -195,7 +195,8 @@ class Recording:
             values["X"] = subject.as_function().node
         if "a(" in written and fact.details:
             values["a"] = fact.details[0].as_function().node
-        if written.endswith("_i") and not (subject.name and subject.name.indices == (INDEX,)):
+        is_counted = fact.quality == "singular values of" and subject.count is not EMPTY  # as far as the rank, or not
+        if written.endswith("_i") and (is_counted or not (subject.name and subject.name.indices == (INDEX,))):
             return
         if r"\sum_i " in written:
             template, values["b"] = _over(template, subject), subject.count
