@@ -183,10 +183,10 @@ class Failure:
         """How many are worth trying. Where little is known of the names, only a likely slip would be believed."""
         step = self.step
         if not self.claim.is_exact and step.equation is None and self.has(*UNSURE):
-            return FEW_EDITS // (1 if self.is_in_a_read_passage else 4)
+            return FEW_EDITS // (2 if self.is_in_a_read_passage else 4)
         is_open = self.has(*UNSURE) or trial is not self.trial
         if is_open and not step.is_required:
-            return FEW_EDITS * (1 + (step.is_later or self.is_in_a_read_passage))
+            return FEW_EDITS * (1 + (step.is_later or (self.is_asserted and self.is_in_a_read_passage)))
         return MANY_EDITS
 
     def _only_cancels(self, miss: Miss) -> bool:

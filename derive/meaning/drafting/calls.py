@@ -75,8 +75,8 @@ def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft
     head, inside = core(row[place]), bracket.children[0]
     if head.kind == "word" and vocabulary.is_function(head.text) and not definition_of(drafter, parts, inside):
         return None
-    if parts == Parts(r"\delta") and not (drafter.survey.is_bare(parts.stem) or drafter.definition(Name(parts.stem))):
-        drafter.reading.traits.add(Trait.FOREIGN_WORD)  # it may be Dirac's
+    if _is_of_signals(drafter, parts):
+        drafter.reading.traits.add(Trait.FOREIGN_WORD)
     if _is_indexed(drafter, parts, bracket):
         draft = drafter.named(replace(parts, subscripts=items(inside)))
     elif _is_applied(drafter, parts, bracket, head.kind == "word"):
@@ -84,6 +84,14 @@ def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft
     else:
         return None
     return decorate(drafter, draft, following), place + 2
+
+
+def _is_of_signals(drafter: Drafter, parts: Parts) -> bool:
+    """Dirac's delta, which no formula defines, or the conjugate of a function."""
+    if parts == Parts(r"\delta") and not drafter.survey.is_bare(parts.stem):
+        return drafter.knowledge.has_said("impulse") or not drafter.definition(Name(parts.stem))
+    is_starred = parts.mark == "*" and not drafter.definition(function_name(drafter, parts))
+    return is_starred and drafter.knowledge.has_said("complex")
 
 
 def as_function(drafter: Drafter, parts: Parts) -> Parts:

@@ -218,7 +218,9 @@ def _place_meant(variable: Node, parameters: Sequence[Node], nodes: Sequence[Nod
 def _differentiate(
     drafter: Drafter, body: Node, nodes: Sequence[Node], style: str, in_numerator: bool = False
 ) -> Draft:
-    if _may_be_partial(drafter, body, nodes) and drafter.choose(choices.PARTIAL):
+    if _is_at_a_point(drafter, body, nodes) or (
+        _may_be_partial(drafter, body, nodes) and drafter.choose(choices.PARTIAL)
+    ):
         return _at_arguments(drafter, body.children[0], body.children[1].children[0], nodes, style)
     is_named = bool(lone_name(without_square(unbracketed(body)))) and (in_numerator or core(body).text not in "abckCK")
     with drafter.by_entry(False):
@@ -242,6 +244,16 @@ def _differentiate(
 def _is_a_name_of_its_own(drafter: Drafter, node: Node) -> bool:
     square = squared(parts) if (parts := parts_of(node)) else None
     return square is not None and drafter.definition(drafter.name(square)) is not None
+
+
+def _is_at_a_point(drafter: Drafter, body: Node, variables: Sequence[Node]) -> bool:
+    r"""`\frac{d}{dx} f(x_0)`, where f has a formula and `x_0` has none."""
+    row = factors(body)
+    if len(row) != 2 or row[1].kind != "group" or row[1].text != "()" or not calls.is_defined_function(drafter, row[0]):
+        return False
+    point, name = row[1].children[0], lone_name(row[1].children[0])
+    is_fixed = name is not None and not name.patterns and not drafter.definition(name)
+    return is_fixed and all(point != variable and _is_iterate(point, variable) for variable in variables)
 
 
 def _may_be_partial(drafter: Drafter, body: Node, variables: Sequence[Node]) -> bool:
