@@ -55,6 +55,10 @@ def _sums(terms: list[Term], name: Term) -> Iterator[Term]:
                 yield node.with_args((member, *node.args[1:]))
 
 
+def _is_a_chance(name: Term) -> bool:
+    return letter(stem_of(name.data)) in ("p", "q", r"\pi")
+
+
 def _candidates(
     claim: Claim, relation: str, terms: tuple[Term, ...], context: Context, is_declared: bool
 ) -> Iterator[Condition]:
@@ -83,7 +87,8 @@ def _candidates(
         for pair in combinations(scalars, 2) if len(scalars) <= 4 else ():
             yield Condition(build.logic("and", *(build.rel(name, ">", ZERO) for name in pair)), "positive")
         for name in values:
-            yield Condition(build.logic("and", build.rel(ZERO, "<", name), build.rel(name, "<", ONE)), "range")
+            between = build.logic("and", build.rel(ZERO, "<", name), build.rel(name, "<", ONE))
+            yield Condition(between, "range", _is_a_chance(name))
     indices = {index for term in terms for name in term.free for index in name.args if index.op == "sym"}
     indices |= {
         index
@@ -104,7 +109,7 @@ def _candidates(
         sums = [total(name)] if name.is_vector else list(dict.fromkeys(_sums(everything, name)))[:2]
         if name.is_matrix and letter(name.data) in conventions.LABEL:
             sums = [build.matmul(name, build.ones((name.cols, ONE)))]
-        yield from (Condition(build.rel(term, "=", ONE), "simplex") for term in sums)
+        yield from (Condition(build.rel(term, "=", ONE), "simplex", _is_a_chance(name)) for term in sums)
         if letter(stem_of(name.data)) in conventions.LABEL:
             yield Condition(build.has_property(name, "binary"), "label")
             yield Condition(build.has_property(name, "sign"), "label")

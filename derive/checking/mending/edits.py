@@ -230,7 +230,9 @@ def _conditioning(place: Place, writer: Writer) -> _Found:
     elif inside.text == "|" and len(inside.children) == 2:
         drawn, given = map(writer.text, inside.children)
         texts = [drawn, rf"{given} \mid {drawn}", f"{drawn}, {given}"]
-        texts += [rf"{drawn} \mid {name}, {given}" for name in writer.names if not mentions(inside, name)][:3]
+        # To leave something out of a density's condition is how a model is stated.
+        others = [name for name in writer.names if not mentions(inside, name)] if core(before).text == "H" else []
+        texts += [rf"{drawn} \mid {name}, {given}" for name in others[:3]]
     else:
         texts = [rf"{writer.text(inside)} \mid {name}" for name in writer.given if not mentions(inside, name)][:2]
     for text in texts:

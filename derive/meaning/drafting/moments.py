@@ -53,6 +53,8 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
     elif letter(parts.stem) == "H" and parts.is_plain and (found_ := densities.draft_entropy(drafter, nodes)):
         draft = found_
     elif parts.is_plain and letter(parts.stem) in ("H", "I") and nodes and all(map(_has_random_capital, nodes)):
+        if place and is_capital(row[place - 1].text) and row[place - 1].end == row[place].start:
+            drafter.reading.traits.add(Trait.FOREIGN_WORD)  # `MI(X, Y)` is one word
         draft = _information(drafter, letter(parts.stem), inside)
     elif parts.is_plain and parts.stem == r"\rho" and len(nodes) == 2 and all(map(_has_random_capital, nodes)):
         draft = _moment(drafter, "correlation", Parts(""), inside)

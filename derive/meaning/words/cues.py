@@ -75,7 +75,7 @@ CUES: dict[str, tuple[str, str]] = {
         "그러면|성립|则|那么|于是",
     ),
     "any": (
-        r"(?<![\w$] )(?<![\w$]  )for\b|for (all|any|every|each|arbitrary|an?|two)\b",
+        r"(?<![\w$] )(?<![\w$]  )for\b(?! (example|instance))|for (all|any|every|each|arbitrary|an?|two)\b",
         "모든|임의의|任意|所有",
     ),
     "by a rule": (r"bayes|(chain|product|sum) rule|law of|tower|marginali[sz]", "베이즈|贝叶斯|全概率|链式法则"),
