@@ -9,19 +9,18 @@ from derive.core.term import HALF, IMAGINARY, INFINITY, PI, TRUE, E
 from derive.errors import LimitError, UnsupportedError
 from derive.meaning import choices, conventions, leibniz
 from derive.meaning.choices import Trait
-from derive.meaning.drafting import binders, calls, conditions, derivatives, ellipses, moments, rows
+from derive.meaning.drafting import binders, calls, complexes, conditions, derivatives, ellipses, moments, rows
 from derive.meaning.drafting.draft import ALL, Bars, Draft, Function, Run, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
 from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
-from derive.meaning.ranges import has_free, is_subscript, ranges_of
+from derive.meaning.ranges import is_subscript, ranges_of
 from derive.meaning.survey import Survey
-from derive.meaning.trees import core, factors, is_dots, items, mentions, scripted, spell, stems, swap, unscripted
+from derive.meaning.trees import core, factors, is_dots, items, mentions, scripted, spell, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 MAX_DIGITS = 1000
-BARS = (r"\bar", r"\overline")
 NORM_KINDS = {
     **dict.fromkeys(("f", "fro", "frob", "frobenius"), "frobenius"),
     **dict.fromkeys(("*", r"\ast", "nuc", "tr"), "nuclear"),
@@ -79,7 +78,7 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
         return Draft("bound", (), spell(node))
     if parts := parts_of(node):
         return _named(drafter, parts)
-    if node.kind == "accent" and node.text in BARS and any(_is_complex(drafter, stem) for stem in stems(node)):
+    if node.kind == "accent" and complexes.is_conjugated(drafter, node):
         return function("conjugate", drafter.draft(node.children[0]))
     if node.kind == "accent":
         raise UnsupportedError(f"cannot read {node.text} over more than a name")
@@ -119,7 +118,7 @@ def _named(drafter: Drafter, parts: Parts) -> Draft:
         if exponent and exponent % 2 == 0:
             return base if exponent == 2 else Draft("entry_power", (base, constant(build.num(exponent // 2))))
         base = Draft("entry_power", (base, constant(HALF)))
-    elif not is_known and (plain := _unconjugated(drafter, own)):
+    elif not is_known and (plain := complexes.unconjugated(drafter, own)):
         base = function("conjugate", _value(drafter, plain))
     elif slope := derivatives.marked_as_slope(drafter, parts):
         base = slope
@@ -146,20 +145,6 @@ def _is_pseudo_inverse(drafter: Drafter, parts: Parts) -> bool:
 def _is_factored(drafter: Drafter, parts: Parts) -> bool:
     defined = drafter.definition(Name(parts.stem))
     return defined is not None and bool(Survey((defined.body,)).matrices)
-
-
-def _is_complex(drafter: Drafter, stem: str) -> bool:
-    """It was said to be, or its formula has the imaginary unit."""
-    if any(one.quality == "complex" and one.node.text == stem for one in drafter.knowledge.premises_on([stem])):
-        return True
-    defined = drafter.definition(Name(stem))
-    return bool(defined and drafter.knowledge.has_said("complex") and has_free(defined.body, "i"))
-
-
-def _unconjugated(drafter: Drafter, parts: Parts) -> Parts | None:
-    accent, _, inner = parts.stem.partition("{")
-    plain = replace(parts, stem=inner[:-1]) if accent in BARS else replace(parts, mark="")
-    return plain if (accent in BARS or parts.mark == "*") and _is_complex(drafter, plain.stem) else None
 
 
 def _is_known(drafter: Drafter, parts: Parts) -> bool:
@@ -236,7 +221,7 @@ def _constant(drafter: Drafter, parts: Parts) -> Draft | None:
         and _is_an_event(drafter, parts.subscripts[0])
     ):
         return Draft("indicator", (moments.draft_event(drafter, parts.subscripts[0]),))
-    if parts.is_plain and letter(parts.stem) == "i" and _is_imaginary(drafter):
+    if parts.is_plain and letter(parts.stem) == "i" and complexes.is_imaginary(drafter):
         return constant(IMAGINARY)
     subscripts = split_subscripts(parts.subscripts)
     if parts.stem == r"\delta" and len(subscripts) == 2 and r"\Delta" not in drafter.statement.values:
@@ -269,20 +254,6 @@ def _is_used_as_array(drafter: Drafter, stem: str) -> bool:
         (base.text == stem and above.text == r"\top") or (base.text == "‖‖" and base.children[0].text == stem)
         for base, _, above in scripts
     )
-
-
-def _is_imaginary(drafter: Drafter) -> bool:
-    """It is no index here, and it is a factor in an exponent of e, or beside a sine."""
-    nodes = [*drafter.statement.everything, *drafter.survey.everything]
-    if any(mentions(unscripted(node)[1], "i") for node in nodes):
-        return False
-    exponents = [above for base, _, above in map(unscripted, nodes) if base.text == "e"]
-    is_usual = any(mentions(above, "i") and above.kind != "name" for above in exponents) and (
-        any(node.text in ("sin", "cos", r"\pi", r"\theta", r"\omega") for node in nodes)
-    )
-    is_usual |= {"sin", "cos"} <= drafter.statement.texts
-    is_offered = drafter.knowledge.has_said("complex") or ("||" in drafter.statement.texts and bool(exponents))
-    return is_usual or (is_offered and drafter.choose(choices.IMAGINARY))
 
 
 def _is_basis_vector(drafter: Drafter, parts: Parts) -> bool:

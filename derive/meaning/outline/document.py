@@ -8,7 +8,6 @@ from itertools import pairwise
 
 from derive.documents.model import Formula
 from derive.errors import DeriveError, LimitError, NotationError, UnsupportedError
-from derive.meaning import conventions
 from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.recorder import Recorder, is_property
@@ -19,8 +18,9 @@ from derive.meaning.names import Name, letter, names_in
 from derive.meaning.outline.constraints import with_constraints
 from derive.meaning.outline.roles import ZEROS, Chain, Roles, set_to_zero
 from derive.meaning.outline.steps import Role, Side, Step
+from derive.meaning.outline.unwritten import objective_in
 from derive.meaning.scope import Scope
-from derive.meaning.trees import core, factors, joined, stems, steps
+from derive.meaning.trees import stems, steps
 from derive.meaning.words import cues
 from derive.meaning.words.premises import take_words
 from derive.syntax.parser import parse_formula
@@ -271,7 +271,7 @@ class Outliner:
             self._chain = None
             is_shown = isinstance(clause.error, NotationError) or roles.is_required or _RELATION.search(latex)
             return [self._lone("unreadable", formula, span, roles.is_required, clause.error)] if is_shown else []
-        if objective := _objective(node):
+        if objective := objective_in(node):
             self._objective = Side(objective, formula), recorder.place
         if node.kind != "chain":
             side = Side(node, formula)
@@ -311,17 +311,6 @@ class Outliner:
 
 def _only_names(formula: Formula) -> bool:
     return not formula.display and len(formula.latex) < NAME_LENGTH and not _RELATION.search(formula.latex)
-
-
-def _objective(node: Node) -> Node | None:
-    r"""What follows `\min_w`, or the formula of a loss."""
-    sides = node.children[::2] if node.kind == "chain" else (node,)
-    first, *rest = factors(sides[-1])
-    if rest and core(first).kind == "word" and core(first).text.removeprefix("arg") in ("min", "max"):
-        return joined("product", rest)
-    head = head_of(sides[0]) if len(sides) > 1 and node.children[1].text in ("=", ":=") else None
-    is_a_cost = head is not None and letter(head.name.stem) in conventions.LOSS | {"f", "F"}
-    return sides[-1] if is_a_cost and not is_bare(sides[-1]) else None
 
 
 def as_user_error(error: Exception) -> DeriveError:

@@ -24,12 +24,13 @@ from derive.meaning.names import (
     names_in,
     parts_of,
 )
+from derive.meaning.outline import unwritten
 from derive.meaning.outline.steps import Role, Side, Step
+from derive.meaning.outline.unwritten import NO_UNKNOWNS
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     COMPARISONS,
     ZERO,
-    bracketed,
     core,
     factors,
     items,
@@ -47,7 +48,7 @@ from derive.syntax.tree import EMPTY, Node
 DEFINING = (":=", r"\equiv")
 EQUATING = ("=", *DEFINING, r"\leftarrow")
 LOOSE = (r"\approx", r"\propto", r"\lesssim", r"\gtrsim", r"\ll", r"\gg", r"\succeq", r"\succ", r"\preceq", r"\prec")
-NO_UNKNOWNS = frozenset(map(Name, ("T", "e", *conventions.IDENTITY, *conventions.ZEROS, *conventions.ONES)))
+NEARBY_STATEMENTS = 4
 ZEROS = conventions.ZEROS | {"0"}
 EARLIER_SIDES = 3
 QUALIFIERS = ("d", "?", "!", "c", "+C", "+c")  # over an equals sign: in distribution, asked, set, up to a constant
@@ -278,31 +279,9 @@ class Roles:
             is_alike = names - own <= NO_UNKNOWNS and len(own - names - NO_UNKNOWNS) <= 1 + self.follows
             if head.name in own and (is_alike or (self.is_implied and known.distance(premise) is Reach.SENTENCE)):
                 return replace(premise, details=(step.left.node,))
-        return self._fixed_point(step) or self._stationary_point(head, step)
-
-    def _fixed_point(self, step: Step) -> Premise | None:
-        """`v = r + Pv` looks like an update until it is solved."""
-        sides, serial = (self.update.sides, self.update.serial) if self.update and self.follows else ([], 0)
-        if not sides or sides[0].node != step.left.node or step.chain - serial > 4:
-            return None
-        if not names_in(step.right.node) - NO_UNKNOWNS <= names_in(sides[-1].node):
-            return None
-        latex = f"{sides[0].latex} = {sides[-1].latex}"
-        node = relation(sides[0].node, "=", sides[-1].node)
-        return Premise(node, latex, self.recorder.place, "equation", details=(step.left.node,))
-
-    def _stationary_point(self, head: Head, step: Step) -> Premise | None:
-        """The words may set to zero a gradient that was never written."""
-        if self.objective is None:
-            return None
-        names = (node for node in self.objective.node.walk() if node.kind == "name")
-        variable = next((node for node in names if letter(node.text) == letter(head.name.stem)), None)
-        is_own = variable is not None and lone_name(variable) in names_in(self.objective.node)
-        if not (variable and is_own and names_in(step.right.node) - NO_UNKNOWNS <= names_in(self.objective.node)):
-            return None
-        slope = joined("product", [scripted(Node("symbol", r"\nabla"), variable), bracketed(self.objective.node, "()")])
-        latex = rf"\nabla_{{{variable.text}}} \left( {self.objective.latex} \right) = 0"
-        return Premise(relation(slope, "=", ZERO), latex, self.recorder.place, "equation", details=(variable,))
+        rule = self.update.sides if self.update and step.chain - self.update.serial <= NEARBY_STATEMENTS else ()
+        fixed = unwritten.fixed_point(rule, step) if rule and self.follows else None
+        return fixed or (unwritten.stationary_point(self.objective, head, step) if self.objective else None)
 
     def _has_meaning(self, head: Head, left: Node, body: Node) -> bool:
         """Whether a left side with no definition of its own is a known function, a moment, or an entry."""

@@ -1,0 +1,44 @@
+"""Where an `i` is the imaginary unit, and a bar or a star the conjugate."""
+
+from dataclasses import replace
+
+from derive.meaning import choices
+from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.names import Name, Parts
+from derive.meaning.ranges import has_free
+from derive.meaning.trees import mentions, stems, unscripted
+from derive.syntax.tree import Node
+
+BARS = (r"\bar", r"\overline")
+
+
+def _is_complex(drafter: Drafter, stem: str) -> bool:
+    """It was said to be, or its formula has the imaginary unit."""
+    if any(one.quality == "complex" and one.node.text == stem for one in drafter.knowledge.premises_on([stem])):
+        return True
+    defined = drafter.definition(Name(stem))
+    return bool(defined and drafter.knowledge.has_said("complex") and has_free(defined.body, "i"))
+
+
+def unconjugated(drafter: Drafter, parts: Parts) -> Parts | None:
+    accent, _, inner = parts.stem.partition("{")
+    plain = replace(parts, stem=inner[:-1]) if accent in BARS else replace(parts, mark="")
+    return plain if (accent in BARS or parts.mark == "*") and _is_complex(drafter, plain.stem) else None
+
+
+def is_imaginary(drafter: Drafter) -> bool:
+    """It is no index here, and it is a factor in an exponent of e, or beside a sine."""
+    nodes = [*drafter.statement.everything, *drafter.survey.everything]
+    if any(mentions(unscripted(node)[1], "i") for node in nodes):
+        return False
+    exponents = [above for base, _, above in map(unscripted, nodes) if base.text == "e"]
+    is_usual = any(mentions(above, "i") and above.kind != "name" for above in exponents) and (
+        any(node.text in ("sin", "cos", r"\pi", r"\theta", r"\omega") for node in nodes)
+    )
+    is_usual |= {"sin", "cos"} <= drafter.statement.texts
+    is_offered = drafter.knowledge.has_said("complex") or ("||" in drafter.statement.texts and bool(exponents))
+    return is_usual or (is_offered and drafter.choose(choices.IMAGINARY))
+
+
+def is_conjugated(drafter: Drafter, accent: Node) -> bool:
+    return accent.text in BARS and any(_is_complex(drafter, stem) for stem in stems(accent))

@@ -1,0 +1,45 @@
+"""Equations that a text solves, though it never wrote them down as equations."""
+
+from collections.abc import Sequence
+
+from derive.meaning import conventions
+from derive.meaning.knowledge.heads import head_of, is_bare
+from derive.meaning.knowledge.records import Head, Premise
+from derive.meaning.names import Name, letter, lone_name, names_in
+from derive.meaning.outline.steps import Side, Step
+from derive.meaning.trees import ZERO, bracketed, core, factors, joined, relation, scripted
+from derive.syntax.tree import Node
+
+NO_UNKNOWNS = frozenset(map(Name, ("T", "e", *conventions.IDENTITY, *conventions.ZEROS, *conventions.ONES)))
+
+
+def fixed_point(rule: Sequence[Side], step: Step) -> Premise | None:
+    """`v = r + Pv` looks like an update until it is solved."""
+    name, value = rule[0], rule[-1]
+    if name.node != step.left.node or not names_in(step.right.node) - NO_UNKNOWNS <= names_in(value.node):
+        return None
+    node, latex = relation(name.node, "=", value.node), f"{name.latex} = {value.latex}"
+    return Premise(node, latex, step.knowledge.place, "equation", details=(name.node,))
+
+
+def objective_in(node: Node) -> Node | None:
+    r"""What follows `\min_w`, or the formula of a loss."""
+    sides = node.children[::2] if node.kind == "chain" else (node,)
+    first, *rest = factors(sides[-1])
+    if rest and core(first).kind == "word" and core(first).text.removeprefix("arg") in ("min", "max"):
+        return joined("product", rest)
+    head = head_of(sides[0]) if len(sides) > 1 and node.children[1].text in ("=", ":=") else None
+    is_a_cost = head is not None and letter(head.name.stem) in conventions.LOSS | {"f", "F"}
+    return sides[-1] if is_a_cost and not is_bare(sides[-1]) else None
+
+
+def stationary_point(objective: Side, head: Head, step: Step) -> Premise | None:
+    """Words such as "setting the gradient to zero" may follow the objective itself."""
+    own = names_in(objective.node)
+    names = (node for node in objective.node.walk() if node.kind == "name" and lone_name(node) in own)
+    variable = next((node for node in names if letter(node.text) == letter(head.name.stem)), None)
+    if variable is None or not names_in(step.right.node) - NO_UNKNOWNS <= own:
+        return None
+    slope = joined("product", [scripted(Node("symbol", r"\nabla"), variable), bracketed(objective.node, "()")])
+    latex = rf"\nabla_{{{variable.text}}} \left( {objective.latex} \right) = 0"
+    return Premise(relation(slope, "=", ZERO), latex, step.knowledge.place, "equation", details=(variable,))
