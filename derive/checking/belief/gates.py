@@ -1,14 +1,17 @@
 """What makes a counterexample unsound. With any of these there is no alarm, even if the user calls it a claim."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from derive.checking import rounding
 from derive.checking.belief.failure import Failure
-from derive.checking.trial import excuse_for
+from derive.checking.trial import excuse_for, holds
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_numeric
+from derive.meaning.knowledge.records import Reach
+from derive.meaning.names import names_in
 from derive.meaning.words import cues
 from derive.syntax.tree import Node
 
@@ -19,6 +22,20 @@ UNIT_STEPS = (8, 24, 60, 100, 3600, *(base**power for base in (1000, 1024) for p
 def another_reading_holds(failure: Failure) -> str | None:
     excuse = excuse_for(failure.claim, failure.trial, failure.knowledge)
     return f"it holds only with {excuse.description}; {excuse.advice}" if excuse else None
+
+
+def a_distant_name_may_be_fixed(failure: Failure) -> str | None:
+    """After `n = a b` further up, a derivative by a is often taken with n given."""
+    test, known = failure.trial.test, failure.knowledge
+    if test is None or not failure.has(Trait.DERIVATIVE) or failure.step.is_required:
+        return None
+    written = names_in(failure.step.right.node)
+    values = (one for one in failure.meaning.definitions if not one.parameters and one.name in written)
+    far = {one.name.template for one in values if known.distance(one) > Reach.NEARBY}
+    kept = {name: own for name, own in test.context.definitions.items() if name not in far}
+    if far and holds(failure.claim, replace(test, context=replace(test.context, definitions=kept))):
+        return f"it holds only with {min(far)} held fixed; say so, or define it again"
+    return None
 
 
 def some_readings_were_not_tried(failure: Failure) -> str | None:
@@ -108,6 +125,7 @@ GATES = (
     rounding_explains_it,
     arithmetic_is_of_another_kind,
     another_reading_holds,
+    a_distant_name_may_be_fixed,
     some_readings_were_not_tried,
     rests_on_what_was_not_read,
 )

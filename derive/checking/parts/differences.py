@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from derive.meaning import ranges, vocabulary
 from derive.meaning.leibniz import has_derivative, is_subscripted_operator, split_fraction
-from derive.meaning.names import parts_of
+from derive.meaning.names import is_bold, parts_of
 from derive.meaning.trees import ONE, ZERO, core, factors, joined, stems, terms_of, unbracketed, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
@@ -104,12 +104,17 @@ def units(side: Node) -> list[Unit]:
         is_word = core(head).kind == "word" and vocabulary.is_function(core(head).text)
         is_open = _binds(head) or _is_derivative(head) or ((is_word or _is_moment(head)) and not is_called)
         is_open |= head.kind == "symbol" or (head.kind == "operator" and head.text not in (r"\cdot", r"\times"))
-        if is_open and head.kind == "operator":
+        if head.kind == "operator" and (is_open or (_has_an_array(row) and any(map(_has_an_array, found)))):
             return [factors(side)]
         count = len(row) if is_open else 2 if is_called and (parts_of(head) or split_fraction(head)) else 1
         found += [tuple(row[:count])] * (head.kind != "operator")
         del row[:count]
     return found
+
+
+def _has_an_array(nodes: Sequence[Node]) -> bool:
+    """Between two arrays, a dot or a cross is a product of its own kind."""
+    return any(is_bold(stem) for node in nodes for stem in stems(node))
 
 
 def _row(some: Sequence[Unit]) -> Node:

@@ -274,7 +274,8 @@ class Roles:
             if premise.details and letter(core(premise.details[0]).text) == letter(head.name.stem):
                 is_same_member = unscripted(premise.details[0])[1] == unscripted(step.left.node)[1]
                 if is_same_member or not head.name.indices:
-                    return premise
+                    is_written = head.name in names_in(premise.node) and not head.name.indices
+                    return replace(premise, details=(step.left.node,)) if is_written else premise
             own = names_in(premise.node)
             is_alike = names - own <= NO_UNKNOWNS and len(own - names - NO_UNKNOWNS) <= 1 + self.follows
             if head.name in own and (is_alike or (self.is_implied and known.distance(premise) is Reach.SENTENCE)):
