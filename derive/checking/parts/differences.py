@@ -98,7 +98,8 @@ def _is_derivative(node: Node) -> bool:
 
 def units(side: Node) -> list[Unit]:
     r"""What an operator may reach over is one unit with it, so that `\sum_i a b_i` is never taken apart."""
-    row, found = list(factors(side)), []
+    row = list(factors(side))
+    found: list[Unit] = []
     while row:
         head, is_called = row[0], len(row) > 1 and core(row[1]).kind == "group" and core(row[1]).text in "()[]{}"
         is_word = core(head).kind == "word" and vocabulary.is_function(core(head).text)
