@@ -110,7 +110,12 @@ def _safe_imports() -> Iterator[None]:
 @contextmanager
 def _interruption_held() -> Iterator[None]:
     """A process that starts now never hears Ctrl-C, even while it is starting. We hear it afterwards."""
+    heard: list[int] = []
     with ExitStack() as stack:
+        stack.callback(lambda: heard and signal.raise_signal(signal.SIGINT))
+        if threading.current_thread() is threading.main_thread():  # the mask binds no other thread
+            usual = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
+            stack.callback(signal.signal, signal.SIGINT, usual)
         if sys.platform != "win32":
             stack.callback(
                 signal.pthread_sigmask, signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

@@ -178,4 +178,4 @@ def test_a_stopped_run_leaves_no_process_behind(tmp_path, stop, status):
             _, complaints = process.communicate(timeout=WAIT)
         finally:
             process.kill()
-    assert process.returncode == status and "Traceback" not in complaints
+    assert process.returncode == status and "Traceback" not in complaints, complaints
