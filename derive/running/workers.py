@@ -112,7 +112,7 @@ def _interruption_held() -> Iterator[None]:
     """A process that starts now never hears Ctrl-C, even while it is starting. We hear it afterwards."""
     heard: list[int] = []
     with ExitStack() as stack:
-        stack.callback(lambda: heard and signal.raise_signal(signal.SIGINT))
+        stack.callback(lambda: signal.raise_signal(signal.SIGINT) if heard else None)
         if threading.current_thread() is threading.main_thread():  # the mask binds no other thread
             usual = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
             stack.callback(signal.signal, signal.SIGINT, usual)
