@@ -16,6 +16,7 @@ from derive.checking.mending.misses import Miss, Search, find_miss
 from derive.checking.mending.namesakes import find_namesake
 from derive.checking.parts.narrowing import by_parts
 from derive.checking.question import Test
+from derive.checking.standards.slips import departure_of
 from derive.checking.trial import (
     Trial,
     lone_stems,
@@ -85,13 +86,17 @@ def _check(step: Step) -> Finding:
 
 def _with_plain_faults(step: Step, found: Finding) -> Finding:
     """Those that a formula shows by itself."""
-    if found.alarm or found.judgement is None or _is_decided(found) or step.error:
+    if found.alarm or step.role == "hole" or _is_decided(found) or step.error:
         return found
-    if error := idle_index(step):
+    if found.judgement and (error := idle_index(step)):
         return replace(found, alarm=_fault(step, error), signals=("has_an_idle_index",))
     if step.role in ("definition", "restatement") and (miss := unnormalised(step)):
         alarm = _fault(step, DeriveError("this density does not integrate to 1"), miss)
         return replace(found, alarm=alarm, signals=("is_near_miss", "works_out_a_law"))
+    if departure := departure_of(step):
+        alarm = _fault(step, DeriveError(f"this is not the usual {departure.standard.name}"), departure.miss)
+        signal = "departs_from_a_standard" if departure.standard.sure else "may_depart_from_a_standard"
+        return replace(found, alarm=alarm, signals=(signal, *_disowned(step)))
     return found
 
 
@@ -414,8 +419,11 @@ def _unreadable_slip(claim: Claim, trial: Trial, knowledge: Knowledge) -> Findin
 
 
 def _slip(step: Step, trial: Trial, error: DeriveError, miss: Miss) -> Finding:
-    found = ("is_near_miss", *["prose_disowns_it"] * bool(cues.find("disowning", cues.lead_in(step.formula))))
-    return Finding(Judgement("unchecked", trial.reason), _fault(step, error, miss), found)
+    return Finding(Judgement("unchecked", trial.reason), _fault(step, error, miss), ("is_near_miss", *_disowned(step)))
+
+
+def _disowned(step: Step) -> tuple[str, ...]:
+    return ("prose_disowns_it",) * bool(cues.find("disowning", cues.lead_in(step.formula)))
 
 
 def _misfit(claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding:

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 from derive.errors import DeriveError, LimitError, NotationError, UnsupportedError
 from derive.syntax.commands import Labelled, read_commands
@@ -96,7 +97,7 @@ def _clauses(statements: list[Statement], faults: list[DeriveError]) -> list[Cla
     places = [fault.span[0] if fault.span else 0 for fault in faults]
     reported: set[int] = set()
     clauses = []
-    for statement in statements:
+    for statement in (part for whole in statements for part in _sound_rows_apart(whole, places)):
         start, end = statement.tokens[0].start, max(token.end for token in statement.tokens[-3:])
         remark = " ".join(statement.remarks)
         first, last = (bisect_left(places, edge) for edge in statement.row)
@@ -113,6 +114,23 @@ def _clauses(statements: list[Statement], faults: list[DeriveError]) -> list[Cla
     if faults and not reported:
         clauses.append(Clause(EMPTY, *(faults[0].span or (0, 0)), error=faults[0]))
     return clauses
+
+
+def _sound_rows_apart(statement: Statement, faults: list[int]) -> list[Statement]:
+    """No bracket reaches past a row that starts with a relation, so the other steps of a chain are still read."""
+    tokens, (start, end) = statement.tokens, statement.row
+    if bisect_left(faults, start) == bisect_left(faults, end):
+        return [statement]
+    cuts = [place for place, pair in enumerate(pairwise(tokens)) if (pair[0].kind, pair[1].kind) == ("row", "relation")]
+    edges = [start, *(tokens[cut - 1].end for cut in cuts), end]
+    is_faulty = [bisect_left(faults, low) < bisect_left(faults, high) for low, high in pairwise(edges)]
+    kept = [number for number in range(len(cuts)) if is_faulty[number] or is_faulty[number + 1]]
+    places = pairwise([-1, *(cuts[number] for number in kept), len(tokens)])
+    rows = pairwise([start, *(edges[number + 1] for number in kept), end])
+    return [
+        replace(statement, tokens=tokens[low + 1 : high], row=row, link=statement.link if low < 0 else "")
+        for (low, high), row in zip(places, rows, strict=True)
+    ]
 
 
 def _with_names(clauses: list[Clause], labelled: list[Labelled]) -> list[Clause]:

@@ -21,6 +21,8 @@ _HATTED_LETTER = re.compile(r"\\hat([A-Za-z])")
 _EXPECTATION = re.compile(r"\\[a-z]*(?:E|Exp|[eE]xpect\w*)(?:[A-Z][a-z]*)?")
 _ONE_LETTER = re.compile(r"\s*\{\s*(?:[A-Za-z]|\\[A-Za-z]+)\s*\}")
 _TWO_GROUPS = re.compile(rf"\s*({GROUP})\s*{GROUP}")
+_THREE_GROUPS = re.compile(rf"(?:\s*{GROUP}){{3}}")
+_DERIVATIVES = {r"\pdv": r"\partial", r"\pderiv": r"\partial", r"\dv": "d"}
 _CALL = re.compile(r"\(|\\left\(")
 
 
@@ -45,6 +47,8 @@ def _guess(name: str, uses: list[tuple[str, int]]) -> str | None:
     if _EXPECTATION.fullmatch(name) and always(_TWO_GROUPS):
         draws = any(r"\sim" in found[1] for use in uses if (found := _TWO_GROUPS.match(*use)))
         return r"\mathbb{E}_{#1}\left[#2\right]" if draws else None
+    if name in _DERIVATIVES and always(_TWO_GROUPS) and not any(_THREE_GROUPS.match(*use) for use in uses):
+        return rf"\frac{{{_DERIVATIVES[name]} #1}}{{{_DERIVATIVES[name]} #2}}"
     if any(latex[end : end + 20].lstrip().startswith("{") for latex, end in uses):
         return None
     for pattern, font in (

@@ -17,7 +17,7 @@ from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
 from derive.meaning.ranges import is_subscript, ranges_of
 from derive.meaning.survey import Survey
-from derive.meaning.trees import core, factors, is_dots, items, mentions, scripted, spell, swap, unscripted
+from derive.meaning.trees import core, factors, is_dots, items, joined, mentions, scripted, spell, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 MAX_DIGITS = 1000
@@ -338,11 +338,21 @@ def _evaluated(drafter: Drafter, bracket: Node, below: Node, above: Node) -> Dra
         variable = drafter.draft(below.children[0]) if below.kind == "chain" else ALL
         ends = (drafter.draft(end.children[2] if end.kind == "chain" else end) for end in (below, above))
         return Draft("between", (draft, variable, *ends))
+    if below.kind not in ("chain", "list") and (moved := _only_variable(inside)):
+        return Draft("at", (draft, drafter.draft(moved), drafter.draft(below)))
     for setting in items(below):
         if setting.kind != "chain" or setting.children[1].text != "=":
             raise UnsupportedError("cannot tell where this is evaluated", below.span)
         draft = Draft("at", (draft, drafter.draft(setting.children[0]), drafter.draft(setting.children[2])))
     return draft
+
+
+def _only_variable(node: Node) -> Node | None:
+    r"""The x of `\nabla_x f |_{a}`."""
+    rows = [factors(inner) for inner in node.walk() if inner.kind == "product" or inner is node]
+    tails = (joined("product", row[place:]) for row in rows for place in range(len(row)))
+    found = set(filter(None, map(leibniz.variable_of_derivative, tails)))
+    return found.pop() if len(found) == 1 else None
 
 
 def _norm(drafter: Drafter, inside: Node, order: Node) -> Draft:
