@@ -121,21 +121,12 @@ def _telling(said: Sequence[Premise], step: Step, knowledge: Knowledge) -> list[
         for premise in said
         if premise.node.children[1].text in (("=",) if step.relation == "=" else ORDERS)
         and not (is_slope and premise.details)
-        and not _is_of_another_function(premise, knowledge)
         and not (_is_a_sign(premise) and "0" in (side.text for side in premise.node.children))
     ]
     cases = {premise.node.children[0]: premise for premise in reversed(usable) if premise.kind == "case"}
     usable = [premise for premise in usable if premise.kind != "case" or premise in cases.values()]
     ranks = {premise: knowledge.is_cited(premise) + share(premise) - place / 50 for place, premise in enumerate(usable)}
     return sorted((premise for premise in usable if share(premise) >= 0.4), key=lambda one: -ranks[one])[:MAX_STATED]
-
-
-def _is_of_another_function(premise: Premise, knowledge: Knowledge) -> bool:
-    """An equation about any f is one to solve, and is not met everywhere by an f that a later paragraph gives."""
-    if premise.kind != "equation" or premise.node.children[1].text != "=" or premise.is_universal:
-        return False
-    defined = filter(None, map(knowledge.definition, names_in(premise.node)))
-    return any(one.parameters and one.place.paragraph > premise.place.paragraph for one in defined)
 
 
 def _at_an_iterate(premise: Premise, sides: Sequence[Node]) -> Premise:

@@ -189,6 +189,8 @@ class Recorder:
             self.history.put(("declared", name.template, name.member), None)
         if not name.indices and not is_example:
             self.retire(found for found in self._premises_about(name) if known.is_old(found) or old)
+        if head.parameters:
+            self.retire(found for found in self._premises_about(name) if self._is_of_any_function(found, head))
         if old and (old.body != body or known.distance(old) > Reach.SENTENCE):
             self.history.put(("renewed", name.stem), self.place.serial)
         for other in (*used, name):
@@ -211,6 +213,12 @@ class Recorder:
         self.history.put(("stated", latex), self.line)
         self._keep_for_its_proof(defined)
         self._imply_a_normaliser(head, body, reach)
+
+    def _is_of_any_function(self, premise: Premise, head: Head) -> bool:
+        r"""`\nabla f = 0` was a condition on the argument, and the f that a later sentence gives need not meet it."""
+        own = {head.name.stem, "d", *(stem for node in head.parameters for stem in stems(node))}
+        is_an_equation = premise.kind == "equation" and premise.node.kind == "chain" and not premise.is_universal
+        return is_an_equation and own.issuperset(stems(premise.node)) and self.known.distance(premise) > Reach.SENTENCE
 
     def _imply_a_normaliser(self, density: Head, body: Node, reach: Reach) -> None:
         if found := normalisers.normaliser_in(density, body):
