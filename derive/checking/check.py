@@ -38,7 +38,7 @@ from derive.meaning.knowledge.recorder import is_property
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import lone_name
 from derive.meaning.outline.document import ARROW, as_user_error
-from derive.meaning.outline.steps import Step
+from derive.meaning.outline.steps import Side, Step
 from derive.meaning.trees import COMPARISONS, relation, stems
 from derive.meaning.words import cues
 from derive.notation.latex.printer import to_latex
@@ -69,11 +69,9 @@ def _check(step: Step) -> Finding:
         return Finding(None if step.role == "hole" else _as_no_claim(replace(step, otherwise=step.role)))
     if step.role == "update" and step.relation == "=" and (identity := _identity(step)):
         return identity
-    if (
-        step.role == "update"
-        and step.earlier
-        and (same := _identity(replace(step, left=step.earlier[0], relation="=")))
-    ):
+    if step.role == "update" and step.relation == "=" and step.follows and (derived := _if_it_holds(step)):
+        return derived
+    if step.again and (same := _in_another_form(step, step.again)):
         return same
     if step.role in ("definition", "update", "value", "expression"):
         return _notation(replace(step, otherwise=step.role))
@@ -159,6 +157,26 @@ def _identity(step: Step) -> Finding | None:
         return None
     trial = try_reading(claim, step.knowledge, read_claim(claim, step.knowledge, frozenset()), with_premises=False)
     return _confirmed(claim, trial, step.knowledge) if trial.status == "holds" and trial.given is None else None
+
+
+def _in_another_form(step: Step, earlier: Side) -> Finding | None:
+    same = replace(step, left=earlier, relation="=", is_later=True)
+    passed = _identity(same) if step.role != "expression" else _if_it_holds(same)
+    if passed is None or passed.judgement is None:
+        return None
+    reason = f"{passed.judgement.reason}, as worked out from {earlier.latex}"
+    return replace(passed, judgement=replace(passed.judgement, reason=reason))
+
+
+def _if_it_holds(step: Step) -> Finding | None:
+    """What need not be a claim earns a pass, and never an alarm."""
+    try:
+        claim = claim_of(replace(step, role="relation"))
+    except DeriveError:
+        return None
+    trial = try_claim(claim, step.knowledge)
+    is_earned = trial.status == "holds" and _earns_a_pass(claim.step, trial, step.knowledge)
+    return _confirmed(claim, trial, step.knowledge) if is_earned else None
 
 
 def _relation(step: Step, knowledge: Knowledge) -> Finding:

@@ -7,6 +7,7 @@ from functools import partial, reduce
 from derive.checking import antiderivatives, rounding
 from derive.checking.estimates import as_expectations, as_means
 from derive.checking.expansions import approximately, digits_shown, to_an_order
+from derive.checking.growth import of_that_order, with_constants
 from derive.checking.intermediate import at_some_point
 from derive.checking.inverses import redone
 from derive.checking.movable import free_names, shared_names
@@ -41,6 +42,7 @@ from derive.numeric.compare import Comparison, compare
 from derive.syntax.tree import EMPTY, Node
 
 SEMIDEFINITE = {r"\succeq": "positive semidefinite", r"\succ": "positive definite"}
+NO_LEADING_TERM = "a rate of growth with no leading term is checked only if it is made of powers and logarithms"
 TURNED = {r"\preceq": r"\succeq", r"\prec": r"\succ"}
 
 
@@ -97,22 +99,7 @@ def _claim(step: Step) -> Claim:
         first = _named_variable(step) or _first_argument(step.earlier[-1].node if step.earlier else left)
         return Claim(step, sides, partial(_up_to_a_constant, first, build.mul), is_exact=False)
     if is_loose(step):
-        kept = tuple(
-            joined("sum", [t for t in terms_of(side) if not (is_constant_term(t) or order_of(t))]) for side in sides
-        )
-        orders = [found for side in sides for term in terms_of(side) if (found := order_of(term))]
-        if len(orders) == 1 and orders[0][0] == "O" and kept[1].kind == "empty" and len(terms_of(right)) == 1:
-            return Claim(step, (left, orders[0][1]), partial(within_a_factor, True), is_exact=False)
-        if (
-            any(side.kind == "empty" for side in kept)
-            or len(orders) > 1
-            or any(sign == r"\Theta" for sign, _ in orders)
-        ):
-            raise UnsupportedError("a rate of growth with no leading term is not checked")
-        if orders:
-            return Claim(step, (*kept, orders[0][1]), partial(to_an_order, orders[0][0], step), is_exact=False)
-        first = _named_variable(step) or _first_argument(left)
-        return Claim(step, kept, partial(_up_to_a_constant, first, build.add), is_exact=False)
+        return _loosely(step)
     if step.relation in (r"\lesssim", r"\gtrsim"):
         ordered = sides[:: 1 if step.relation == r"\lesssim" else -1]
         return Claim(step, ordered, partial(within_a_factor, False), is_exact=False)
@@ -128,6 +115,33 @@ def _claim(step: Step) -> Claim:
     if "list" in (left.kind, right.kind):
         raise UnsupportedError("a side is a list")
     return Claim(step, sides, partial(_exactly, step.relation))
+
+
+def _loosely(step: Step) -> Claim:
+    """Up to a constant, or to a remainder. One on the right takes in those on the left."""
+    left, right = step.left.node, step.right.node
+    rests = [term for term in terms_of(right) if order_of(term)]
+    if len(rests) == 1 and r"\Theta" not in stems(factors(rests[0])[0]):
+        left = with_constants(joined("sum", [term for term in terms_of(left) if term != rests[0]] or [left]))
+    kept = tuple(
+        joined("sum", [t for t in terms_of(side) if not (is_constant_term(t) or order_of(t))]) for side in (left, right)
+    )
+    orders = [found for side in (left, right) for term in terms_of(side) if (found := order_of(term))]
+    if len(orders) == 1 and kept[1].kind == "empty" and len(terms_of(right)) == 1:
+        return Claim(step, (left, orders[0][1]), partial(_of_an_order, orders[0][0]), is_exact=False)
+    if any(side.kind == "empty" for side in kept) or len(orders) > 1 or any(sign == r"\Theta" for sign, _ in orders):
+        raise UnsupportedError(NO_LEADING_TERM)
+    if orders:
+        return Claim(step, (*kept, orders[0][1]), partial(to_an_order, orders[0][0], step), is_exact=False)
+    first = _named_variable(step) or _first_argument(left)
+    return Claim(step, kept, partial(_up_to_a_constant, first, build.add), is_exact=False)
+
+
+def _of_an_order(sign: str, terms: Sequence[Term], context: Context) -> Iterator[Test]:
+    by_rates = list(of_that_order(sign, terms, context))
+    if not by_rates and sign != "O":
+        raise UnsupportedError(NO_LEADING_TERM)
+    yield from by_rates or within_a_factor(True, terms, context)
 
 
 def _compares_norms_of_functions(step: Step) -> bool:

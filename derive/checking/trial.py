@@ -19,7 +19,17 @@ from derive.core.context import Context
 from derive.core.term import INFINITY, MINUS_ONE, TWO, ZERO, Term
 from derive.errors import DeriveError, ShapeError
 from derive.meaning import conventions
-from derive.meaning.choices import LAST_FORM, LOG_BASE_2, LOG_BASES, MEMBERS, NEW_NAMES, NEW_SHAPES, Choice, Trait
+from derive.meaning.choices import (
+    LAST_FORM,
+    LOG_BASE_2,
+    LOG_BASES,
+    MEMBERS,
+    NEW_NAMES,
+    NEW_SHAPES,
+    SHORT_SEQUENCE,
+    Choice,
+    Trait,
+)
 from derive.meaning.interpret import Attempt, Meaning, Options, interpret
 from derive.meaning.knowledge.heads import head_of, is_numeric
 from derive.meaning.knowledge.store import Knowledge
@@ -90,7 +100,8 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
         if trials and (key is None or key in seen or any(choice.standing == "forced" for choice in doubts)):
             continue
         seen.add(key)
-        trial = try_reading(claim, knowledge, attempt, screen=bool(trials), with_premises=not makes_sense)
+        is_the_one = attempt.choices == {SHORT_SEQUENCE} if SHORT_SEQUENCE in attempt.offered else not makes_sense
+        trial = try_reading(claim, knowledge, attempt, screen=bool(trials), with_premises=is_the_one)
         if trial.status == "holds" and makes_sense and trial.test and says_nothing(trial.test):
             continue
         if trial.status == "holds" and not doubts:
@@ -221,21 +232,30 @@ def _without_definitions(meaning: Meaning) -> Meaning | None:
 def _with_positive_scales(claim: Claim, meaning: Meaning) -> Meaning | None:
     r"""In a chain of bounds, a constant such as C or η that scales both sides is positive. The pass says so.
 
-    So are the thresholds of a bound on a probability.
+    So are the thresholds of a bound on a probability, and the arguments of Γ.
     """
     step, context = claim.step, meaning.context
     is_proof = step.is_later or step.formula.block is not None
     is_a_tail = any(term.op == "expect" and term.args[0].op == "indicator" for term in meaning.terms[:2])
-    if claim.is_equation or step.is_required or not (is_proof or is_a_tail):
+    has_gamma = any("gamma" in term.ops for term in meaning.terms[:2])
+    if claim.is_equation or step.is_required or not (is_proof or is_a_tail or has_gamma):
         return None
     known = {name for fact in context.facts for name in fact.free}
-    own = (_thresholds(term, context) if is_a_tail else _scales(term) for term in meaning.terms[:2])
+    own = (
+        _under_gamma(term) if has_gamma else _thresholds(term, context) if is_a_tail else _scales(term)
+        for term in meaning.terms[:2]
+    )
     left, right = ({*names} - known for names in own)
     names = sorted((name for name in left | right if name.data not in context.definitions), key=build.spell)
-    if not names or left.isdisjoint(right):
+    if not names or (left.isdisjoint(right) and not has_gamma):
         return None
     positive = context.assuming(*(build.rel(name, ">", ZERO) for name in names))
     return replace(meaning, context=positive, positive=tuple(map(to_latex, names)))
+
+
+def _under_gamma(term: Term) -> Iterator[Term]:
+    arguments = (node.args[0] for node in term.walk() if node.op == "gamma")
+    return (name for one in arguments for name in [one.args[0] if one.op == "sum" else one] if name.op == "sym")
 
 
 def _thresholds(term: Term, context: Context) -> Iterator[Term]:

@@ -16,6 +16,7 @@ from derive.meaning.names import (
     is_capital,
     is_index,
     letter,
+    light,
     parts_of,
     split_subscripts,
 )
@@ -43,6 +44,8 @@ class Written(Protocol):
 
 def owners_of(mention: Mention, is_known: bool, drafter: Drafter, written: Written) -> list[Owner]:
     parts = mention.parts
+    if line := _line_of_its_capital(mention, drafter, written):
+        return [line]
     if not parts.subscripts:
         return [] if is_known else _from_above(parts, drafter)
     subscripts = split_subscripts(parts.subscripts)
@@ -50,6 +53,26 @@ def owners_of(mention: Mention, is_known: bool, drafter: Drafter, written: Writt
     if len(subscripts) == 1 and subscripts[0].kind == "number" and len(subscripts[0].text) == 2:
         ways.insert(0, (tuple(replace(subscripts[0], text=digit) for digit in subscripts[0].text), 2))
     return [owner for way in ways for owner in _owners(parts, *way, is_known, drafter, written)]
+
+
+def _line_of_its_capital(mention: Mention, drafter: Drafter, written: Written) -> Owner | None:
+    """Beside a matrix X, the `x_i` that a sum runs over are its rows, or its columns."""
+    name, stem = mention.name, mention.parts.stem
+    if len(name.indices) != 1 or name.indices[0].text not in mention.bound or drafter.reading.is_asked:
+        return None
+    if capital(stem) == stem or stem in written.present or mention.parts.mark or drafter.definition(name):
+        return None
+    matrix = next(
+        (one for one in (capital(stem), bold(capital(stem)), light(capital(stem))) if one in written.present), ""
+    )
+    if not matrix or matrix in conventions.LAST_INDEX or drafter.definition(Name(matrix)):
+        return None
+    index = drafter.index(name.indices[0])
+    is_a_row, is_a_column = drafter.choose(choices.ROWS_OF_A_MATRIX), drafter.choose(choices.COLUMNS_OF_A_MATRIX)
+    if is_a_row == is_a_column:
+        return None
+    array = drafter.mention(Parts(matrix), is_whole=True)
+    return Owner(array, (index, ALL) if is_a_row else (ALL, index), is_shown=True, is_column=is_a_row)
 
 
 def _from_above(parts: Parts, drafter: Drafter) -> list[Owner]:

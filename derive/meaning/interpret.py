@@ -8,7 +8,7 @@ from derive.core import build
 from derive.core.context import Context, Definition
 from derive.core.term import INFINITY, ONE, ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
-from derive.meaning import choices, conventions
+from derive.meaning import choices, conventions, unrolling
 from derive.meaning.building import arithmetic, dependence, names, probability
 from derive.meaning.building.builder import Builder
 from derive.meaning.building.derivatives import whole_of
@@ -101,12 +101,22 @@ class Interpreter:
     def __init__(self, knowledge: Knowledge, nodes: Sequence[Node], options: Options) -> None:
         self.knowledge, self.nodes, self.options = knowledge, nodes, options
         self.reading = Reading(options.choices, options.asked)
-        self.drafter = Drafter(GRAMMAR, knowledge, self.reading, Survey(tuple(nodes)))
+        statement = Survey(tuple(nodes))
+        counts = unrolling.counts_for(statement) if options.related else None
+        self._lengths = counts if counts and self.reading.choose(choices.SHORT_SEQUENCE) else None
+        if self._lengths:
+            self.reading.traits.add(Trait.FOREIGN_WORD)  # a sequence has a model, which is seldom all written down
+            self.nodes = list(map(self._written_out, nodes))
+            statement = Survey(tuple(self.nodes))
+        self.drafter = Drafter(GRAMMAR, knowledge, self.reading, statement)
         self.symbols = Symbols(self.drafter, options.horizon or options.depth)
         self.solver = Solver(Kinds(self.symbols, options.ranks))
         self.builder = Builder(RULES, self.solver.kinds)
         self.terms: list[Term] = []  # with their sizes still unnamed
         self._has_equations = False
+
+    def _written_out(self, node: Node) -> Node:
+        return unrolling.unrolled(node, self._lengths) if self._lengths else node
 
     def run(self) -> Meaning:
         builder, reading, options = self.builder, self.reading, self.options
@@ -121,6 +131,7 @@ class Interpreter:
         for first, second in options.alike:
             builder.sizes.match(terms[first], terms[second])
         names.fit_first_members(builder)
+        builder.facts += probability.members_apart(terms)
         if options.related:
             _name_the_size(builder, terms)
             _count_the_entries(builder, terms)
@@ -261,6 +272,8 @@ class Interpreter:
     def _premise(self, premise: Premise) -> list[Term]:
         builder = self.builder
         saved = dict(builder.sizes.solved), dict(builder.variables), dict(builder.dependents), len(builder.averaged)
+        if self._lengths and not premise.quality:
+            premise = replace(premise, node=self._written_out(premise.node))
         try:
             with self.drafter.elsewhere(Survey((premise.node, *premise.details)), frozenset()):
                 drafts = draft_premise(self.drafter, premise)

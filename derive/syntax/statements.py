@@ -1,6 +1,7 @@
 """Cuts a formula into statements: at rows, wide spaces, connectives and commas."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from derive.syntax.brackets import OPERAND_ENDS, OPERAND_STARTS, SPACING
 from derive.syntax.expressions import is_modulus, trim
@@ -27,10 +28,7 @@ class Statement:
 
 def split_statements(tokens: list[Token], latex: str) -> list[Statement]:
     tokens = _unwrap(tokens)
-    if all(
-        token.kind not in _BOUNDARIES and token.text not in (r"\to", "?") and token.text not in UNITS
-        for token in tokens
-    ):
+    if all(map(_is_plain, tokens)) and not (tokens and _lists_values(tokens[-1])):
         return [Statement(tokens, row=(0, len(latex)))] if tokens else []
     statements: list[Statement] = []
     main: Statement | None = None
@@ -75,6 +73,10 @@ def split_statements(tokens: list[Token], latex: str) -> list[Statement]:
     elif waiting.remarks:
         statements.append(Statement([Token("text", " ".join(waiting.remarks), tokens[0].start, tokens[-1].end)]))
     return statements
+
+
+def _is_plain(token: Token) -> bool:
+    return token.kind not in _BOUNDARIES and token.text not in (r"\to", "?", r"\dots") and token.text not in UNITS
 
 
 def _takes_over(piece: Statement, aligned_at: int) -> bool:
@@ -158,10 +160,13 @@ def _without_leader(row: list[Token]) -> list[Token]:
     solid = [index for index, token in enumerate(row) if token.kind not in SPACING]
     if len(solid) < 3:
         return row
-    before, dots, label = solid[-3:]
+    label = solid.pop()
+    dots = list(takewhile(lambda index: row[index].text in (r"\dots", r"\cdot"), reversed(solid)))
     is_number = row[label].kind == "group" and [token.kind for token in row[label].parts[0]] == ["number"]
-    is_leader = is_number and row[dots].text == r"\dots" and dots > before + 1 and row[before].kind in OPERAND_ENDS
-    return row[:dots] + row[dots + 1 :] if is_leader else row
+    if not is_number or not 0 < len(dots) < len(solid) or row[before := solid[-len(dots) - 1]].kind not in OPERAND_ENDS:
+        return row
+    is_leader = len(dots) > 1 or (row[dots[0]].text == r"\dots" and dots[0] > before + 1)
+    return [*row[: before + 1], Token("gap", "", *row[dots[0]].span), *row[label:]] if is_leader else row
 
 
 def _split_after_names(tokens: list[Token]) -> list[list[Token]]:
@@ -210,7 +215,7 @@ def _split_at_gaps(tokens: list[Token]) -> list[Statement]:
     for index, token in enumerate(tokens):
         if token.kind == "space" and not _is_condition(tokens, index + 1):
             continue
-        if index and tokens[index - 1].kind == "comma" and _is_condition(tokens, index):
+        if index and (tokens[index - 1].kind == "comma" or _lists_values(token)) and _is_condition(tokens, index):
             cells.append(([tokens[index - 1]], [token]))
         elif token.kind in SPACING:
             if cells[-1][1]:
@@ -240,6 +245,13 @@ def _split_at_gaps(tokens: list[Token]) -> list[Statement]:
         pieces[-1].tokens += cell
         has_relation = has_relation or _has_relation(cell)
     return pieces
+
+
+def _lists_values(token: Token) -> bool:
+    r"""`(i = 1, \dots, n)`."""
+    inside = token.parts[0] if token.kind == "group" else []
+    is_of_an_index = len(inside) > 3 and inside[0].text in ("i", "j", "k", "t") and inside[1].text == "="
+    return is_of_an_index and any(one.text == r"\dots" for one in inside)
 
 
 def _is_condition(tokens: list[Token], index: int) -> bool:

@@ -66,8 +66,9 @@ ALIASES = _pairs(r"""
     \dfrac \frac \tfrac \frac \cfrac \frac \nicefrac \frac \sfrac \frac \dbinom \binom \tbinom \binom
     \widehat \hat \widetilde \tilde \overline \bar \overrightarrow \vec \widecheck \check
     \hdots \dots \dotsi \dots \colonequals := \equalscolon =: \mfrac \frac \Vec \vec \Hat \hat \Bar \bar \Tilde \tilde
+    \Dot \dot \Ddot \ddot \Check \check \Breve \breve \vartriangle \Delta \bigtriangleup \Delta
     \llbracket [ \rrbracket ] \cr \\ \newline \\ \stackrel \overset
-""")
+""") | {rf"\{up}{name[1:].lower()}": name for name in GREEK for up in ["Up" if name[1].isupper() else "up"]}
 
 # Command -> combining character.
 ACCENTS = {
@@ -79,7 +80,8 @@ ACCENTS = {
 BOLD, UPRIGHT, ITALIC = r"\mathbf", r"\mathrm", r"\mathit"
 FONTS = _pairs(r"""
     \mathbf \mathbf \bm \mathbf \boldsymbol \mathbf \pmb \mathbf \bold \mathbf \mathbfit \mathbf \symbf \mathbf
-    \mathbb \mathbb \mathbbm \mathbb \mathds \mathbb \Bbb \mathbb \mathcal \mathcal \mathscr \mathscr
+    \mathbb \mathbb \mathbbm \mathbb \mathds \mathbb \Bbb \mathbb \vvmathbb \mathbb
+    \mathcal \mathcal \mathscr \mathscr
     \mathfrak \mathfrak \mathrm \mathrm \mathsf \mathrm \mathtt \mathrm \mathup \mathrm \operatorname \mathrm
     \mathit \mathit \mathnormal \mathit \operatornamewithlimits \mathrm
 """)
@@ -109,7 +111,7 @@ INVISIBLE = dict.fromkeys(
     0,
 ) | dict.fromkeys(
     r"\label \tag \color \textcolor \colorbox \phantom \vphantom \hphantom \vspace \eqref \ref \cite \require \cline "
-    r"\htmlClass \class \cssId \href \footnote \stepcounter \refstepcounter \noalign".split(),
+    r"\mathcolor \htmlClass \class \cssId \href \footnote \stepcounter \refstepcounter \noalign".split(),
     1,
 ) | {r"\addtocounter": 2, r"\setcounter": 2}  # fmt: skip
 TAKE_AN_OPTION = frozenset(
@@ -118,12 +120,12 @@ TAKE_AN_OPTION = frozenset(
 )
 # Commands that set `$…$` in a box, by how many arguments come before that.
 BOXES = {r"\fbox": 0, r"\makebox": 0, r"\scalebox": 1, r"\raisebox": 1, r"\adjustbox": 1, r"\resizebox": 2}
-COLOURS = frozenset({r"\color", r"\textcolor", r"\colorbox"})
+COLOURS = frozenset({r"\color", r"\textcolor", r"\mathcolor", r"\colorbox"})
 # Commands that stand for their argument.
 WRAPPERS = frozenset(
     r"\boxed \mathop \mathrel \mathbin \mathord \mathopen \mathclose \mathpunct \mathinner \smash \mathclap \mathllap "
     r"\mathrlap \ensuremath \lefteqn \shoveleft \shoveright \cancel \bcancel \xcancel \bbox "
-    r"\hiderel \eqalign \mathsmaller \mathlarger".split()
+    r"\hiderel \eqalign \mathsmaller \mathlarger \medmath".split()
 )
 
 FUNCTION_COMMANDS = frozenset(

@@ -118,6 +118,8 @@ def _extra_factor(place: Place, writer: Writer) -> _Found:
         return
     if place.is_applied or (holds_arguments(node) and parts_of(before)) or (node.kind == "name" and is_word(node.text)):
         return  # neither a function nor its argument is left by itself, and a word may be a unit
+    if node is row[-1] and writer.text(node).startswith((r"\text", r"\mathrm")):
+        return  # and so may an upright letter
     start, end = node.span
     if before.kind == "operator" and (before.text == "/" or not after or after[0].kind == "operator"):
         start = before.start

@@ -10,19 +10,20 @@ from derive.syntax.symbols import GREEK
 
 _COMMAND = re.compile(r"\\(?:[A-Za-z]+|.)")
 _BOLD = re.compile(r"\\(?:v|m|b|bf|vec|vect|vector|mat|matr|mtx|bold|bvec|tens|tensor)")
-_BOLD_LETTER = re.compile(r"\\(?:bf|b|v|m)([A-Za-z])")
-_BLACKBOARD_LETTER = re.compile(r"\\bb([A-Z])")
+_BOLD_LETTER = re.compile(r"\\(?:bf|b|v|m|r[vm]|(?=.bf$))([A-Za-z])(?:bf)?")
+_BLACKBOARD_LETTER = re.compile(r"\\(?:bb|s|(?=.bb$))([A-Z])(?:bb)?")
 _BOLD_GREEK = re.compile(rf"\\(?:bf|bm|b|v)({'|'.join(letter[1:] for letter in GREEK)})")
 # What stands between these is a value by itself, which no operator, bar or transpose is.
 _BEFORE_A_VALUE = re.compile(r"(?:^|[=<>+,(&-]|\\[lg]eq?|\\frac\{|\}\{)\s*$")
 _AFTER_A_VALUE = re.compile(rf"(?:_(?:\w|{GROUP}))?\s*(?:$|[=<>+,)&}}-]|\\[lg]eq?\b|\\in\b|\\right\))")
-_SCRIPT_LETTER = re.compile(r"\\(?:cal|c)([A-Z])")
+_SCRIPT_LETTER = re.compile(r"\\(?:cal|mc|c|g|(?=.cal$))([A-Z])(?:cal)?")
 _HATTED_LETTER = re.compile(r"\\hat([A-Za-z])")
 _EXPECTATION = re.compile(r"\\[a-z]*(?:E|Exp|[eE]xpect\w*)(?:[A-Z][a-z]*)?")
 _ONE_LETTER = re.compile(r"\s*\{\s*(?:[A-Za-z]|\\[A-Za-z]+)\s*\}")
 _TWO_GROUPS = re.compile(rf"\s*({GROUP})\s*{GROUP}")
 _THREE_GROUPS = re.compile(rf"(?:\s*{GROUP}){{3}}")
-_DERIVATIVES = {r"\pdv": r"\partial", r"\pderiv": r"\partial", r"\dv": "d"}
+_SIGNS = {r"\grad": r"\nabla", r"\given": r"\mid"}
+_DERIVATIVES = {r"\deriv": "d", r"\pdv": r"\partial", r"\pderiv": r"\partial", r"\dv": "d"}
 _CALL = re.compile(r"\(|\\left\(")
 
 
@@ -61,8 +62,8 @@ def _guess(name: str, uses: list[tuple[str, int]]) -> str | None:
             return f"{font}{{{letter[1]}}}"
     if letter := _BOLD_GREEK.fullmatch(name):
         return rf"\boldsymbol{{\{letter[1]}}}"
-    if name == r"\grad":
-        return r"\nabla"
+    if name in _SIGNS:
+        return _SIGNS[name]
     is_value = any(
         latex != name
         and _AFTER_A_VALUE.match(latex, end)

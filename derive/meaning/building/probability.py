@@ -13,6 +13,7 @@ from derive.meaning.building.builder import Averaged, Builder
 from derive.meaning.drafting.draft import Draft, Moment
 from derive.meaning.names import is_capital, is_greek, letter, stem_of
 
+OVER_VALUES = frozenset({"total", "average"})
 COUNTED = frozenset({"sum", "prod", "maxover", "minover", "entry", "stack"})
 
 
@@ -97,6 +98,25 @@ def build_masses(builder: Builder, draft: Draft) -> Term:
 def build_total(builder: Builder, draft: Draft) -> Term:
     body, name = builder.terms(draft)
     return build.total_over(body, _drawn(name))
+
+
+def members_apart(terms: Sequence[Term]) -> list[Term]:
+    """`x_i` and `x_j` are two variables, where one is summed over and the other stands beside it."""
+    sums = [
+        node for term in terms if not term.ops.isdisjoint(OVER_VALUES) for node in term.walk() if node.op in OVER_VALUES
+    ]
+    outer = {name for term in terms for name in term.free} if sums else set()
+    pairs = {
+        (own.args[0], other.args[0]): None
+        for body, own in (node.args[:2] for node in sums if len(node.args[1].args) == 1)
+        for other in body.walk()
+        if other.op == own.op == "sym" and other.data == own.data and len(other.args) == 1
+    }
+    return [
+        build.rel(one, r"\ne", other)
+        for one, other in pairs
+        if one.free != other.free and one.free | other.free <= outer
+    ]
 
 
 def build_divergence(builder: Builder, draft: Draft) -> Term:

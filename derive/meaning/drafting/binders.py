@@ -9,7 +9,7 @@ from derive.core.term import Op
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions
 from derive.meaning.choices import Trait
-from derive.meaning.drafting.conditions import condition, logic
+from derive.meaning.drafting.conditions import condition, is_any_set, logic
 from derive.meaning.drafting.densities import draft_total, speaks_of_densities
 from derive.meaning.drafting.draft import ALL, Draft, Over, constant
 from derive.meaning.drafting.drafter import Drafter
@@ -28,6 +28,7 @@ from derive.meaning.trees import (
     items,
     joined,
     mentions,
+    relation,
     scripted,
     spell,
     steps,
@@ -36,6 +37,7 @@ from derive.meaning.trees import (
 )
 from derive.syntax.tree import EMPTY, Node
 
+EVERY_INDEX = Node("name", r"\aleph")  # how many there are, of which a set has some
 APPROACHES = {r"\to": "", r"\downarrow": "+", r"\uparrow": "-"}
 UNKNOWN_BINDERS = frozenset("sup inf limsup liminf esssup essinf plim arg".split())
 
@@ -185,6 +187,8 @@ def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
     if members and not rest and op in ("sum", "prod"):
         terms = tuple(drafter.draft(_at_member(body, first.index, member)) for member in members)
         return Draft("add", terms) if op == "sum" else Draft("hadamard", terms, "")
+    if op in ("sum", "prod") and first.condition is EMPTY and _is_a_moving_set(drafter, first.among):
+        first = Range(first.index, ONE, EVERY_INDEX, condition=relation(Node("name", first.index), r"\in", first.among))
     low, high = _limits(drafter, first)
     # A name that runs over the members of a set is a number like any other, and not its place in the set.
     is_value = first.low is EMPTY and first.index not in conventions.INDEX and not is_subscript(body, first.index)
@@ -203,6 +207,19 @@ def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
     if only is not ALL and op not in ("sum", "prod"):
         raise UnsupportedError("an extreme over the indices that meet a condition is not known to derive")
     return Draft("over", (inner, low, high, only), Over(op, first.index, is_value))
+
+
+def _is_a_moving_set(drafter: Drafter, among: Node) -> bool:
+    """`N(i)`, or the `S_k` of a sum over k."""
+    is_moving = among.kind == "product" or any(mentions(among, index) for index in drafter.bound)
+    return is_moving and is_any_set(drafter, among)
+
+
+def count_of_members(drafter: Drafter, among: Node) -> Draft | None:
+    """The size of such a set, beside a sum over it."""
+    if not (_is_a_moving_set(drafter, among) and drafter.survey.is_set(among)):
+        return None
+    return _over(drafter, "sum", [Range(r"\iota", among=among)], ONE)
 
 
 def _separate_members(drafter: Drafter, found: Range, body: Node) -> list[Node]:
@@ -246,6 +263,7 @@ def _optimum(drafter: Drafter, word: str, below: Node, body: Node) -> Draft:
         is_free = first.children[1].text == r"\in" and core(first.children[2]).text in conventions.REALS
         limits += [first] * (not is_free)
     is_read = all(limit.kind == "chain" and limit.children[1].text in COMPARISONS | {r"\in"} for limit in limits)
+    is_read = is_read and not any(is_any_set(drafter, one.children[2]) for one in limits if _is_among(one))
     if not all(map(parameter_name, (variable, *others))) or not is_read:
         raise UnsupportedError(f"{word} is known over names, with relations as its constraints", below.span)
     names = [drafter.draft(node) for node in (variable, *others)]

@@ -307,6 +307,8 @@ def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     if order:
         if len(items(inside, SEPARATORS)) != 1:
             raise UnsupportedError("a prime on a function of several arguments does not say which one changes")
+        if draft.op not in ("call", "function"):
+            raise UnsupportedError("cannot tell which argument this derivative is taken by")
         drafter.reading.traits.add(Trait.DERIVATIVE)
         draft = Draft("derived", (draft,), Derivative("prime", (len(draft.args) - 1,) * order))
     with drafter.by_entry():

@@ -1,10 +1,32 @@
 """Relations as conditions: in `cases`, indicators, the range of a sum, events and premises."""
 
+from collections.abc import Sequence
+from functools import reduce
+
 from derive.errors import UnsupportedError
+from derive.meaning.choices import Trait
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.trees import COMPARISONS, items, steps, unsigned
-from derive.syntax.tree import Node
+from derive.meaning.names import is_index, parts_of
+from derive.meaning.trees import (
+    COMPARISONS,
+    ZERO,
+    bracketed,
+    core,
+    factors,
+    is_argument,
+    items,
+    joined,
+    relation,
+    scripted,
+    spell,
+    steps,
+    swap,
+    unbracketed,
+    unscripted,
+    unsigned,
+)
+from derive.syntax.tree import EMPTY, Node
 
 
 def is_condition(node: Node) -> bool:
@@ -35,6 +57,10 @@ def _step(drafter: Drafter, left: Node, sign: str, right: Node) -> Draft:
     if sign in (r"\in", r"\notin") and right.kind == "group":
         inside = _membership(drafter, drafter.draft(left), right)
         return inside if sign == r"\in" else logic("not", inside)
+    if sign in (r"\in", r"\notin") and is_any_set(drafter, right):
+        drafter.reading.traits.add(Trait.FOREIGN_WORD)  # what the set is was not read
+        inside = condition(drafter, belonging([left], right))
+        return inside if sign == r"\in" else logic("not", inside)
     if sign not in COMPARISONS:
         raise UnsupportedError(f"cannot read {sign} as a condition", (left.start, right.end))
     with drafter.by_entry(sign != "="):
@@ -50,3 +76,21 @@ def _membership(drafter: Drafter, subject: Draft, among: Node) -> Draft:
     signs = (r"\ge" if among.text[0] == "[" else ">", r"\le" if among.text[1] == "]" else "<")
     ends = ((sign, end) for sign, end in zip(signs, members, strict=True) if unsigned(end).text != r"\infty")
     return logic("and", *(Draft("rel", (subject, drafter.draft(end)), sign) for sign, end in ends))
+
+
+def is_any_set(drafter: Drafter, node: Node) -> bool:
+    """`S`, `S_t` or `N(i)`."""
+    head, *rest = factors(node)
+    parts = parts_of(head)
+    is_named = parts is not None and parts.exponent is EMPTY and r"\mathbb" not in parts.stem
+    return is_named and len(rest) < 2 and all(map(is_argument, rest)) and not drafter.reading.is_asked
+
+
+def belonging(members: Sequence[Node], among: Node) -> Node:
+    """What holds of any set holds of the one where some function is positive."""
+    head, *rest = factors(among)
+    own = [*unscripted(head)[1:], *(core(bracket).children[0] for bracket in rest)]
+    moving = [node for part in own for node in items(unbracketed(part)) if is_index(node) or rest]
+    family = reduce(lambda node, one: swap(node, one, ZERO), moving, among)
+    test = scripted(Node("name", r"\phi"), Node("word", f"in {spell(family)}"))
+    return relation(joined("product", [test, bracketed(joined("list", [*members, *moving], ","), "()")]), ">", ZERO)

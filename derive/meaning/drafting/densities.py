@@ -1,5 +1,6 @@
 r"""Densities and laws: `p_\theta(y \mid x)`, `\mathcal{N}(x; \mu, \Sigma)`, `\mathbb{E}_{z \sim q}`, KL."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
@@ -7,12 +8,12 @@ from itertools import pairwise
 from operator import or_
 
 from derive.core.laws import LAW_SPELLINGS
-from derive.core.term import Density
+from derive.core.term import HALF, MINUS_ONE, Density
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions
 from derive.meaning.choices import Trait
 from derive.meaning.drafting import calls, likelihoods
-from derive.meaning.drafting.draft import Draft
+from derive.meaning.drafting.draft import Draft, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import decorate, function, times
 from derive.meaning.knowledge.heads import brackets_of, phrase
@@ -24,6 +25,7 @@ from derive.syntax.tree import EMPTY, Node
 
 POINT = "point"  # the law of what is certain
 EVENTS = conventions.EVENT - conventions.DATA | {"B"}
+_DISTANCE = re.compile(r"(?:[dD]|\\delta)?(?:(?P<total>TV|tv)|JSD?)")
 DOT = Node("symbol", r"\cdot")
 ANY_VALUE = Node("name", r"\varsigma")  # what a law runs over, where the author names nothing
 
@@ -58,6 +60,15 @@ def family_of(drafter: Drafter, variables: Sequence[Node]) -> Node:
     """The one name that the densities of these variables have."""
     heads = {head for head, inside in _densities(drafter) if set(variables) & set(items(items(inside, ("|", ";"))[0]))}
     return heads.pop() if len(heads) == 1 else EMPTY
+
+
+def under_a_policy(drafter: Drafter, law: Node, variables: Sequence[Node]) -> Node:
+    r"""Beside `P(\tau \mid \pi)`, that is the law of `\tau \sim \pi`."""
+    for head, inside in _densities(drafter) if lone_name(law) else ():
+        drawn, *given = items(inside, ("|",))
+        if items(drawn) == tuple(variables) and any(law in items(part) for part in given):
+            return joined("product", [head, bracketed(joined("list", [drawn, law], "|"), "()")])
+    return law
 
 
 def written_values(drafter: Drafter, names: Sequence[Node]) -> tuple[Node, list[Node]] | None:
@@ -122,6 +133,8 @@ def draft_density(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dr
     elif (name := _law_name(drafter, parts)) and len(nodes) == LAW_SPELLINGS[name].arity + 1 and parts.stem != "U":
         drafter.reading.traits.add(Trait.CONVENTION)
         draft = Draft("pdf", (drafter.draft(nodes[0]), _named_law(drafter, name, nodes[1:])))
+    elif distance := _distance(drafter, row[place], bracket):
+        draft = distance
     elif inside.text == "‖" and len(inside.children) == 2:
         draft = _divergence(drafter, row[place], bracket)
     elif is_density(drafter, parts, inside) and bracket.text == "()":
@@ -173,8 +186,9 @@ def _density(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     doubled = _doubled(drafter, inside)
     drawn, *given = items(inside, ("|",))
     listed = [items(node, (";",)) for node in (drawn, *given)]
+    is_a_policy = letter(parts.stem) == r"\pi" and not doubled and listed[0][0].kind != "list"
     over, known = [
-        [_slot(node, doubled, letter(parts.stem) == r"\pi") for part in parts_ for node in items(part)]
+        [_slot(node, doubled, is_a_policy) for part in parts_ for node in items(part)]
         for parts_ in (listed[0][:1], [one[0] for one in listed[1:]])
     ]
     fixed = [node for one in listed for part in one[1:] for node in items(part)]
@@ -350,6 +364,37 @@ def draft_entropy(drafter: Drafter, laws: Sequence[Node]) -> Draft | None:
     return Draft("neg", (Draft("average", (function("log", mass), name, first)),))
 
 
+def _distance(drafter: Drafter, head: Node, bracket: Node) -> Draft | None:
+    """The total variation, or the Jensen-Shannon divergence."""
+    inside, named = bracket.children[0], _DISTANCE.fullmatch("".join(letter(one.text) for one in head.walk()))
+    if (
+        not named
+        or inside.text not in (",", "‖")
+        or len(inside.children) != 2
+        or drafter.definition(phrase(head, bracket))
+    ):
+        return None
+    variables = _variables_of_two(drafter, inside.children)
+    if len(variables) != 1:
+        return None
+    drafter.reading.traits.update((Trait.PROBABILITY, Trait.FOREIGN_WORD))  # authors differ on the factor
+    laws, value = [draft_law(drafter, side, variables[0]) for side in inside.children], drafter.draft(variables[0])
+    first, second = (Draft("pdf", (value, law)) for law in laws)
+    if named["total"]:
+        drafter.reading.remarks["the total variation as half the sum of the differences"] = None
+        gap = function("abs", Draft("add", (constant(MINUS_ONE), Draft("divide", (second, first)))))
+        return times(constant(HALF), Draft("average", (gap, value, laws[0])))
+    middle = times(constant(HALF), Draft("add", (first, second)))
+    gaps = (function("log", Draft("divide", (own, middle))) for own in (first, second))
+    means = tuple(Draft("average", (gap, value, law)) for gap, law in zip(gaps, laws, strict=True))
+    return times(constant(HALF), Draft("add", means))
+
+
+def _variables_of_two(drafter: Drafter, sides: Sequence[Node]) -> tuple[Node, ...]:
+    laws = (*sides, *(name for side in sides if not parts_of(factors(side)[0]) for name in _outer_names(side)))
+    return next(filter(None, (variables_of(drafter, law) for law in laws)), (ANY_VALUE,))
+
+
 def _divergence(drafter: Drafter, head: Node, bracket: Node) -> Draft:
     name = phrase(head, bracket)
     is_kl = "kl" in spell(head).lower().replace(" ", "") or head.text == "D"
@@ -357,8 +402,7 @@ def _divergence(drafter: Drafter, head: Node, bracket: Node) -> Draft:
         drafter.reading.traits.update([Trait.FOREIGN_WORD] * (not drafter.definition(name)))
         return drafter.named(Parts(name.template), is_whole=True)
     sides = bracket.children[0].children
-    laws = (*sides, *(name for side in sides if not parts_of(factors(side)[0]) for name in _outer_names(side)))
-    variables = next(filter(None, (variables_of(drafter, law) for law in laws)), (ANY_VALUE,))
+    variables = _variables_of_two(drafter, sides)
     drafter.reading.traits.add(Trait.PROBABILITY)
     if len(variables) == 1:
         return Draft("divergence", tuple(draft_law(drafter, side, variables[0]) for side in sides))

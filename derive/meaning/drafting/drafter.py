@@ -9,6 +9,7 @@ from derive.errors import DeriveError, UnsupportedError
 from derive.meaning import choices, conventions
 from derive.meaning.choices import Reading
 from derive.meaning.drafting.draft import Draft, Mention
+from derive.meaning.knowledge.hats import HAT, with_a_hat, without_hats
 from derive.meaning.knowledge.normalisers import filed
 from derive.meaning.knowledge.records import OWN, Declared, Defined, Reach
 from derive.meaning.knowledge.store import Knowledge
@@ -47,6 +48,7 @@ class Drafter:
         self._names: dict[object, tuple[Name, Parts, Survey]] = {}
         self._definitions: dict[str, Defined | None] = {}
         self._generalised: dict[Defined, Defined] = {}
+        self._hatless: dict[Defined, Defined] = {}
 
     def draft(self, node: Node) -> Draft:
         key = (id(self.survey), node, self.bound, self.is_by_entry)
@@ -150,11 +152,24 @@ class Drafter:
             marked = tuple(replace(node, is_index=True) for node in name.indices)
             general = replace(labelled, head=replace(labelled.head, name=Name(name.template, marked)))
             defined = self._generalised.setdefault(labelled, general)
+        if (estimate := self._estimate(name)) and self.choose(choices.WITHOUT_HATS):
+            return self._hatless.setdefault(estimate, without_hats(estimate))
         if letter(name.stem) == "Z" and (implied := self.knowledge.definition(filed(name))):
             is_later = defined is None or implied.place.distance(defined.place) > Reach.NEARBY
             if is_later and (defined is None or defined.place.serial < implied.place.serial):
                 defined = implied if self.choose(choices.NORMALISER) else defined
         return self.usable(defined)
+
+    def _estimate(self, name: Name) -> Defined | None:
+        """The definition of the name with a hat, for a statement that has none."""
+        is_own = self.within is None or self.within in self._hatless.values()
+        if self.reading.is_asked or not is_own or self._has_a_hat:
+            return None
+        return self.knowledge.definition(with_a_hat(name))
+
+    @cached_property
+    def _has_a_hat(self) -> bool:
+        return any(text.startswith(HAT) for text in self.statement.texts)
 
     def usable(self, defined: Defined | None) -> Defined | None:
         if defined is None or (choices.NEW_NAMES in self.reading.choices and self.knowledge.is_old(defined)):

@@ -17,7 +17,20 @@ from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
 from derive.meaning.ranges import is_subscript, ranges_of
 from derive.meaning.survey import Survey
-from derive.meaning.trees import core, factors, is_dots, items, joined, mentions, scripted, spell, swap, unscripted
+from derive.meaning.trees import (
+    core,
+    factors,
+    is_dots,
+    items,
+    joined,
+    mentions,
+    scripted,
+    spell,
+    swap,
+    terms_of,
+    unscripted,
+    unsigned,
+)
 from derive.syntax.tree import EMPTY, Node
 
 MAX_DIGITS = 1000
@@ -86,6 +99,8 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
         return rows.draft_product(drafter, node)
     if spell(node) in drafter.bound:
         return Draft("bound", (), spell(node))
+    if _is_a_binomial(drafter, node):
+        return Draft("binomial", tuple(map(drafter.draft, unscripted(node)[1:])))
     if parts := parts_of(node):
         return _named(drafter, parts)
     if node.kind == "accent" and complexes.is_conjugated(drafter, node):
@@ -117,6 +132,19 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
     if node.kind == "prime":
         return Draft("primed", (drafter.draft(node.children[0]),), len(node.text))
     return decorate(drafter, drafter.draft(node.children[0]), replace(node, children=(EMPTY, *node.children[1:])))
+
+
+def _is_a_binomial(drafter: Drafter, node: Node) -> bool:
+    base, below, above = unscripted(node)
+    if (
+        letter(base.text) != "C"
+        or EMPTY in (below, above)
+        or above.text in conventions.TRANSPOSE
+        or below.kind == "list"
+    ):
+        return False
+    is_whole = all(one.kind in ("name", "number") for end in (below, above) for one in map(unsigned, terms_of(end)))
+    return is_whole and not drafter.reading.is_asked and drafter.choose(choices.C_AS_BINOMIAL)
 
 
 def _named(drafter: Drafter, parts: Parts) -> Draft:
@@ -454,6 +482,8 @@ def _is_a_shape(inside: Node) -> bool:
 
 def _bars(drafter: Drafter, inside: Node) -> Draft:
     parts = parts_of(inside)
+    if count := binders.count_of_members(drafter, inside):
+        return count
     if parts and not drafter.declaration(Name(parts.stem)):
         if parts.stem.startswith(r"\mathcal") or (parts.stem == letter(parts.stem) and drafter.survey.is_set(inside)):
             return binders.set_size(inside)

@@ -6,23 +6,22 @@ from dataclasses import replace
 from derive.errors import UnsupportedError
 from derive.meaning import conventions
 from derive.meaning.choices import Trait
+from derive.meaning.drafting.conditions import belonging
 from derive.meaning.drafting.densities import draft_total, speaks_of_densities
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.integrands import Integrand, integrand_in
-from derive.meaning.names import letter, lone_name
+from derive.meaning.names import Name, letter, lone_name
+from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     ONE,
-    ZERO,
     bracketed,
     core,
     factors,
     items,
     joined,
     mentions,
-    relation,
     scripted,
-    spell,
     stems,
     unscripted,
     unsigned,
@@ -32,6 +31,7 @@ from derive.syntax.tree import EMPTY, Node
 INFINITY = Node("symbol", r"\infty")
 LINE = Node("signed", "-", (INFINITY,)), INFINITY
 TIMES = Node("operator", r"\cdot")
+MEASURE = scripted(Node("name", r"\phi"), Node("word", "measure"))
 SPACES = frozenset({r"\Omega", r"\Theta", r"\Delta", r"\Xi"})
 
 
@@ -52,12 +52,26 @@ def draft_integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[D
     is_gaussian = is_everywhere and any(node.text == r"\mathcal{N}" for node in body.walk())
     if (below.text == r"\mathbb{R}" and above is EMPTY) or is_gaussian:
         below, above = LINE
+    if above is EMPTY and found.variables and _is_of_any_function(drafter, body, found.variables):
+        region = EMPTY if _is_all(below, variables) else below
+        weights = tuple(joined("product", [MEASURE, bracketed(name, "()")]) for name in variables)
+        return draft_total(
+            drafter, variables, _weighed(drafter, body, replace(found, measures=weights), region)
+        ), following
     if EMPTY in (below, above) or variable.kind != "name" or below.kind == "chain":
         raise UnsupportedError("only an integral over one name, between two limits, can be checked", row[place].span)
     drafter.reading.traits.add(Trait.DERIVATIVE)
     ends = drafter.draft(below), drafter.draft(above)
     with drafter.binding([variable.text]):
         return Draft("integral", (drafter.draft(body), *ends), variable.text), following
+
+
+def _is_of_any_function(drafter: Drafter, body: Node, variables: Sequence[Node]) -> bool:
+    """Then nothing is to be worked out, and what holds under any measure holds under that of `dx`."""
+    applied = Survey((body,)).applied.items()
+    unknown = [inside for key, own in applied if not drafter.definition(Name(key)) for inside in own]
+    has_them = all(lone_name(name) and any(name in inside.walk() for inside in unknown) for name in variables)
+    return has_them and not drafter.reading.is_asked
 
 
 def _is_all(region: Node, variables: Sequence[Node]) -> bool:
@@ -80,9 +94,7 @@ def _weighed(drafter: Drafter, body: Node, found: Integrand, region: Node) -> No
     if region is not EMPTY:
         if drafter.bound.intersection(stems(region)) or not found.variables:
             raise UnsupportedError("cannot read the set that this runs over", region.span)
-        test = scripted(Node("name", r"\phi"), Node("word", f"in {spell(region)}"))
-        value = joined("product", [test, bracketed(joined("list", found.variables, ","), "()")])
-        weights.append(bracketed(relation(value, ">", ZERO)))
+        weights.append(bracketed(belonging(found.variables, region)))
     if region is not EMPTY or not all(are_densities):
         drafter.reading.traits.add(Trait.FOREIGN_WORD)  # sets and measures have laws of their own
     return (

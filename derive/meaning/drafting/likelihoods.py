@@ -10,16 +10,25 @@ from derive.meaning.trees import ONE, SEPARATORS, bracketed, core, items, joined
 from derive.syntax.tree import EMPTY, Node
 
 INDEPENDENT = "the examples as independent, as the text says"
+OF_A_DATASET = "the likelihood of a dataset as the product of those of its examples"
 PRODUCT = Node("symbol", r"\prod")
 
 
 def as_product(drafter: Drafter, head: Node, inside: Node) -> Node | None:
     """Over the range that the statement gives the examples."""
-    if head.text not in conventions.DENSITY or not drafter.knowledge.has_independent_examples():
+    if head.text not in conventions.DENSITY:
+        return None
+    is_said = drafter.knowledge.has_independent_examples()
+    if not (is_said or _is_of_a_dataset(drafter, inside)):
         return None
     if found := product_of(drafter.statement, head, inside):
-        drafter.reading.remarks[INDEPENDENT] = None
+        drafter.reading.remarks[INDEPENDENT if is_said else OF_A_DATASET] = None
     return found
+
+
+def _is_of_a_dataset(drafter: Drafter, inside: Node) -> bool:
+    first = next(iter(items(inside, SEPARATORS)), EMPTY)
+    return letter(first.text) == "D" and drafter.statement.is_set(first) and drafter.knowledge.has_said("likelihood")
 
 
 def product_of(statement: Survey, head: Node, inside: Node) -> Node | None:

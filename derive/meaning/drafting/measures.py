@@ -84,7 +84,7 @@ def _summed_elsewhere(drafter: Drafter, body: Node, given: Sequence[Node]) -> li
 
 
 def _measure(drafter: Drafter, variables: Sequence[Node], law: Node, given: Sequence[Node]) -> Measure:
-    names = tuple(map(drafter.draft, variables))
+    names, law = tuple(map(drafter.draft, variables)), densities.under_a_policy(drafter, law, variables)
     if len(variables) == 1:
         return Measure(names, densities.draft_law(drafter, law, variables[0], given))
     return Measure(names, densities.draft_joint(drafter, law, variables, given))

@@ -1,5 +1,6 @@
 """What hangs on a value: a subscript that picks from it, a power, a transpose, a factorial."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 from derive.core import build
@@ -9,7 +10,7 @@ from derive.meaning import conventions
 from derive.meaning.drafting.draft import ALL, Draft, Function, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.names import split_subscripts
-from derive.meaning.trees import factors, items, joined, unscripted
+from derive.meaning.trees import factors, items, joined, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
 
@@ -59,6 +60,9 @@ def raise_to(drafter: Drafter, base: Draft, above: Node) -> Draft:
     if above.kind == "signed" and above.children[0].text in conventions.TRANSPOSE and not is_number:
         inverse = Draft("power", (Draft("transpose", (Draft("transpose", (base,)),)), constant(MINUS_ONE)), False)
         return Draft("transpose", (inverse,))
+    if (own := factors(unsigned(above)))[-1].text == r"\top" and len(own) == 2 and not is_number:
+        exponent = replace(above, children=own[:1]) if above.kind == "signed" else own[0]
+        return Draft("transpose", (raise_to(drafter, base, exponent),))
     if first.text in (r"\odot", r"\circ") and first.kind in ("symbol", "operator"):
         if not rest:
             return times(base, constant(build.mul(PI, build.num(Fraction(1, 180)))))

@@ -14,18 +14,18 @@ from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.points import is_a_member_case, is_to_be_met
 from derive.meaning.knowledge.recorder import Recorder, is_property
-from derive.meaning.knowledge.records import Place, Premise, Reach
+from derive.meaning.knowledge.records import NEARBY_PARAGRAPHS, Place, Premise, Reach
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative, split_fraction, variable_of_derivative
 from derive.meaning.names import Name, letter, lone_name, names_in
 from derive.meaning.outline.constraints import with_constraints
 from derive.meaning.outline.roles import ZEROS, Chain, Roles, set_to_zero
 from derive.meaning.outline.steps import Role, Side, Step
-from derive.meaning.outline.unwritten import objective_in
+from derive.meaning.outline.unwritten import gradient_of, objective_in
 from derive.meaning.outline.witnesses import witnesses_of
 from derive.meaning.scope import Scope
 from derive.meaning.survey import Survey
-from derive.meaning.trees import stems, steps
+from derive.meaning.trees import COMPARISONS, stems, steps
 from derive.meaning.words import cues
 from derive.meaning.words.premises import take_words
 from derive.meaning.words.reasons import reasons_after
@@ -54,6 +54,7 @@ class Outliner:
         self._slope: Chain | None = None
         self._update: Chain | None = None
         self._objective: tuple[Side, Place] | None = None  # the cost that was last written down
+        self._solved: Step | None = None
         self._reasons: tuple[Formula, ...] = ()  # that the words give for the last step
         self._zeroed = -1  # the sentence that last set a derivative to zero
 
@@ -66,6 +67,7 @@ class Outliner:
         other.scope, other._previous = self.scope.copy(), self._previous
         other._slope, other._update, other._objective = self._slope, self._update, self._objective
         other._lead, other._sentence, other._reasons = self._lead, self._sentence, self._reasons
+        other._solved = self._solved
         other._chain = self._chain and replace(self._chain, sides=list(self._chain.sides))
         return other
 
@@ -116,7 +118,7 @@ class Outliner:
             self.scope, self._chain = Scope(), None
         recorder, place = self.recorder, self.recorder.place
         if formula.section != place.section or "reset" in formula.directives:
-            self._chain = self._slope = self._update = self._objective = None
+            self._chain = self._slope = self._update = self._objective = self._solved = None
         is_new = previous is None or cues.ends_sentence(formula.before) or cues.has_stop(previous)
         is_new |= formula.paragraph != place.paragraph and not (formula.display or (previous and previous.display))
         if is_new:
@@ -350,9 +352,11 @@ class Outliner:
             self._objective = Side(objective, formula), recorder.place
         if node.kind != "chain":
             side = Side(node, formula)
+            again = self._just_shown(side) if formula.display else None
             self._chain = Chain([side], recorder.place.serial) if formula.display else self._chain
             is_formula = node.kind in ("product", "sum", "fraction", "script", "group") and len(latex) > 8
-            return [Step("expression", side, "", side, recorder.known)] if is_formula and not roles.is_required else []
+            step = Step("expression", side, "", side, recorder.known, chain=recorder.place.serial, again=again)
+            return [step] if is_formula and not roles.is_required else []
         if sum(relation.text == ":" for relation in node.children[1::2]) > 1:
             return [
                 self._lone("unreadable", formula, span, roles.is_required, UnsupportedError("ratios are not checked"))
@@ -360,6 +364,27 @@ class Outliner:
         if declarations.declare_function(recorder, node, latex):
             return [self._lone("declaration", formula, node.span, False, None)]
         return self._steps(formula, node, roles)
+
+    def _just_shown(self, side: Side) -> Side | None:
+        """What a formula that is displayed by itself may be worked out from: the one before, or its gradient."""
+        last = self._chain.sides[-1] if self._chain else None
+        if last is None or not last.formula.display or last.formula is side.formula or last.node == side.node:
+            return None
+        if side.formula.paragraph - last.formula.paragraph > NEARBY_PARAGRAPHS:
+            return None
+        return gradient_of(last) if cues.find("differentiating", self._sentence) else last
+
+    def _with_solution(self, step: Step) -> Step:
+        """A solution leaves its name a variable, so a second formula for that is compared here."""
+        solved, self._solved = self._solved, step if step.role == "solution" else self._solved
+        is_again = step.role == "definition" and solved is not None and solved.left.node == step.left.node
+        return replace(step, again=solved.right) if solved and is_again else step
+
+    def _name_ahead(self, formula: Formula, node: Node) -> None:
+        """The L of `a \\ge L := b` is defined where it is first compared."""
+        for left, sign, right in steps(node)[1:]:
+            if sign == ":=" and (head := head_of(left, right)) and not self.recorder.depends_on(right, head.name):
+                self.recorder.define(head, right, f"{Side(left, formula).latex} := {Side(right, formula).latex}")
 
     def _steps(self, formula: Formula, node: Node, roles: Roles) -> list[Step]:
         first, *rest = node.children
@@ -371,8 +396,12 @@ class Outliner:
         else:
             chain, rest = Chain([Side(rest[1], formula)], serial, is_worked=True), rest[2:]
         pairs = zip(rest[::2], rest[1::2], strict=True)
+        if rest and rest[0].text in COMPARISONS - {"="}:
+            self._name_ahead(formula, node)
         found = [
-            roles.read(chain, relation, Side(right, formula)) for relation, right in pairs if right.kind != "empty"
+            self._with_solution(roles.read(chain, relation, Side(right, formula)))
+            for relation, right in pairs
+            if right.kind != "empty"
         ]
         if formula.display or first.kind == "empty" or self._chain is None or not self._chain.sides[-1].formula.display:
             self._chain = chain

@@ -18,7 +18,7 @@ Asked = tuple[int, Query]  # of `step.knowledge`, or with 1, of `step.after_proo
 
 
 def key(step: Step) -> str:
-    here, sides = step.knowledge.place, (step.left, step.right, *step.earlier)
+    here, sides = step.knowledge.place, (step.left, step.right, *step.earlier, *filter(None, [step.again]))
     indexing = step.indexing.about({stem for side in sides for stem in stems(side.node)})
     own = replace(step, chain=0, indexing=indexing)
     return repr((_spelled(own, here, step.chain), [side.formula is step.left.formula for side in sides]))

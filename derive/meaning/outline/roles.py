@@ -166,7 +166,7 @@ class Roles:
         if name := lone_name(step.left.node):
             self.recorder.outdate(name)
         if self.update and self.update.sides[0].node == step.left.node:  # it may be the same rule, regrouped
-            return replace(step, role="update", earlier=(self.update.sides[-1],))
+            return replace(step, role="update", again=self.update.sides[-1])
         return replace(step, role="update")
 
     def _bare(self, chain: Chain, step: Step) -> Step | None:
@@ -229,6 +229,9 @@ class Roles:
         old = step.knowledge.definition(head.name)
         if old and (old.is_example or 0 != len(old.parameters) != len(head.parameters) != 0 or self._starts(head, old)):
             old = None
+        if old and len(chain.sides) == 1 and (function := _named_as_a_function(step.knowledge, old, body)):
+            recorder.define(function, old.body, step.latex)
+            return replace(step, role="definition")
         is_renamed = len(chain.sides) == 2 and is_bare(chain.sides[0].node) and head.parameters and not chain.updated
         if len(chain.sides) > 1 and is_plain and not is_renamed and (old or (chain.updated and not head.parameters)):
             return None
@@ -418,6 +421,15 @@ def set_to_zero(recorder: Recorder, slope: Chain) -> None:
     variable, last = variable_of_derivative(slope.sides[0].node), slope.sides[-1]
     condition = relation(last.node, "=", ZERO)
     recorder.add(condition, f"{last.latex} = 0", "equation", details=(variable,) if variable else (), is_derived=True)
+
+
+def _named_as_a_function(known: Knowledge, old: Defined, body: Node) -> Head | None:
+    """After a formula for Y in X, `Y = g(X)` gives that formula the name g."""
+    head = head_of(body)
+    if head is None or old.parameters or not head.parameters or known.definition(head.name) or known.is_old(old):
+        return None
+    is_in_it = names_in(old.body) >= {name for node in head.parameters for name in names_in(node)}
+    return head if is_in_it and head.name.template in conventions.ANY_FUNCTION - {*stems(old.body)} else None
 
 
 def _may_have_other_parameters(step: Step, later: str) -> bool:

@@ -1,6 +1,7 @@
 """Equations that a text solves, though it never wrote them down as equations."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from derive.meaning import conventions, vocabulary
 from derive.meaning.knowledge.heads import head_of, is_bare
@@ -44,6 +45,17 @@ def stationary_point(objective: Side, head: Head, step: Step) -> Premise | None:
     variable = next((node for node in names if letter(node.text) == letter(head.name.stem)), None)
     if variable is None or not unknowns_in(step.right.node) <= own:
         return None
-    slope = joined("product", [scripted(Node("symbol", r"\nabla"), variable), bracketed(objective.node, "()")])
+    slope = _slope(objective.node, variable)
     latex = rf"\nabla_{{{variable.text}}} \left( {objective.latex} \right) = 0"
     return Premise(relation(slope, "=", ZERO), latex, step.knowledge.place, "equation", details=(variable,))
+
+
+def _slope(node: Node, variable: Node) -> Node:
+    slope = joined("product", [scripted(Node("symbol", r"\nabla"), variable), bracketed(node, "()")])
+    return replace(slope, start=node.start, end=node.end)
+
+
+def gradient_of(side: Side) -> Side | None:
+    """By its one parameter."""
+    names = {node for node in side.node.walk() if letter(node.text) in conventions.PARAMETER | conventions.WEIGHTS}
+    return replace(side, node=_slope(side.node, names.pop())) if len(names) == 1 else None

@@ -78,6 +78,7 @@ CUES: dict[str, tuple[str, str]] = {
         r"(examples|samples|observations|data ?points) (are|were) (drawn |sampled )?(independent|i\.?i\.?d)",
         "样本(是|之间)?(相互)?独立",
     ),
+    "differentiating": (r"gradient|derivative|differentiat", "미분|기울기|求导|梯度|导数"),
     "solving": (r"solv|equat(e|ing)\b", "풀면|求解|解得"),
     "impossible": (r"contradict|impossib|absurd|no (\w+ )?solution|infeasible|never|cannot|empty", "모순|矛盾"),
     "following": (
@@ -160,6 +161,7 @@ CUES: dict[str, tuple[str, str]] = {
     "policy": (r"polic(y|ies)", "정책|策略"),
     "layout": (r"(numerator|denominator)[- ]layout", "(분자|분모) ?(레이아웃|배치|중심|표기)|(分子|分母)布局"),
     "impulse": (r"dirac|delta function|impulse", "디랙|델타 함수|임펄스|狄拉克|冲激"),
+    "likelihood": (r"likelihood", "우도|가능도|似然"),
     "entropy": (r"entrop", "엔트로피|熵"),
     "energy": (r"energy|boltzmann|gibbs (dist|meas)", "에너지|能量"),
     "rows": (r"row vector", "행 ?벡터|行向量"),

@@ -1,0 +1,159 @@
+r"""A statement about a sequence of variables, written out for a short one: `p(x_{1:T})` as `p(x_1, x_2, x_3)`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from derive.meaning import conventions
+from derive.meaning.ranges import has_free, ranges_of
+from derive.meaning.survey import Survey
+from derive.meaning.trees import (
+    ONE,
+    SEPARATORS,
+    bracketed,
+    core,
+    is_argument,
+    is_dots,
+    items,
+    joined,
+    scripted,
+    stems,
+    terms_of,
+    unbracketed,
+    unscripted,
+    unsigned,
+)
+from derive.syntax.tree import EMPTY, Node
+
+Counts = Mapping[str, int]
+STEPS = frozenset("t i j k".split())  # any other letter is a length
+MAX_MEMBERS = 7
+_FOLDS = {r"\sum": "sum", r"\prod": "product"}
+_DENSITIES = conventions.DENSITY | {r"\pi"}
+
+
+def counts_for(statement: Survey) -> Counts | None:
+    """A length, and a step within it, with room for two more members on each side than any offset reaches."""
+    ends = [end for inside in _arguments(statement) for end in _ends_in(items(inside, SEPARATORS))]
+    letters = {stem for end in ends for stem in stems(end)}
+    if not letters:
+        return None
+    heads = (node for node in statement.everything if node.kind == "script" and core(node).text in _FOLDS)
+    letters |= {stem for head in heads for stem in stems(unscripted(head)[2])}
+    steps = {text for text in STEPS if any(has_free(side, text) for side in statement.nodes)}
+    lengths = letters - STEPS
+    if len(steps) > 1 or len(lengths) > 1:
+        return None
+    offsets = (unsigned(term).text for node in statement.everything for term in terms_of(_place_of(node))[1:])
+    reach = 1 + max((int(text) for text in offsets if text.isdigit()), default=1)
+    return dict.fromkeys(steps, 1 + reach) | dict.fromkeys(lengths, 1 + reach + reach * bool(steps))
+
+
+def _arguments(statement: Survey) -> Iterator[Node]:
+    return (inside for key, own in statement.applied.items() if key.rstrip("_") in _DENSITIES for inside in own)
+
+
+def _place_of(node: Node) -> Node:
+    """The index of a member, above or below."""
+    base, below, above = unscripted(node)
+    is_raised = above.text == ":" or (is_argument(above) and below is EMPTY)
+    return (
+        EMPTY
+        if base.kind != "name"
+        else above.children[0]
+        if is_argument(above) and is_raised
+        else (above if is_raised else below)
+    )
+
+
+def _at(node: Node, place: Node) -> Node:
+    base, below, above = unscripted(node)
+    if _place_of(node) is below:
+        return scripted(base, place, above)
+    return scripted(base, below, bracketed(place, "()"))
+
+
+def _ends(node: Node) -> tuple[Node, Node] | None:
+    r"""Of `x_{a:b}`, `x_{<t}` or `x_{\le t}`."""
+    place = _place_of(node)
+    if place.kind == "list" and place.text == ":" and len(place.children) == 2:
+        return place.children[0], place.children[1]
+    if place.kind == "chain" and place.children[0].kind == "empty" and place.children[1].text in ("<", r"\le"):
+        less = [Node("signed", "-", (ONE,))] * (place.children[1].text == "<")
+        return ONE, joined("sum", [*terms_of(place.children[2]), *less])
+    return None
+
+
+def _ends_in(row: Sequence[Node]) -> Iterator[Node]:
+    for place, node in enumerate(row):
+        yield from _ends(node) or ()
+        if is_dots(node) and 0 < place < len(row) - 1:
+            yield from (_place_of(row[place - 1]), _place_of(row[place + 1]))
+
+
+def _whole(node: Node, counts: Counts) -> int | None:
+    total = 0
+    for term in terms_of(unbracketed(node)):
+        text = unsigned(term).text
+        if not (text in counts or (text.isdigit() and len(text) < 3)) or (term.kind == "signed" and term.text != "-"):
+            return None
+        total += (counts[text] if text in counts else int(text)) * (-1 if term.kind == "signed" else 1)
+    return total
+
+
+def _between(low: Node, high: Node, counts: Counts) -> range | None:
+    first, last = _whole(low, counts), _whole(high, counts)
+    return None if first is None or last is None or first < 0 or last - first >= MAX_MEMBERS else range(first, last + 1)
+
+
+def _members(node: Node, places: range) -> list[Node]:
+    return [_at(node, Node("number", str(place))) for place in places]
+
+
+def unrolled(node: Node, counts: Counts) -> Node:
+    if node.kind == "name" and node.text in counts:
+        return Node("number", str(counts[node.text]), (), *node.span)
+    if (ends := _ends(node)) and (places := _between(*ends, counts)) is not None:
+        return joined("list", _members(node, places), ",")
+    if (place := _whole(_place_of(node), counts)) is not None and place >= 0:
+        return _members(node, range(place, place + 1))[0]
+    if node.kind == "product":
+        return joined("product", list(_factors(node.children, counts)))
+    if node.kind == "list" and node.text == ",":
+        return joined("list", [one for item in _without_dots(node.children, counts) for one in items(item)], ",")
+    parts = [child if _is_a_transpose(node, child) else unrolled(child, counts) for child in node.children]
+    if node.kind == "list":
+        return joined("list", [part for part in parts if part is not EMPTY], node.text)
+    return replace(node, children=tuple(parts)) if parts else node
+
+
+def _is_a_transpose(node: Node, child: Node) -> bool:
+    return child.text == "T" and child is unscripted(node)[2] and core(node).text not in _FOLDS
+
+
+def _without_dots(row: Sequence[Node], counts: Counts) -> Iterator[Node]:
+    for place, node in enumerate(row):
+        before, after = (row[place - 1], row[place + 1]) if 0 < place < len(row) - 1 else (EMPTY, EMPTY)
+        is_a_run = is_dots(node) and core(before).kind == "name" and _at(before, ONE) == _at(after, ONE)
+        places = _between(_place_of(before), _place_of(after), counts) if is_a_run else None
+        yield from _members(before, places[1:-1]) if places and len(places) > 1 else [unrolled(node, counts)]
+
+
+def _factors(row: Sequence[Node], counts: Counts) -> Iterator[Node]:
+    for place, node in enumerate(row):
+        found = (ranges_of(node) or ()) if node.kind == "script" and core(node).text in _FOLDS else ()
+        if len(found) == 1 and found[0].condition is EMPTY and (own := _between(found[0].low, found[0].high, counts)):
+            index, rest = found[0].index, row[place + 1 :]
+            end = len(rest) if core(node).text == r"\sum" else _end_of_product(rest, index)
+            terms = [bracketed(unrolled(joined("product", rest[:end]), {**counts, index: value})) for value in own]
+            yield bracketed(joined(_FOLDS[core(node).text], terms))
+            yield from _factors(rest[end:], counts)
+            return
+        new = unrolled(node, counts)
+        is_differential = place and row[place - 1].text == "d" and _ends(node)
+        yield from [one for member in items(new) for one in (row[place - 1], member)][1:] if is_differential else [new]
+
+
+def _end_of_product(row: Sequence[Node], index: str) -> int:
+    """After the last factor with its index, short of another product."""
+    end = next((place for place, node in enumerate(row) if place and core(node).text in _FOLDS), len(row))
+    return max((place + 1 for place, node in enumerate(row[:end]) if has_free(node, index)), default=end)
