@@ -38,6 +38,7 @@ from derive.meaning.knowledge.recorder import is_property
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import lone_name
 from derive.meaning.outline.document import ARROW, as_user_error
+from derive.meaning.outline.limits import as_a_limit
 from derive.meaning.outline.steps import Side, Step
 from derive.meaning.trees import COMPARISONS, relation, stems
 from derive.meaning.words import cues
@@ -65,14 +66,10 @@ def _check(step: Step) -> Finding:
             return Finding(Judgement("unchecked", error.message, span=error.span))
         fix = error.fix and _bracket_mend(step, *error.fix)
         return Finding(Judgement("wrong", error.message, mend=fix or None, span=error.span))
+    if passed := _unasked_pass(step):
+        return passed
     if step.role in ("declaration", "assumption", "hole"):
         return Finding(None if step.role == "hole" else _as_no_claim(replace(step, otherwise=step.role)))
-    if step.role == "update" and step.relation == "=" and (identity := _identity(step)):
-        return identity
-    if step.role == "update" and step.relation == "=" and step.follows and (derived := _if_it_holds(step)):
-        return derived
-    if step.again and (same := _in_another_form(step, step.again)):
-        return same
     if step.role in ("definition", "update", "value", "expression"):
         return _notation(replace(step, otherwise=step.role))
     found = _relation(step, step.knowledge)
@@ -80,6 +77,19 @@ def _check(step: Step) -> Finding:
         return later
     is_open = step.role != "relation" and not _is_decided(found) and not found.alarm
     return replace(_notation(step), types=found.types) if is_open else found
+
+
+def _unasked_pass(step: Step) -> Finding | None:
+    """A limit, an update, a definition or a formula by itself need not be a claim, and may still be worked out."""
+    if step.approach:
+        limit = replace(step.left, node=as_a_limit(step.left.node, step.approach))
+        return _if_it_holds(replace(step, left=limit, relation="="))
+    if step.role == "definition" and step.equation:
+        return _if_it_holds(step)
+    if step.role == "update" and step.relation == "=":
+        if passed := _identity(step) or (_if_it_holds(step) if step.follows else None):
+            return passed
+    return _in_another_form(step, step.again) if step.again else None
 
 
 def _with_plain_faults(step: Step, found: Finding) -> Finding:

@@ -8,7 +8,7 @@ from derive.core import build
 from derive.core.context import Context, Definition
 from derive.core.term import INFINITY, ONE, ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
-from derive.meaning import choices, conventions, unrolling
+from derive.meaning import choices, conventions, paths, unrolling
 from derive.meaning.building import arithmetic, dependence, names, probability
 from derive.meaning.building.builder import Builder
 from derive.meaning.building.derivatives import whole_of
@@ -106,6 +106,8 @@ class Interpreter:
         self._lengths = counts if counts and self.reading.choose(choices.SHORT_SEQUENCE) else None
         if self._lengths:
             self.reading.traits.add(Trait.FOREIGN_WORD)  # a sequence has a model, which is seldom all written down
+        self._has_paths = options.related and paths.has_paths(statement)
+        if self._lengths or self._has_paths:
             self.nodes = list(map(self._written_out, nodes))
             statement = Survey(tuple(self.nodes))
         self.drafter = Drafter(GRAMMAR, knowledge, self.reading, statement)
@@ -116,6 +118,7 @@ class Interpreter:
         self._has_equations = False
 
     def _written_out(self, node: Node) -> Node:
+        node = paths.as_paths(node, self.knowledge) if self._has_paths else node
         return unrolling.unrolled(node, self._lengths) if self._lengths else node
 
     def run(self) -> Meaning:
@@ -272,7 +275,7 @@ class Interpreter:
     def _premise(self, premise: Premise) -> list[Term]:
         builder = self.builder
         saved = dict(builder.sizes.solved), dict(builder.variables), dict(builder.dependents), len(builder.averaged)
-        if self._lengths and not premise.quality:
+        if (self._lengths or self._has_paths) and not premise.quality:
             premise = replace(premise, node=self._written_out(premise.node))
         try:
             with self.drafter.elsewhere(Survey((premise.node, *premise.details)), frozenset()):

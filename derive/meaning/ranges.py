@@ -5,7 +5,18 @@ from dataclasses import dataclass, replace
 
 from derive.core.term import Op
 from derive.meaning.names import split_subscripts
-from derive.meaning.trees import COMPARISONS, core, is_differential, items, joined, mentions, unscripted
+from derive.meaning.trees import (
+    COMPARISONS,
+    core,
+    factors,
+    is_differential,
+    items,
+    joined,
+    mentions,
+    relation,
+    scripted,
+    unscripted,
+)
 from derive.syntax.tree import EMPTY, Node
 
 OVER: dict[str, Op] = {
@@ -57,11 +68,11 @@ def ranges_of(head: Node) -> list[Range] | None:
 
 
 def _ranges_of_chain(chain: Node, above: Node, known: set[str]) -> list[Range] | None:
-    sides, relations = chain.children[::2], [relation.text for relation in chain.children[1::2]]
+    sides, relations = chain.children[::2], [sign.text for sign in chain.children[1::2]]
     if len(sides) >= 3 and set(relations) <= {"<", r"\le"}:
         inner = [[index_text(node) for node in items(side)] for side in sides[1:-1]]
         high = _shift(sides[-1], -1) if relations[-1] == "<" else sides[-1]
-        lows = [_shift(side, 1) if relation == "<" else side for side, relation in zip(sides, relations, strict=False)]
+        lows = [_shift(side, 1) if sign == "<" else side for side, sign in zip(sides, relations, strict=False)]
         pairs = [(text, low) for texts, low in zip(inner, lows, strict=False) for text in texts]
         return None if any(text is None for text, _ in pairs) else [Range(str(text), low, high) for text, low in pairs]
     texts = [index_text(node) for node in items(sides[0].children[0] if sides[0].text == "()" else sides[0])]
@@ -75,6 +86,12 @@ def _ranges_of_chain(chain: Node, above: Node, known: set[str]) -> list[Range] |
         return [Range(index, low, rest[-1] if rest else above) for index in indices]
     if relations == [r"\in"] and unscripted(sides[1])[2].text == str(len(indices)) != "1":  # `(i, j) \in [d]^2`
         return [Range(index, among=sides[1].children[0]) for index in indices]
+    if relations == [r"\in"] and len(sets := _crossed(sides[1])) == len(indices) > 1:
+        return [Range(index, among=own) for index, own in zip(indices, sets, strict=True)]
+    if relations == [r"\in"] and len(indices) == 1 and (left_out := _left_out(sides[0], sides[1])):
+        return [Range(indices[0], among=left_out[0], condition=left_out[1])]
+    if relations == [r"\notin"] and len(indices) == 1:
+        return [Range(indices[0], condition=chain)]
     if relations == [r"\in"]:
         return [Range(index, among=sides[1]) for index in indices]
     if relations == [r"\ge"] and len(indices) == 1 and sides[1].kind == "number" and above is EMPTY:
@@ -82,6 +99,21 @@ def _ranges_of_chain(chain: Node, above: Node, known: set[str]) -> list[Range] |
     if len(sides) == 2 and relations[0] in COMPARISONS and len(indices) == 1:
         return [Range(indices[0], high=above, condition=chain)]
     return None
+
+
+def _crossed(sets: Node) -> tuple[Node, ...]:
+    row = factors(sets)
+    return row[::2] if all(sign.text == r"\times" for sign in row[1::2]) else ()
+
+
+def _left_out(index: Node, among: Node) -> tuple[Node, Node] | None:
+    r"""`S^c` and `[n] \setminus \{i\}`, as all that they are among and a condition."""
+    base, below, above = unscripted(among)
+    if above.text in ("c", r"\complement"):
+        return EMPTY, relation(index, r"\notin", scripted(base, below))
+    row = factors(among)
+    is_a_difference = len(row) == 3 and row[1].text == r"\setminus" and row[0].text == "[]"
+    return (row[0], relation(index, r"\notin", row[2])) if is_a_difference else None
 
 
 def indices_of(head: Node) -> list[str]:

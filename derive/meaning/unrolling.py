@@ -28,14 +28,14 @@ Counts = Mapping[str, int]
 STEPS = frozenset("t i j k".split())  # any other letter is a length
 MAX_MEMBERS = 7
 _FOLDS = {r"\sum": "sum", r"\prod": "product"}
-_DENSITIES = conventions.DENSITY | {r"\pi"}
+_DENSITIES = conventions.DENSITY | {r"\pi", "H", "I"}
 
 
 def counts_for(statement: Survey) -> Counts | None:
     """A length, and a step within it, with room for two more members on each side than any offset reaches."""
     ends = [end for inside in _arguments(statement) for end in _ends_in(items(inside, SEPARATORS))]
     letters = {stem for end in ends for stem in stems(end)}
-    if not letters:
+    if not letters and not _has_a_step_back(statement):
         return None
     heads = (node for node in statement.everything if node.kind == "script" and core(node).text in _FOLDS)
     letters |= {stem for head in heads for stem in stems(unscripted(head)[2])}
@@ -45,7 +45,13 @@ def counts_for(statement: Survey) -> Counts | None:
         return None
     offsets = (unsigned(term).text for node in statement.everything for term in terms_of(_place_of(node))[1:])
     reach = 1 + max((int(text) for text in offsets if text.isdigit()), default=1)
-    return dict.fromkeys(steps, 1 + reach) | dict.fromkeys(lengths, 1 + reach + reach * bool(steps))
+    return dict.fromkeys(steps, 1 + reach) | dict.fromkeys(lengths, 1 + reach + reach * bool(steps)) or None
+
+
+def _has_a_step_back(statement: Survey) -> bool:
+    """Whether a sum or a product runs over densities of `x_{t-1}`."""
+    places = (_place_of(node) for inside in _arguments(statement) for node in items(inside, SEPARATORS))
+    return any(place.kind == "sum" and not statement.summed.isdisjoint(stems(place)) for place in places)
 
 
 def _arguments(statement: Survey) -> Iterator[Node]:
@@ -55,6 +61,8 @@ def _arguments(statement: Survey) -> Iterator[Node]:
 def _place_of(node: Node) -> Node:
     """The index of a member, above or below."""
     base, below, above = unscripted(node)
+    if node.kind == "chain":
+        return _place_of(node.children[0])
     is_raised = above.text == ":" or (is_argument(above) and below is EMPTY)
     return (
         EMPTY
@@ -67,6 +75,10 @@ def _place_of(node: Node) -> Node:
 
 def _at(node: Node, place: Node) -> Node:
     base, below, above = unscripted(node)
+    if node.kind == "chain":
+        return replace(
+            node, children=tuple(one if _place_of(one) is EMPTY else _at(one, place) for one in node.children)
+        )
     if _place_of(node) is below:
         return scripted(base, place, above)
     return scripted(base, below, bracketed(place, "()"))
@@ -112,9 +124,9 @@ def _members(node: Node, places: range) -> list[Node]:
 def unrolled(node: Node, counts: Counts) -> Node:
     if node.kind == "name" and node.text in counts:
         return Node("number", str(counts[node.text]), (), *node.span)
-    if (ends := _ends(node)) and (places := _between(*ends, counts)) is not None:
+    if node.kind != "chain" and (ends := _ends(node)) and (places := _between(*ends, counts)) is not None:
         return joined("list", _members(node, places), ",")
-    if (place := _whole(_place_of(node), counts)) is not None and place >= 0:
+    if node.kind != "chain" and (place := _whole(_place_of(node), counts)) is not None and place >= 0:
         return _members(node, range(place, place + 1))[0]
     if node.kind == "product":
         return joined("product", list(_factors(node.children, counts)))
@@ -130,12 +142,14 @@ def _is_a_transpose(node: Node, child: Node) -> bool:
     return child.text == "T" and child is unscripted(node)[2] and core(node).text not in _FOLDS
 
 
-def _without_dots(row: Sequence[Node], counts: Counts) -> Iterator[Node]:
-    for place, node in enumerate(row):
-        before, after = (row[place - 1], row[place + 1]) if 0 < place < len(row) - 1 else (EMPTY, EMPTY)
-        is_a_run = is_dots(node) and core(before).kind == "name" and _at(before, ONE) == _at(after, ONE)
-        places = _between(_place_of(before), _place_of(after), counts) if is_a_run else None
-        yield from _members(before, places[1:-1]) if places and len(places) > 1 else [unrolled(node, counts)]
+def _without_dots(row: Sequence[Node], counts: Counts) -> list[Node]:
+    for place in (place for place, node in enumerate(row[1:-1], 1) if is_dots(node)):
+        before, after = row[place - 1], row[place + 1]
+        places = _between(_place_of(before), _place_of(after), counts)
+        if places is not None and _at(before, ONE) == _at(after, ONE):
+            earlier = [unrolled(node, counts) for node in row[: place - 1]]
+            return [*earlier, *_members(before, places), *_without_dots(row[place + 2 :], counts)]
+    return [unrolled(node, counts) for node in row]
 
 
 def _factors(row: Sequence[Node], counts: Counts) -> Iterator[Node]:
@@ -148,6 +162,8 @@ def _factors(row: Sequence[Node], counts: Counts) -> Iterator[Node]:
             yield bracketed(joined(_FOLDS[core(node).text], terms))
             yield from _factors(rest[end:], counts)
             return
+        if is_dots(node) and 0 < place < len(row) - 1:
+            continue  # right if two factors are shown before the last, and otherwise the claim only fails
         new = unrolled(node, counts)
         is_differential = place and row[place - 1].text == "d" and _ends(node)
         yield from [one for member in items(new) for one in (row[place - 1], member)][1:] if is_differential else [new]

@@ -63,7 +63,8 @@ def letter_of(unknown: Term) -> str:
 
 
 def is_a_count(unknown: Term) -> bool:
-    return kind_of(unknown) == "size bars" or letter_of(unknown) in COUNTS
+    is_a_size = kind_of(unknown) == "size bars" or (kind_of(unknown) == "written" and "|" in unknown.name)
+    return is_a_size or letter_of(unknown) in COUNTS
 
 
 def is_a_score(term: Term) -> bool:

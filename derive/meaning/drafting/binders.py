@@ -9,6 +9,7 @@ from derive.core.term import Op
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions
 from derive.meaning.choices import Trait
+from derive.meaning.drafting.averages import over_the_sample
 from derive.meaning.drafting.conditions import condition, is_any_set, logic
 from derive.meaning.drafting.densities import draft_total, speaks_of_densities
 from derive.meaning.drafting.draft import ALL, Draft, Over, constant
@@ -71,10 +72,33 @@ def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
         with drafter.elsewhere(Survey((body,)), drafter.bound, drafter.within):
             return draft_total(drafter, [core(listed)], body), len(row)
     found = _paired(drafter, ranges_of(head), whole) if below is not EMPTY else _implied_range(drafter, whole)
+    if not found and rest and head.text == r"\sum" and (written := _with_a_range(drafter, whole)):
+        with drafter.elsewhere(Survey((*drafter.survey.nodes, written)), drafter.bound, drafter.within):
+            return drafter.draft(written), len(row)
     if not found or not rest:
         raise UnsupportedError("cannot tell what this runs over", head.span)
     end = _end_of_body(drafter, rest, found, base.text)
     return _over(drafter, OVER[base.text], found, joined("product", rest[:end])), place + 1 + end
+
+
+def _with_a_range(drafter: Drafter, body: Node) -> Node | None:
+    """A bare sum runs over the one variable of its densities, or else over a sample."""
+    applied = Survey((body,)).applied.items()
+    drawn = {
+        items(inside, ("|", ";"))[0]
+        for key, own in applied
+        if key in conventions.DENSITY
+        for inside in own
+        if inside.kind != "empty"
+    }
+    if not drawn:
+        return over_the_sample(drafter, body)
+    name = drawn.pop()
+    return (
+        None
+        if drawn or name.kind != "name"
+        else joined("product", [scripted(Node("symbol", r"\sum"), name), bracketed(body)])
+    )
 
 
 def _drawn(drafter: Drafter, head: Node, body: Node) -> list[Node]:
@@ -187,8 +211,7 @@ def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
     if members and not rest and op in ("sum", "prod"):
         terms = tuple(drafter.draft(_at_member(body, first.index, member)) for member in members)
         return Draft("add", terms) if op == "sum" else Draft("hadamard", terms, "")
-    if op in ("sum", "prod") and first.condition is EMPTY and _is_a_moving_set(drafter, first.among):
-        first = Range(first.index, ONE, EVERY_INDEX, condition=relation(Node("name", first.index), r"\in", first.among))
+    first = _among_all(drafter, first) if op in ("sum", "prod") else _up_to_a_limit(first)
     low, high = _limits(drafter, first)
     # A name that runs over the members of a set is a number like any other, and not its place in the set.
     is_value = first.low is EMPTY and first.index not in conventions.INDEX and not is_subscript(body, first.index)
@@ -209,10 +232,39 @@ def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
     return Draft("over", (inner, low, high, only), Over(op, first.index, is_value))
 
 
+def _up_to_a_limit(found: Range) -> Range:
+    _, sign, high = (*found.condition.children, EMPTY, EMPTY, EMPTY)[:3]
+    is_a_limit = len(found.condition.children) == 3 and sign.text == r"\le" and found.high is EMPTY
+    return Range(found.index, ONE, high) if is_a_limit else found
+
+
+def _ranges_in(drafter: Drafter) -> list[Range]:
+    heads = (node for node in drafter.survey.everything if node.kind == "script" and core(node).text in OVER)
+    return [found for head in heads for found in ranges_of(head) or ()]
+
+
+def _among_all(drafter: Drafter, found: Range) -> Range:
+    """A sum over some of the indices, as one over all that has a condition."""
+    if found.condition is EMPTY and _is_a_moving_set(drafter, found.among):
+        found = Range(found.index, condition=relation(Node("name", found.index), r"\in", found.among))
+    elif not _is_outside_a_set(found):
+        return found
+    whole = (one for one in _ranges_in(drafter) if one.index == found.index and one.among is one.condition is EMPTY)
+    return replace(next(whole, Range(found.index, ONE, EVERY_INDEX)), condition=found.condition)
+
+
+def _is_outside_a_set(found: Range) -> bool:
+    return found.among is EMPTY and found.condition.kind == "chain" and found.condition.children[1].text == r"\notin"
+
+
 def _is_a_moving_set(drafter: Drafter, among: Node) -> bool:
-    """`N(i)`, or the `S_k` of a sum over k."""
+    """`N(i)`, the `S_k` of a sum over k, or a set beside its complement."""
+    if among is EMPTY or not is_any_set(drafter, among):
+        return False
     is_moving = among.kind == "product" or any(mentions(among, index) for index in drafter.bound)
-    return is_moving and is_any_set(drafter, among)
+    return is_moving or any(
+        _is_outside_a_set(one) and one.condition.children[2] == among for one in _ranges_in(drafter)
+    )
 
 
 def count_of_members(drafter: Drafter, among: Node) -> Draft | None:

@@ -15,19 +15,30 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting import calls, likelihoods
 from derive.meaning.drafting.draft import Draft, constant
 from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.pointwise import ANY_VALUE, DOT
 from derive.meaning.drafting.scripts import decorate, function, times
 from derive.meaning.knowledge.heads import brackets_of, phrase
 from derive.meaning.knowledge.slots import has_joint_density, label_of, with_variables
 from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of
 from derive.meaning.survey import Survey, key_of
-from derive.meaning.trees import SEPARATORS, bracketed, core, factors, is_argument, is_dots, items, joined, spell, swap
+from derive.meaning.trees import (
+    SEPARATORS,
+    bracketed,
+    core,
+    factors,
+    is_argument,
+    is_dots,
+    items,
+    joined,
+    spell,
+    swap,
+    unscripted,
+)
 from derive.syntax.tree import EMPTY, Node
 
 POINT = "point"  # the law of what is certain
 EVENTS = conventions.EVENT - conventions.DATA | {"B"}
 _DISTANCE = re.compile(r"(?:[dD]|\\delta)?(?:(?P<total>TV|tv)|JSD?)")
-DOT = Node("symbol", r"\cdot")
-ANY_VALUE = Node("name", r"\varsigma")  # what a law runs over, where the author names nothing
 
 
 def speaks_of_densities(drafter: Drafter, written: bool = False) -> bool:
@@ -122,6 +133,8 @@ def draft_density(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dr
     if from_call is None or from_call[1].text == "{}":
         return None
     parts, bracket, following = from_call
+    if "KL" in parts.stem + "".join(map(spell, parts.subscripts)) and _has_two_laws(drafter, parts, bracket):
+        bracket = replace(bracket, children=(replace(bracket.children[0], text="‖"),))
     inside = bracket.children[0]
     if bracket.text == "()" and (product := likelihoods.as_product(drafter, row[place], inside)):
         return decorate(drafter, drafter.draft(product), following), place + 2
@@ -142,6 +155,16 @@ def draft_density(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dr
     else:
         return None
     return decorate(drafter, draft, following), place + 2
+
+
+def _has_two_laws(drafter: Drafter, parts: Parts, bracket: Node) -> bool:
+    """With a comma for the bars. `KL(p, q)` of two numbers, as for coins, is left alone."""
+    laws = items(bracket.children[0])
+    return (
+        len(laws) == 2
+        and not drafter.definition(calls.function_name(drafter, parts))
+        and all(variables_of(drafter, one) for one in laws)
+    )
 
 
 def _law_name(drafter: Drafter, parts: Parts) -> str | None:
@@ -218,6 +241,8 @@ def draft_law(drafter: Drafter, node: Node, variable: Node, given: Sequence[Node
         with drafter.elsewhere(Survey((mixture,)), drafter.bound):
             return Draft("masses", (drafter.draft(mixture), drafter.draft(variable)))
     head, *rest = factors(node)
+    if core(head).text == r"\chi" and unscripted(head)[2].text == "2":
+        return _chi_squared(drafter, rest[0].children[0] if rest and is_argument(rest[0]) else unscripted(head)[1])
     if (
         not rest
         and head.text in ("P", "Q")
@@ -244,6 +269,10 @@ def draft_law(drafter: Drafter, node: Node, variable: Node, given: Sequence[Node
     if not (is_density(drafter, parts, mass.children[1].children[0]) or calls.is_defined_function(drafter, head)):
         return Draft("masses", (_density(drafter, parts, mass.children[1].children[0]), drafter.draft(variable)))
     return Draft("masses", (drafter.draft(mass), drafter.draft(variable)))
+
+
+def _chi_squared(drafter: Drafter, degrees: Node) -> Draft:
+    return Draft("law", (times(constant(HALF), drafter.draft(degrees)), constant(HALF)), "gamma")
 
 
 def _mixture(drafter: Drafter, node: Node, variable: Node) -> Node | None:

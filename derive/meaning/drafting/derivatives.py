@@ -21,7 +21,18 @@ from derive.meaning.leibniz import (
     unmarked,
     variable_of_operator,
 )
-from derive.meaning.names import Name, Parts, is_bold, letter, lone_name, parts_of, squared, without_square
+from derive.meaning.names import (
+    Name,
+    Parts,
+    is_bold,
+    is_capital,
+    letter,
+    lone_name,
+    names_in,
+    parts_of,
+    squared,
+    without_square,
+)
 from derive.meaning.survey import Survey, key_of
 from derive.meaning.trees import (
     SEPARATORS,
@@ -33,12 +44,15 @@ from derive.meaning.trees import (
     joined,
     mentions,
     scripted,
+    swap,
     unbracketed,
     unscripted,
 )
+from derive.meaning.vocabulary import is_function
 from derive.syntax.tree import EMPTY, Node
 
 MAX_ORDER = 4
+STAND_IN = Node("name", r"\varpi")
 
 
 def draft_derivative(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
@@ -222,6 +236,8 @@ def _differentiate(
         _may_be_partial(drafter, body, nodes) and drafter.choose(choices.PARTIAL)
     ):
         return _at_arguments(drafter, body.children[0], body.children[1].children[0], nodes, style)
+    if len(nodes) == 1 and (by_a_part := _by_a_formula(drafter, body, unbracketed(nodes[0]), style)):
+        return by_a_part
     is_named = bool(lone_name(without_square(unbracketed(body)))) and (in_numerator or core(body).text not in "abckCK")
     with drafter.by_entry(False):
         draft = _operand(drafter, body)
@@ -239,6 +255,30 @@ def _differentiate(
                 draft = Draft("divide", (draft, times(constant(TWO), variable)))
     draft.span = None
     return draft
+
+
+def _by_a_formula(drafter: Drafter, body: Node, part: Node, style: str) -> Draft | None:
+    r"""By the `w x + b` that a formula is written in, or by `\log \sigma`."""
+    own, parts = {name for name in names_in(part) if not is_function(letter(name.stem))}, parts_of(part)
+    is_an_inverse = parts is not None and parts.exponent.kind == "signed"
+    if (parts and not is_an_inverse) or part.kind not in ("sum", "product", "fraction", "script") or not own:
+        return None
+    is_a_call = len(factors(part)) == 2 and is_argument(factors(part)[1]) and factors(part)[0].kind != "word"
+    if core(part).kind == "group" or drafter.reading.is_asked or (is_a_call and part not in body.walk()):
+        return None
+    changed = swap(body, part, STAND_IN)
+    rest = names_in(changed) - {Name(STAND_IN.text)}
+    if changed != body and own.isdisjoint(rest) and not any(map(drafter.definition, rest - _functions_in(changed))):
+        slope = _differentiate(drafter, changed, [STAND_IN], style)
+        return Draft("at", (slope, drafter.draft(STAND_IN), drafter.draft(part)))
+    name = next(node for node in part.walk() if node.kind == "name")
+    if own != {Name(name.text)} or is_capital(name.text) or is_bold(name.text) or is_a_call:
+        return None
+    return Draft("divide", tuple(_differentiate(drafter, one, [name], style) for one in (body, part)))
+
+
+def _functions_in(node: Node) -> set[Name]:
+    return set(map(Name, Survey((node,)).applied))
 
 
 def _is_a_name_of_its_own(drafter: Drafter, node: Node) -> bool:
@@ -272,11 +312,11 @@ def _operand(drafter: Drafter, body: Node) -> Draft:
     parts = parts_of(body)
     if parts and parts.exponent is EMPTY and not drafter.definition(drafter.name(parts)):
         written = drafter.survey.arguments(key_of(parts)) or drafter.statement.arguments(key_of(parts))
-        is_function = calls.is_function_like(drafter, body)
+        is_applied = calls.is_function_like(drafter, body)
         if not written and (used := drafter.knowledge.use(key_of(parts)).arguments):
-            is_function |= used.kind == "list"
+            is_applied |= used.kind == "list"
             written = [used] * (not drafter.survey.is_bare(key_of(parts)) or used.kind == "list")
-        if written and all(map(lone_name, items(written[0], SEPARATORS))) and is_function:
+        if written and all(map(lone_name, items(written[0], SEPARATORS))) and is_applied:
             return calls.apply_name(drafter, parts, written[0])
     return drafter.draft(body)
 

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.errors import PatternError
+from derive.meaning.conventions import LAST_INDEX
 from derive.meaning.drafting.draft import Draft, Run
 from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.names import is_capital
 from derive.meaning.trees import (
     ONE,
     ZERO,
@@ -16,8 +18,10 @@ from derive.meaning.trees import (
     joined,
     relation,
     scripted,
+    stems,
     swap,
     terms_of,
+    unbracketed,
     unscripted,
     unsigned,
 )
@@ -147,7 +151,7 @@ def _shifted(first: Node, last: Node, gaps: list[Counter[Node]], is_script: bool
     return replace(first, children=children) if children and len(children) == len(found) else None
 
 
-def _stepped(terms: Sequence[Node]) -> list[Node] | None:
+def _stepped(terms: Sequence[Node], sign: str = r"\sum") -> list[Node] | None:
     """A run that has no end, or no number at its start, or goes down. All that changes in it goes up or down by one."""
     dots = [place for place, node in enumerate(terms) if is_dots(node)]
     if len(dots) != 1 or dots[0] == 0:
@@ -158,26 +162,35 @@ def _stepped(terms: Sequence[Node]) -> list[Node] | None:
     ends = terms[start], terms[gap - 1 if is_endless else gap + 1]
     if start < 0 or (terms[gap].kind == "signed") != (ends[0].kind == "signed"):
         return None
-    term = _shifted(*ends, gaps)
-    if term is not None and gaps and not is_endless and all(count <= 0 for count in gaps[0].values()):
-        term = _shifted(ends[1], ends[0], gaps := [])
+    is_linear = sign != r"\sum" and all(_linear(unbracketed(end)) is not None for end in ends)
+    first, last = map(unbracketed, ends) if is_linear else ends
+    term = _shifted(first, last, gaps, is_linear)
+    if term is not None and gaps and not is_endless and _goes_down(gaps[0]):
+        term = _shifted(last, first, gaps := [], is_linear)
     counts = {frozenset((node, count) for node, count in one.items() if count) for one in gaps}
     if term is None or len(counts) != 1 or (is_endless and counts != {frozenset([(ONE, 1)])}):
         return None
-    if start and not _is_one_apart(terms[start - 1], ends[0]) and _shifted(terms[start - 1], ends[0], []):
+    before = unbracketed(terms[start - 1]) if is_linear else terms[start - 1]
+    if start and not _is_one_apart(before, first, is_linear) and _shifted(before, first, [], is_linear):
         return None  # its step is not 1
     if start and "signed" in (terms[start - 1].kind, ends[0].kind) and terms[start - 1].kind != ends[0].kind:
         return None  # its signs may alternate
     parts = [_times(count, node) for node, count in sorted(counts.pop(), key=lambda pair: (-pair[1], pair[0].text))]
     high = Node("symbol", r"\infty") if is_endless else joined("sum", parts)
-    head = Node("script", "", (Node("symbol", r"\sum"), relation(INDEX, "=", ZERO), high))
+    head = Node("script", "", (Node("symbol", sign), relation(INDEX, "=", ZERO), high))
     whole = Node("product", "", (head, bracketed(term, "()")), ends[0].start, max(ends[1].end, terms[gap].end))
     return [*terms[:start], bracketed(whole), *terms[gap + 2 :]]
 
 
-def _is_one_apart(first: Node, second: Node) -> bool:
+def _goes_down(gap: Counter[Node]) -> bool:
+    """A letter is large beside a number."""
+    letters = [count for node, count in gap.items() if count and node != ONE]
+    return all(count < 0 for count in letters or [gap[ONE]])
+
+
+def _is_one_apart(first: Node, second: Node, is_linear: bool) -> bool:
     gaps: list[Counter[Node]] = []
-    return _shifted(first, second, gaps) is not None and all(
+    return _shifted(first, second, gaps, is_linear) is not None and all(
         abs(one[ONE]) == sum(map(abs, one.values())) == 1 for one in gaps
     )
 
@@ -207,13 +220,23 @@ def close_product(nodes: Sequence[Node]) -> Node:
     units: list[Node] = []
     for node in nodes:
         follows_name = units and units[-1].kind in ("name", "script") and node.kind == "group" and node.text == "()"
-        if follows_name:
+        if follows_name and units[-1] not in terms_of(node.children[0]):
             units[-1] = joined("product", [units[-1], node])
         elif node.kind != "operator":
             units.append(node)
         elif node.text not in (r"\cdot", r"\times", "*"):
             raise _no_pattern(nodes)
-    return joined("product", [factor for unit in _closed(units, r"\prod") for factor in factors(unit)])
+    try:
+        closed = _closed(units, r"\prod")
+    except PatternError:
+        if is_dots(units[-1]) or _may_be_matrices(units) or not (closed := _stepped(units, r"\prod") or []):
+            raise
+    return joined("product", [factor for unit in closed for factor in factors(unit)])
+
+
+def _may_be_matrices(units: Sequence[Node]) -> bool:
+    """Their order would matter."""
+    return any(is_capital(stem) and stem not in LAST_INDEX for unit in units for stem in stems(unit))
 
 
 def _whole_run(cells: Sequence[Node], index: Node) -> tuple[Node, Node]:

@@ -9,7 +9,18 @@ from derive.core.term import HALF, IMAGINARY, INFINITY, MINUS_ONE, ONE, PI, TRUE
 from derive.errors import LimitError, UnsupportedError
 from derive.meaning import choices, conventions, leibniz
 from derive.meaning.choices import Trait
-from derive.meaning.drafting import binders, calls, complexes, conditions, derivatives, ellipses, moments, rows
+from derive.meaning.drafting import (
+    averages,
+    binders,
+    calls,
+    complexes,
+    conditions,
+    derivatives,
+    ellipses,
+    moments,
+    norms,
+    rows,
+)
 from derive.meaning.drafting.draft import ALL, Bars, Draft, Function, Run, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
@@ -35,11 +46,6 @@ from derive.syntax.tree import EMPTY, Node
 
 MAX_DIGITS = 1000
 EITHER_SIGN = build.cases(ONE, build.rel(build.sym(r"\pm"), ">", ZERO), MINUS_ONE, TRUE)
-NORM_KINDS = {
-    **dict.fromkeys(("f", "fro", "frob", "frobenius"), "frobenius"),
-    **dict.fromkeys(("*", r"\ast", "nuc", "tr"), "nuclear"),
-    **dict.fromkeys(("op", "spec"), "spectral"),
-}
 FILLERS = {
     **dict.fromkeys(conventions.ONES, "ones"),
     **dict.fromkeys(conventions.ZEROS, "zeros"),
@@ -105,6 +111,9 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
         return _named(drafter, parts)
     if node.kind == "accent" and complexes.is_conjugated(drafter, node):
         return function("conjugate", drafter.draft(node.children[0]))
+    if node.kind == "accent" and (mean := averages.as_a_mean(drafter, node)):
+        drafter.reading.traits.add(Trait.CONVENTION)
+        return drafter.draft(mean)
     if node.kind == "accent":
         raise UnsupportedError(f"cannot read {node.text} over more than a name")
     base, below, above = unscripted(node)
@@ -126,9 +135,9 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
         if base.text == ".|" or (below.kind == "chain" and base.text == "[]") or has_limits:
             return _evaluated(drafter, base, below, above)
         if base.text == "‖‖" or (base.text == "||" and below is not EMPTY):
-            return raise_to(drafter, _norm(drafter, base.children[0], below), above)
+            return raise_to(drafter, norms.draft_norm(drafter, base.children[0], below), above)
         if base.text == "<>" and below is not EMPTY:
-            return raise_to(drafter, _labelled_product(drafter, base, below), above)
+            return raise_to(drafter, norms.draft_angles(drafter, base.children[0], below), above)
     if node.kind == "prime":
         return Draft("primed", (drafter.draft(node.children[0]),), len(node.text))
     return decorate(drafter, drafter.draft(node.children[0]), replace(node, children=(EMPTY, *node.children[1:])))
@@ -150,6 +159,8 @@ def _is_a_binomial(drafter: Drafter, node: Node) -> bool:
 def _named(drafter: Drafter, parts: Parts) -> Draft:
     own = parts if parts.exponent is EMPTY else replace(parts, exponent=EMPTY)
     is_known = _is_known(drafter, own)
+    if own.subscripts and not is_known and own.stem.startswith(r"\bar"):
+        own = averages.without_its_size(drafter, own)
     if parts.upper.text == "()" and parts.upper.children[0].kind == "sum" and drafter.choose(choices.BRACKETED_POWER):
         base = raise_to(drafter, _value(drafter, replace(own, upper=EMPTY)), parts.upper)
     elif not is_known and (square := squared(own)) and _is_variance(drafter, square):
@@ -184,13 +195,15 @@ def _is_adjoint(drafter: Drafter, parts: Parts) -> bool:
         return False
     rows = (node.children for node in drafter.survey.everything if node.kind == "product")
     is_a_factor = any(core(node).text == parts.stem and unscripted(node)[2].text == "*" for row in rows for node in row)
-    return is_a_factor and _is_matrix(drafter, replace(parts, mark="")) and drafter.choose(choices.STAR_AS_TRANSPOSE)
+    return (
+        is_a_factor and norms.is_matrix(drafter, replace(parts, mark="")) and drafter.choose(choices.STAR_AS_TRANSPOSE)
+    )
 
 
 def _is_pseudo_inverse(drafter: Drafter, parts: Parts) -> bool:
     is_likely = parts.mark == r"\dagger" or drafter.knowledge.use(parts.stem).is_matrix or _is_factored(drafter, parts)
     is_likely &= is_capital(parts.stem) and not drafter.knowledge.has_said("complex")
-    return parts.mark in ("+", r"\dagger") and (is_likely or _is_matrix(drafter, replace(parts, mark="")))
+    return parts.mark in ("+", r"\dagger") and (is_likely or norms.is_matrix(drafter, replace(parts, mark="")))
 
 
 def _is_factored(drafter: Drafter, parts: Parts) -> bool:
@@ -206,13 +219,6 @@ def _is_known(drafter: Drafter, parts: Parts) -> bool:
 def _is_variance(drafter: Drafter, square: Parts) -> bool:
     defined = drafter.definition(drafter.name(square))
     return defined is not None and not moments.is_named_moment(square)
-
-
-def _is_matrix(drafter: Drafter, parts: Parts) -> bool:
-    declared = drafter.declaration(drafter.name(parts))
-    if declared is not None:
-        return len(declared.dimensions) == 2
-    return letter(parts.stem).isupper() and (is_bold(parts.stem) or parts.stem in drafter.survey.matrices)
 
 
 def _is_transposed_by_prime(drafter: Drafter, parts: Parts) -> bool:
@@ -383,80 +389,17 @@ def _only_variable(node: Node) -> Node | None:
     return found.pop() if len(found) == 1 else None
 
 
-def _norm(drafter: Drafter, inside: Node, order: Node) -> Draft:
-    with drafter.by_entry(False):
-        draft = drafter.draft(inside)
-    kind = NORM_KINDS.get("".join(letter(node.text) for node in factors(order)).lower(), "")
-    if kind or order is EMPTY:
-        scripts = map(unscripted, drafter.statement.everything)
-        has_a_dual = any((base.text, below.text) == ("‖‖", "*") for base, below, _ in scripts)
-        return Draft("norm", (draft, ALL), Bars(kind, has_a_dual=has_a_dual))
-    if len(pair := items(order)) == 2:
-        return Draft("norm", (draft, *map(drafter.draft, pair)), Bars("mixed"))
-    if _is_a_weight(drafter, order):
-        return Draft("norm", (draft, drafter.draft(order)), Bars("weighted"))
-    if _is_the_one_hilbert_norm(drafter, order):
-        drafter.reading.traits.add(Trait.FOREIGN_WORD)
-        drafter.reading.remarks["the norm of a Hilbert space as a Euclidean one"] = None
-        return Draft("norm", (draft, constant(build.num(2))), Bars())
-    if order.kind not in ("number", "fraction", "product") and order.text not in ("p", "q", "r", r"\infty"):
-        raise UnsupportedError("this kind of norm is not known to derive", order.span)
-    return Draft("norm", (draft, drafter.draft(order)), Bars(is_written_out=_has_shown_frobenius(drafter)))
-
-
-def _is_the_one_hilbert_norm(drafter: Drafter, order: Node) -> bool:
-    everything = drafter.statement.everything
-    alike = sum((base.text, below) == ("‖‖", order) for base, below, _ in map(unscripted, everything))
-    is_alone = alike == sum(node.text == "‖‖" for node in everything)
-    return core(order).text in (r"\mathcal{H}", r"\mathscr{H}") and is_alone and not drafter.reading.is_asked
-
-
-def _is_a_weight(drafter: Drafter, subscript: Node) -> bool:
-    parts = parts_of(subscript)
-    if parts is None or parts.stem.startswith(r"\mathcal"):
-        return False
-    return _is_matrix(drafter, replace(parts, exponent=EMPTY)) or letter(parts.stem) in ("A", "H", "M", "P", r"\Sigma")
-
-
-def _labelled_product(drafter: Drafter, bracket: Node, label: Node) -> Draft:
-    r"""`\langle x, y \rangle_A` has a matrix between. Any other label only names the one product or average in use."""
-    pair = items(bracket.children[0], (",", "|"))
-    if NORM_KINDS.get(letter(label.text).lower()) == "frobenius":
-        return draft_group(drafter, bracket)
-    if len(pair) == 2 and _is_a_weight(drafter, label):
-        return Draft("inner", (drafter.draft(pair[0]), times(drafter.draft(label), drafter.draft(pair[1]))))
-    brackets = sum(node.text == "<>" for node in drafter.statement.everything)
-    labels = [below for base, below, _ in map(unscripted, drafter.statement.everything) if base.text == "<>"]
-    is_mixed = len(set(labels) - {EMPTY}) > 1 or (len(pair) == 2 and brackets > labels.count(label))
-    if is_mixed:
-        raise UnsupportedError("cannot tell these angle brackets apart; write out what each stands for", label.span)
-    return draft_group(drafter, bracket)
-
-
-def _has_shown_frobenius(drafter: Drafter) -> bool:
-    scripts = [unscripted(node) for node in drafter.statement.everything]
-    if any(base.text == "‖‖" and NORM_KINDS.get(below.text.lower()) == "frobenius" for base, below, _ in scripts):
-        return False
-    sums_entries = any(len(split_subscripts(items(below))) == 2 for base, below, _ in scripts if base.text != r"\sum")
-    return (sums_entries and r"\sum" in drafter.statement.texts) or drafter.knowledge.has_said("frobenius")
-
-
 def draft_group(drafter: Drafter, node: Node) -> Draft:
     inside = node.children[0]
     match node.text:
         case "||":
             return _bars(drafter, inside)
         case "‖‖":
-            return _norm(drafter, inside, EMPTY)
+            return norms.draft_norm(drafter, inside, EMPTY)
         case "⌊⌋" | "⌈⌉":
             return function("floor" if node.text == "⌊⌋" else "ceil", drafter.draft(inside))
         case "<>":
-            pair = items(inside, (",", "|"))
-            return (
-                Draft("inner", tuple(map(drafter.draft, pair)))
-                if len(pair) == 2
-                else moments.draft_average(drafter, inside)
-            )
+            return norms.draft_angles(drafter, inside)
         case "[]" if _is_a_shape(inside):
             raise UnsupportedError("this is a shape, and no value")
         case "[]" | "()" if inside.kind == "chain":

@@ -42,6 +42,8 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
     if parts is None or place + 1 == len(row):
         return None
     moment, found = vocabulary.moment_of(parts.stem), calls.split_call(row, place)
+    if found and parts.stem in conventions.INDICATOR and parts.is_plain and is_an_event(drafter, found[1].children[0]):
+        return decorate(drafter, Draft("indicator", (draft_event(drafter, found[1].children[0]),)), found[2]), place + 2
     if not (moment or found) or _has_another_meaning(drafter, parts, found[1] if found else EMPTY):
         return None
     if found is None:
@@ -201,9 +203,9 @@ def is_an_event(drafter: Drafter, node: Node) -> bool:
     )
 
 
-def draft_average(drafter: Drafter, inside: Node) -> Draft:
+def draft_average(drafter: Drafter, inside: Node, law: Node = EMPTY) -> Draft:
     r"""`\langle x \rangle`."""
-    return _moment(drafter, "mean", Parts(""), inside)
+    return _moment(drafter, "mean", Parts("", items(law)), inside)
 
 
 def is_named_moment(parts: Parts) -> bool:

@@ -54,6 +54,7 @@ class Outliner:
         self._slope: Chain | None = None
         self._update: Chain | None = None
         self._objective: tuple[Side, Place] | None = None  # the cost that was last written down
+        self._last: tuple[Side, Place] | None = None  # of all formulas that are more than a name
         self._solved: Step | None = None
         self._reasons: tuple[Formula, ...] = ()  # that the words give for the last step
         self._zeroed = -1  # the sentence that last set a derivative to zero
@@ -67,7 +68,7 @@ class Outliner:
         other.scope, other._previous = self.scope.copy(), self._previous
         other._slope, other._update, other._objective = self._slope, self._update, self._objective
         other._lead, other._sentence, other._reasons = self._lead, self._sentence, self._reasons
-        other._solved = self._solved
+        other._solved, other._last = self._solved, self._last
         other._chain = self._chain and replace(self._chain, sides=list(self._chain.sides))
         return other
 
@@ -236,6 +237,8 @@ class Outliner:
         remark = clause.remark + " const" * bool(is_loose)
         if self._objective and not self._slope and self.recorder.place.distance(self._objective[1]) <= Reach.NEARBY:
             roles.objective = self._objective[0] if cues.find("zeroing", self._sentence) else None
+        if self._last and self.recorder.place.distance(self._last[1]) <= Reach.NEARBY:
+            roles.optimised = self._last[0] if cues.find("optimising", self._sentence) else None
         roles.sentence = self._sentence
         roles.is_a_reason = formula in self._reasons
         return replace(roles, remark=remark, is_implied=is_implied, slope=self._slope, update=self._update)
@@ -350,6 +353,8 @@ class Outliner:
             return [self._lone("unreadable", formula, span, roles.is_required, clause.error)] if is_shown else []
         if objective := objective_in(node):
             self._objective = Side(objective, formula), recorder.place
+        if not is_bare(last := node.children[-1] if node.kind == "chain" else node):
+            self._last = Side(objective or last, formula), recorder.place
         if node.kind != "chain":
             side = Side(node, formula)
             again = self._just_shown(side) if formula.display else None

@@ -28,6 +28,7 @@ from derive.meaning.names import (
     parts_of,
 )
 from derive.meaning.outline import unwritten
+from derive.meaning.outline.limits import approach_of
 from derive.meaning.outline.steps import Role, Side, Step
 from derive.meaning.outline.unwritten import unknowns_in
 from derive.meaning.outline.witnesses import Witness, witness_in
@@ -89,6 +90,7 @@ class Roles:
     slope: Chain | None = None  # the derivative that was last worked out
     update: Chain | None = None  # the update rule just before
     objective: Side | None = None  # whose gradient the words have set to zero
+    optimised: Side | None = None  # whose best point the words say that this is; unsaid constraints may bind it
     conditions: tuple[Node, ...] = ()  # that hang on it
     witnesses: tuple[Witness, ...] = ()  # of its sentence
 
@@ -109,6 +111,7 @@ class Roles:
             self.remark,
             self.sentence,
             updated=chain.updated,
+            approach=approach_of(chain.sides[-1].node, relation, self.conditions),
             indexing=self.recorder.indexing,
             witness=witness_in(self.witnesses, chain.sides[-1].node, right.node) if relation.text == "=" else None,
         )
@@ -254,6 +257,8 @@ class Roles:
                 if self.is_implied and equation.details == (step.left.node,):  # the name is still a variable
                     recorder.assume(step.left.node, "=", body, step.latex, "case")
                     defines = False
+        if step.role == "definition" and len(chain.sides) == 1 and self.optimised and not head.parameters:
+            step = replace(step, equation=unwritten.stationary_point(self.optimised, head, step))
         chain.is_worked = step.role == "restatement" or not is_bare(body) or self._is_defined(body) or is_numeric(body)
         chain.overall = ""
         if defines:

@@ -53,6 +53,7 @@ class Step:
     sentence: str = ""  # its words, up to the formula
     otherwise: Role = "assumption"  # what it is, if it turns out to be no claim
     again: Side | None = None  # an earlier formula, of which its right side may be another form
+    approach: Node | None = None  # the `n \to \infty` under which its left side tends to its right
     updated: Side | None = None  # the left of the update rule that it goes on from
     unknown: Side | None = None  # of a hole that asks for an equation to be solved
     equation: Premise | None = None  # that a solution may solve; its one detail is its unknown

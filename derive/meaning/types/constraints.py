@@ -122,6 +122,8 @@ class Solver:
             return (found if ends_in_product or not latin else latin)[-1] if found else []
         if op == "add":
             return [key for arg in args for key in self._carriers(arg, spare | conventions.NUMBER)]
+        if op == "derived" and draft.data.style == "prime" and self.open_key(args[0].args[-1]) == "t":
+            return self._carriers(args[0], spare)  # the velocity of a path
         if op == "derived":
             return self._carriers(args[0].args[draft.data.places[0] or 0], spare)
         if op == "diff":

@@ -79,6 +79,10 @@ CUES: dict[str, tuple[str, str]] = {
         "样本(是|之间)?(相互)?独立",
     ),
     "differentiating": (r"gradient|derivative|differentiat", "미분|기울기|求导|梯度|导数"),
+    "optimising": (
+        r"optimal|optimi[sz]|m(in|ax)imi[sz](ed|er|ing)|m(in|ax)imum (is|at)|maximum[- ]likelihood estimat|mle\b",
+        "최적|최소화|최대화|最优|最小化|最大化|似然估计",
+    ),
     "solving": (r"solv|equat(e|ing)\b", "풀면|求解|解得"),
     "impossible": (r"contradict|impossib|absurd|no (\w+ )?solution|infeasible|never|cannot|empty", "모순|矛盾"),
     "following": (
