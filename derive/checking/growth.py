@@ -53,7 +53,7 @@ def of_that_order(sign: str, terms: Sequence[Term], context: Context) -> Iterato
     try:
         own, bound = (_written_out(term, context) for term in terms[:2])
         moving = sorted(bound.free | {name for name in own.free if _direction(name)}, key=build.spell)
-        if not 0 < len(moving) <= MAX_MOVING or not all(map(_direction, moving)):
+        if own.free.isdisjoint(bound.free) or len(moving) > MAX_MOVING or not all(map(_direction, moving)):
             return
         paths = [
             speeds for speeds in product(SPEEDS, repeat=len(moving)) if all(speeds) or (any(speeds) and sign != "o")

@@ -13,7 +13,7 @@ from derive.checking.premises.multiples import as_multiple
 from derive.checking.premises.selection import Stated
 from derive.checking.premises.substitution import Given
 from derive.checking.question import Test
-from derive.checking.work import STEPS_FOR_A_NODE
+from derive.checking.work import FOR_A_STEP, STEPS_FOR_A_NODE
 from derive.core import build
 from derive.core.context import Context
 from derive.core.term import INFINITY, MINUS_ONE, TWO, ZERO, Term
@@ -100,8 +100,10 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
         if trials and (key is None or key in seen or any(choice.standing == "forced" for choice in doubts)):
             continue
         seen.add(key)
-        is_the_one = attempt.choices == {SHORT_SEQUENCE} if SHORT_SEQUENCE in attempt.offered else not makes_sense
-        trial = try_reading(claim, knowledge, attempt, screen=bool(trials), with_premises=is_the_one)
+        with_premises = not makes_sense or attempt.choices == {SHORT_SEQUENCE}
+        trial = try_reading(claim, knowledge, attempt, screen=bool(trials), with_premises=with_premises)
+        if not trials and SHORT_SEQUENCE in attempt.offered:  # that reading is as likely, and gets its turn
+            claim.work.left = max(claim.work.left, FOR_A_STEP // 2)
         if trial.status == "holds" and makes_sense and trial.test and says_nothing(trial.test):
             continue
         if trial.status == "holds" and not doubts:

@@ -65,7 +65,9 @@ def _line_of_its_capital(mention: Mention, drafter: Drafter, written: Written) -
     matrix = next(
         (one for one in (capital(stem), bold(capital(stem)), light(capital(stem))) if one in written.present), ""
     )
-    if not matrix or matrix in conventions.LAST_INDEX or drafter.definition(Name(matrix)):
+    defined = drafter.definition(Name(matrix)) if matrix else None
+    is_its_own = defined is not None and (defined is drafter.within or defined.body.kind != "matrix")
+    if not matrix or matrix in conventions.LAST_INDEX or is_its_own:
         return None
     index = drafter.index(name.indices[0])
     is_a_row, is_a_column = drafter.choose(choices.ROWS_OF_A_MATRIX), drafter.choose(choices.COLUMNS_OF_A_MATRIX)

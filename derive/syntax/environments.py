@@ -1,5 +1,7 @@
 r"""`\begin ... \end`: alignments, matrices and cases."""
 
+from itertools import takewhile
+
 from derive.errors import UnsupportedError
 from derive.syntax import symbols
 from derive.syntax.brackets import SPACING, nest
@@ -35,6 +37,7 @@ def read_environment(reader: Reader, token: Token, out: list[Token], font: str) 
     is_system = (not out or out[-1].kind in SPACING | {"link"}) and _holds_statements(body)
     is_system = is_system and (name in symbols.ALIGNMENTS or not _is_table(body))
     if name in symbols.ALIGNMENTS or (is_system and name in {"array", "matrix"} | symbols.CASES):
+        body = _with_conditions(body) if name in symbols.CASES else body
         out += [*body, Token("row", "", reader.end, reader.end)] if is_system else body
     elif name in symbols.CASES or name in symbols.MATRICES:
         body = without_rules(body) if name in symbols.MATRICES else body
@@ -43,6 +46,20 @@ def read_environment(reader: Reader, token: Token, out: list[Token], font: str) 
         out.append(Token(kind, symbols.MATRICES.get(name, ""), start, reader.end, rows))
     else:
         out.append(Token("unknown", rf"\begin{{{name}}}", start, reader.end))
+
+
+def _with_conditions(body: list[Token]) -> list[Token]:
+    """Among cases, a short relation in the last cell of a row says when its statement holds."""
+    marked: list[Token] = []
+    for place, token in enumerate(body):
+        cell = [
+            one for one in takewhile(lambda one: one.kind != "row", body[place : place + 12]) if one.kind not in SPACING
+        ]
+        is_a_case = token.kind == "column" and [one.kind for one in cell[:2]] == ["name", "relation"] and len(cell) < 5
+        row = takewhile(lambda one: one.kind != "row", reversed(marked))
+        is_a_case = is_a_case and any(one.kind == "relation" for one in row)
+        marked.append(Token("link", "if", token.start, token.end) if is_a_case else token)
+    return marked
 
 
 def _holds_statements(body: list[Token]) -> bool:

@@ -73,9 +73,9 @@ def _by_an_edit(step: Step, found: list[tuple[Standard, Values]]) -> Departure |
 
 
 def _mended(step: Step, kinds: set[str]) -> Iterator[tuple[Edit, Side]]:
-    """A sign that leads the formula is the last to be doubted."""
+    """A sign is sooner turned than added, and one that leads the formula is doubted after the others."""
     side = step.right
     edits = near_misses(side.node, side.formula.latex, step.left.node) if kinds else ()
-    for edit in sorted(edits, key=lambda one: one.kind == "sign" and one.span[0] == side.node.start):
+    for edit in sorted(edits, key=lambda one: (len(one.replacement) > 1, one.span[0] == side.node.start)):
         if edit.kind in kinds and (mended := mend(side, edit, step)):
             yield edit, mended

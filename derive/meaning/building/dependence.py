@@ -36,6 +36,9 @@ def without_formula(builder: Builder, terms: Sequence[Term]) -> list[Definition]
         nearest = [name for name in variables if not any(_is_made_from(builder, one, name) for one in variables)]
         if nearest != variables and not builder.choose(choices.DIRECTLY):
             variables = nearest
+        links = _next_links(builder, term, variables, candidates)
+        if links and links != variables and not builder.reading.is_asked and builder.choose(choices.LINK_BY_LINK):
+            variables = links
         if not variables:
             continue
         if not term.args:
@@ -49,6 +52,17 @@ def without_formula(builder: Builder, terms: Sequence[Term]) -> list[Definition]
             (term.data, indices), Definition(build.sym(term.data, *indices, shape=shape), body, patterns, True)
         )
     return list(made.values())
+
+
+def _next_links(builder: Builder, term: Term, variables: Sequence[Term], candidates: Dependents) -> list[Term]:
+    """What a name is differentiated by, but for what it reaches through another of those."""
+    own = [name for name in variables if name in candidates[term]]
+    reached = [later for name in own for later in candidates.get(name, ())]
+    for name in reached:
+        reached += [later for later in candidates.get(name, ()) if later not in reached]
+    return [
+        name for name in own if name not in reached and not any(_is_made_from(builder, one, name) for one in reached)
+    ]
 
 
 def _is_made_from(builder: Builder, name: Term, other: Term) -> bool:

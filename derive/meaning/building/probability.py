@@ -10,6 +10,7 @@ from derive.core.term import ONE, SCALAR, ZERO, Term
 from derive.errors import UnsupportedError
 from derive.meaning import conventions
 from derive.meaning.building.builder import Averaged, Builder
+from derive.meaning.choices import Trait
 from derive.meaning.drafting.draft import Draft, Moment
 from derive.meaning.names import is_capital, is_greek, letter, stem_of
 
@@ -152,6 +153,10 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -
             hidden = {name for name in hidden if _letter(name) in conventions.RANDOM}
         own |= {name for name in hidden if _letter(name) not in conventions.CONSTANT and not is_greek(stem_of(name))}
         found |= own
+    if not found and not builder.reading.is_asked:  # what holds if all are random holds whichever are
+        leaves = _leaves(builder, (term for one in builder.averaged for term in one.terms))
+        found = {name for name, term in leaves.items() if term.op == "sym" and not term.is_scalar}
+        builder.traits.add(Trait.FOREIGN_WORD)
     moved = _moved(builder, roots)
     found -= moved - stated
     if any(len(one.moment.named) > 1 and one.moment.named & moved for one in builder.averaged):

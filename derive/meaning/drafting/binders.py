@@ -39,6 +39,7 @@ from derive.meaning.trees import (
 from derive.syntax.tree import EMPTY, Node
 
 EVERY_INDEX = Node("name", r"\aleph")  # how many there are, of which a set has some
+RANGES_OF_VALUES = frozenset({"Val", "supp", "dom"})  # of what stands in their brackets
 APPROACHES = {r"\to": "", r"\downarrow": "+", r"\uparrow": "-"}
 UNKNOWN_BINDERS = frozenset("sup inf limsup liminf esssup essinf plim arg".split())
 
@@ -147,7 +148,10 @@ def _is_a_part(drafter: Drafter, among: Node) -> bool:
 
 
 def _is_among(node: Node) -> bool:
-    return node.kind == "chain" and node.children[1].text == r"\in" and parts_of(node.children[2]) is not None
+    if node.kind != "chain" or node.children[1].text != r"\in":
+        return False
+    head, *rest = factors(node.children[2])
+    return parts_of(head) is not None and (not rest or (len(rest) == 1 and letter(head.text) in RANGES_OF_VALUES))
 
 
 def _is_over_a_set(drafter: Drafter, word: str, below: Node) -> bool:

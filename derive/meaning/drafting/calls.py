@@ -109,7 +109,8 @@ def as_function(drafter: Drafter, parts: Parts) -> Parts:
     if own := next((n for n in counts if drafter.definition(drafter.name(replace(bare, parameters=n)))), 0):
         return replace(bare, parameters=own)
     is_known = drafter.definition(drafter.name(bare)) or drafter.declaration(drafter.name(bare))
-    return bare if is_known else with_parameters(bare, _variables(drafter) - drafter.indices)
+    indices = {text.rstrip("'") for text in drafter.indices}
+    return bare if is_known else with_parameters(bare, _variables(drafter) - indices)
 
 
 def _variables(drafter: Drafter) -> frozenset[str]:

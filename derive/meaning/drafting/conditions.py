@@ -89,6 +89,7 @@ def is_any_set(drafter: Drafter, node: Node) -> bool:
 def belonging(members: Sequence[Node], among: Node) -> Node:
     """What holds of any set holds of the one where some function is positive."""
     head, *rest = factors(among)
+    rest = rest if all(map(is_argument, rest)) else []
     own = [*unscripted(head)[1:], *(core(bracket).children[0] for bracket in rest)]
     moving = [node for part in own for node in items(unbracketed(part)) if is_index(node) or rest]
     family = reduce(lambda node, one: swap(node, one, ZERO), moving, among)

@@ -19,7 +19,7 @@ from derive.meaning.drafting.pointwise import ANY_VALUE, DOT
 from derive.meaning.drafting.scripts import decorate, function, times
 from derive.meaning.knowledge.heads import brackets_of, phrase
 from derive.meaning.knowledge.slots import has_joint_density, label_of, with_variables
-from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of
+from derive.meaning.names import Parts, capital, is_capital, letter, lone_name, parts_of
 from derive.meaning.survey import Survey, key_of
 from derive.meaning.trees import (
     SEPARATORS,
@@ -30,6 +30,7 @@ from derive.meaning.trees import (
     is_dots,
     items,
     joined,
+    scripted,
     spell,
     swap,
     unscripted,
@@ -141,7 +142,9 @@ def draft_density(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dr
     if calls.definition_of(drafter, parts, inside):
         return None
     nodes = items(inside, SEPARATORS)
-    if named := _with_named_variables(drafter, parts, inside):
+    if by_law := _by_its_law(drafter, parts, inside):
+        draft = by_law
+    elif named := _with_named_variables(drafter, parts, inside):
         draft = _density(drafter, Parts("p"), named)
     elif (name := _law_name(drafter, parts)) and len(nodes) == LAW_SPELLINGS[name].arity + 1 and parts.stem != "U":
         drafter.reading.traits.add(Trait.CONVENTION)
@@ -155,6 +158,24 @@ def draft_density(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dr
     else:
         return None
     return decorate(drafter, draft, following), place + 2
+
+
+def _by_its_law(drafter: Drafter, parts: Parts, inside: Node) -> Draft | None:
+    """`P(X = k)` or `p(x)`, where X was given a named law."""
+    variable, value = inside.children[::2] if inside.kind == "chain" and _is_value(inside) else (inside, inside)
+    if (
+        parts.stem not in conventions.DENSITY
+        or not parts.is_plain
+        or not lone_name(variable)
+        or drafter.reading.is_asked
+    ):
+        return None
+    base, below, above = unscripted(variable)
+    names = (variable, scripted(replace(base, text=capital(base.text)), below, above))
+    law = next(filter(None, map(drafter.knowledge.law_of, names)), None)
+    if law is None or not _is_law(drafter, law) or not drafter.choose(choices.BY_ITS_LAW):
+        return None
+    return Draft("pdf", (drafter.draft(value), draft_law(drafter, law, variable)))
 
 
 def _has_two_laws(drafter: Drafter, parts: Parts, bracket: Node) -> bool:
@@ -188,7 +209,7 @@ def _slot(node: Node, doubled: Container[str], is_timeless: bool) -> tuple[str, 
     parts = parts_of(variable)
     if parts is None:
         raise UnsupportedError("cannot tell which variables this density is over", node.span)
-    label = spell(variable) if parts.stem.lower() in doubled else parts.stem if is_timeless else label_of(variable)
+    label = parts.stem if is_timeless else spell(variable) if parts.stem.lower() in doubled else label_of(variable)
     return label.lower(), value
 
 
@@ -209,7 +230,7 @@ def _density(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     doubled = _doubled(drafter, inside)
     drawn, *given = items(inside, ("|",))
     listed = [items(node, (";",)) for node in (drawn, *given)]
-    is_a_policy = letter(parts.stem) == r"\pi" and not doubled and listed[0][0].kind != "list"
+    is_a_policy = letter(parts.stem) == r"\pi" and all(one[0].kind != "list" for one in listed)
     over, known = [
         [_slot(node, doubled, is_a_policy) for part in parts_ for node in items(part)]
         for parts_ in (listed[0][:1], [one[0] for one in listed[1:]])

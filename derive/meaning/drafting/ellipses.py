@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from derive.errors import PatternError
 from derive.meaning.conventions import LAST_INDEX
-from derive.meaning.drafting.draft import Draft, Run
+from derive.meaning.drafting.draft import Draft, Function, Run
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.names import is_capital
 from derive.meaning.trees import (
@@ -261,6 +261,10 @@ def draft_grid(drafter: Drafter, rows: Sequence[Sequence[Node]]) -> Draft:
     rows = [row.children for row in _with_two_subscripts([Node("row", "", tuple(cells)) for cells in rows])]
     if len(rows) == 1:
         return draft_run(drafter, rows[0], across=True)
+    cells = [(place == number, cell) for number, row in enumerate(rows) for place, cell in enumerate(row)]
+    is_square = all(number < len(row) <= len(rows) for number, row in enumerate(rows))
+    if is_square and all(is_own or is_dots(cell) or cell.kind == "empty" or cell == ZERO for is_own, cell in cells):
+        return Draft("function", (draft_run(drafter, [cell for is_own, cell in cells if is_own]),), Function("diag"))
     if all(len(row) == 1 for row in rows):
         return draft_run(drafter, [row[0] for row in rows])
     runs = [(row[0], None) if is_dots(row[0]) else _whole_run(row, SECOND_INDEX) for row in rows]

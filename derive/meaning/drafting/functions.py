@@ -11,10 +11,11 @@ from derive.meaning import choices, conventions, leibniz, vocabulary
 from derive.meaning.drafting import complexes
 from derive.meaning.drafting.draft import Derivative, Draft, Function, constant
 from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.ellipses import draft_run
 from derive.meaning.drafting.rows import is_operator
 from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.names import parts_of
-from derive.meaning.trees import core, items, joined, unscripted
+from derive.meaning.trees import core, is_dots, items, joined, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 # Beside these, `\exp(S)` of a square matrix is meant entry by entry, as in attention.
@@ -61,7 +62,8 @@ def draft_function(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[D
 def _applied(drafter: Drafter, name: str, argument: Node) -> Draft:
     is_entrywise = name in OPERATORS and OPERATORS[name].entrywise and name not in vocabulary.MATRIX_FUNCTIONS
     with drafter.by_entry(is_entrywise or name in ("sum", "mean")):
-        arguments = [drafter.draft(node) for node in items(argument)]
+        is_a_run = name in ("max", "min", "diag") and any(map(is_dots, items(argument)))
+        arguments = [draft_run(drafter, items(argument))] if is_a_run else list(map(drafter.draft, items(argument)))
     arity = OPERATORS[name].arity if name in OPERATORS else 1
     if not arguments or (len(arguments) != arity and name not in ("max", "min", "diag")):
         raise UnsupportedError(

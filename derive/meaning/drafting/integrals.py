@@ -11,6 +11,7 @@ from derive.meaning.drafting.densities import draft_total, speaks_of_densities
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.integrands import Integrand, integrand_in
+from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import Name, letter, lone_name
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
@@ -37,7 +38,7 @@ SPACES = frozenset({r"\Omega", r"\Theta", r"\Delta", r"\Xi"})
 
 def draft_integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int]:
     _, below, above = unscripted(row[place])
-    found = integrand_in(_with_differential_outside(list(row[place + 1 :])))
+    found = integrand_in(_with_differential_outside(_with_differential_below(row[place + 1 :])))
     body, following = joined("product", found.body or [ONE]), min(place + 1 + found.length, len(row))
     variables = found.variables or items(below)
     if (above is EMPTY or (below, above) == LINE) and variables and all(map(lone_name, variables)):
@@ -108,6 +109,14 @@ def _is_a_vector_in(body: Node, name: Node) -> bool:
     scripts = (unscripted(node) for node in body.walk())
     arrays = (base for base, _, above in scripts if above.text in conventions.TRANSPOSE or base.text == "‖‖")
     return any(mentions(array, name.text) for array in arrays)
+
+
+def _with_differential_below(rest: Sequence[Node]) -> list[Node]:
+    r"""`\frac{dx}{x}` as `\frac{1}{x} dx`."""
+    top = factors(rest[0].children[0]) if len(rest) == 1 and rest[0].kind == "fraction" else ()
+    if len(top) < 2 or top[-2].text != "d" or not lone_name(top[-1]) or split_fraction(rest[0]):
+        return list(rest)
+    return [replace(rest[0], children=(joined("product", top[:-2] or [ONE]), rest[0].children[1])), *top[-2:]]
 
 
 def _with_differential_outside(rest: list[Node]) -> list[Node]:

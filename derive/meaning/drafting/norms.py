@@ -10,7 +10,7 @@ from derive.meaning.drafting import densities, moments, pointwise
 from derive.meaning.drafting.draft import ALL, Bars, Draft, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import times
-from derive.meaning.names import Parts, is_bold, letter, parts_of, split_subscripts
+from derive.meaning.names import Parts, is_bold, is_capital, letter, parts_of, split_subscripts
 from derive.meaning.trees import core, factors, items, unscripted
 from derive.syntax.tree import EMPTY, Node
 
@@ -19,6 +19,7 @@ NORM_KINDS = {
     **dict.fromkeys(("*", r"\ast", "nuc", "tr"), "nuclear"),
     **dict.fromkeys(("op", "spec"), "spectral"),
 }
+WEIGHTS = frozenset(r"A G H M P Q V W \Lambda \Sigma".split())
 HILBERT = (r"\mathcal{H}", r"\mathscr{H}")
 
 
@@ -78,7 +79,8 @@ def _is_a_weight(drafter: Drafter, subscript: Node) -> bool:
     parts = parts_of(subscript)
     if parts is None or parts.stem.startswith(r"\mathcal"):
         return False
-    return is_matrix(drafter, replace(parts, exponent=EMPTY)) or letter(parts.stem) in ("A", "H", "M", "P", r"\Sigma")
+    is_an_inverse = is_capital(parts.stem) and parts.exponent.kind == "signed"
+    return is_an_inverse or letter(parts.stem) in WEIGHTS or is_matrix(drafter, replace(parts, exponent=EMPTY))
 
 
 def _has_shown_frobenius(drafter: Drafter) -> bool:

@@ -9,6 +9,7 @@ from derive.meaning.drafting import calls
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import decorate
+from derive.meaning.knowledge.hats import HAT, hatless
 from derive.meaning.knowledge.heads import is_of_a_variable
 from derive.meaning.names import Parts, as_inverse, is_word, letter, parts_of
 from derive.meaning.survey import Survey
@@ -25,7 +26,11 @@ def draft_shorthand(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[
     if not is_argument(following) or (inside := core(following).children[0]).kind in ("list", "empty", "chain"):
         return None
     head, parts = row[place], parts_of(row[place])
-    meant = (_of_a_variable(drafter, parts, inside) or _undone(parts, inside)) if parts else None
+    meant = (
+        (_of_a_variable(drafter, parts, inside) or _undone(parts, inside) or _bias(drafter, parts, inside))
+        if parts
+        else None
+    )
     if (meant := meant or _slope_of_an_inverse(head, inside)) is None:
         return None
     with drafter.elsewhere(Survey((*drafter.survey.nodes, meant)), drafter.bound, drafter.within):
@@ -49,6 +54,20 @@ def _of_a_variable(drafter: Drafter, parts: Parts, inside: Node) -> Node | None:
         return _called(Node("name", r"\mathbb{P}"), relation(parts.subscripts[0], r"\le", inside))
     times = [bracketed(inside, "()"), Node("operator", r"\cdot"), bracketed(parts.subscripts[0], "()")]
     return _called(Node("name", r"\mathbb{E}"), _called(Node("word", "exp"), joined("product", times)), "[]")
+
+
+def _bias(drafter: Drafter, parts: Parts, inside: Node) -> Node | None:
+    r"""That of `\hat\theta` is from θ."""
+    if (
+        letter(parts.stem).lower() != "bias"
+        or not inside.text.startswith(HAT)
+        or calls.definition_of(drafter, parts, inside)
+    ):
+        return None
+    drafter.reading.traits.add(Trait.CONVENTION)
+    true = Node("signed", "-", (replace(inside, text=hatless(inside.text)),))
+    gap = bracketed(joined("sum", [_called(Node("name", r"\mathbb{E}"), inside, "[]"), true]), "()")
+    return scripted(gap, EMPTY, parts.exponent)
 
 
 def _may_have_an_inverse(parts: Parts) -> bool:

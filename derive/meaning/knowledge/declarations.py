@@ -1,5 +1,8 @@
 r"""Statements that give a name a shape, a property or a law: `X \in \mathbb{R}^{m \times n}`, `\Sigma \succ 0`."""
 
+import re
+from dataclasses import replace
+
 from derive.meaning import conventions, vocabulary
 from derive.meaning.knowledge.decompositions import decompose
 from derive.meaning.knowledge.recorder import Recorder
@@ -7,6 +10,7 @@ from derive.meaning.names import Name, is_capital, letter, lone_name, parts_of
 from derive.meaning.trees import (
     ONE,
     ZERO,
+    bracketed,
     core,
     factors,
     is_dots,
@@ -16,6 +20,7 @@ from derive.meaning.trees import (
     scripted,
     spell,
     steps,
+    terms_of,
     unscripted,
 )
 from derive.syntax.tree import EMPTY, Node
@@ -23,6 +28,8 @@ from derive.syntax.tree import EMPTY, Node
 INTEGERS = frozenset({r"\mathbb{Z}", r"\mathbb{N}"})
 SYMMETRIC = frozenset({r"\mathbb{S}", r"\mathbf{S}", r"\mathcal{S}", "S"})
 DEFINITE = {r"\succ": "positive definite", r"\succeq": "positive semidefinite"}
+WITH_PROBABILITY = re.compile(r"\W*(with prob\w*|w\.? ?p)\W*", re.IGNORECASE)
+ORDERED = {**DEFINITE, r"\prec": DEFINITE[r"\succ"], r"\preceq": DEFINITE[r"\succeq"]}
 SIGNS = {"+": r"\ge", "++": ">"}
 TWO_VALUED = {"0,1": "binary", "-1,1": "sign"}
 UNKNOWN_DOMAIN = (EMPTY,) * 3
@@ -161,6 +168,35 @@ def declare_square(recorder: Recorder, node: Node, quality: str, latex: str) -> 
             recorder.describe(name, (EMPTY, EMPTY), latex)
         recorder.add(subject, latex, quality=quality)
     return bool(names)
+
+
+def declare_order(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) -> None:
+    r"""`A \succeq B` and `\mu I \preceq A`, between names with no formula."""
+    high, low = (left, right) if sign in DEFINITE else (right, left)
+    plain = [side for side in (high, low) if factors(side)[-1].text not in conventions.IDENTITY | {"0"}]
+    names = [name for side in plain if (name := lone_name(side)) and is_capital(name.stem)]
+    if not plain or len(names) < len(plain) or any(map(recorder.known.definition, names)):
+        return
+    for side in plain:
+        declare_square(recorder, side, "symmetric", latex)
+    gap = high if low.text == "0" else joined("sum", [high, Node("signed", "-", (low,))])
+    recorder.add(gap, latex, quality=ORDERED[sign])
+
+
+def by_a_coin(recorder: Recorder, name: Node, body: Node, latex: str) -> Node | None:
+    """One value "with probability p" and another otherwise, as cases of a Bernoulli variable."""
+    if body.kind != "cases" or len(body.children) != 2 or any(len(row.children) != 2 for row in body.children):
+        return None
+    (first, odds), (second, _) = (row.children for row in body.children)
+    words, *lead = factors(terms_of(odds)[0])
+    chance = joined("sum", [joined("product", lead), *terms_of(odds)[1:]])
+    if not (lead and words.kind == "text" and WITH_PROBABILITY.fullmatch(words.text)):
+        return None
+    label = letter(core(name).text).lstrip("\\")
+    coin = scripted(Node("name", f"coin{label}"), unscripted(name)[1])
+    declare_law(recorder, coin, joined("product", [Node("word", "Bernoulli"), bracketed(chance, "()")]), latex)
+    rows = Node("row", "", (first, relation(coin, "=", ONE))), Node("row", "", (second, EMPTY))
+    return replace(body, children=rows)
 
 
 def declare_law(recorder: Recorder, left: Node, law: Node, latex: str) -> None:

@@ -216,7 +216,7 @@ class Outliner:
             roles.is_universal |= any("all" in clause.remark for clause in conditions)
             if any(clause.node.kind != "chain" or "only if" in clause.remark for clause in conditions):
                 roles.remark += " " + " ".join(clause.remark for clause in conditions)
-            with self._supposing(formula, conditions) as is_narrowed:
+            with self._supposing(formula, [*conditions, *_side_conditions(formula, main, clauses)]) as is_narrowed:
                 roles.is_partial = is_narrowed and any("if" in clause.remark for clause in conditions)
                 found += self._clause(formula, main, roles)
             for clause in glosses:
@@ -483,6 +483,20 @@ def _is_a_bare_bound(node: Node) -> bool:
     return node.kind == "chain" and all(
         sign != "=" and is_bare(left) and is_bare(right) for left, sign, right in steps(node)
     )
+
+
+def _side_conditions(formula: Formula, main: Clause, clauses: Sequence[Clause]) -> list[Clause]:
+    """The signs, ranges and sums to one that follow a bound on its row."""
+
+    def is_a_property(clause: Clause) -> bool:
+        return clause.node.kind == "chain" and all(is_property(*step) for step in steps(clause.node))
+
+    if main is not clauses[0] or main.node.kind != "chain" or main.node.children[1].text == "=" or is_a_property(main):
+        return []
+    beside = (
+        one for one in clauses[1:] if one.link in ("", "and") and r"\\" not in formula.latex[main.end : one.start]
+    )
+    return list(filter(is_a_property, beside))
 
 
 def _introduces_a_name(clause: Clause) -> bool:

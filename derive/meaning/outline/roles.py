@@ -49,6 +49,7 @@ from derive.meaning.trees import (
 )
 from derive.meaning.words import cues
 from derive.syntax.tree import EMPTY, Node
+from derive.syntax.words import OTHERWISE
 
 DEFINING = (":=", r"\equiv")
 EQUATING = ("=", *DEFINING, r"\leftarrow")
@@ -151,6 +152,8 @@ class Roles:
         if step.relation == r"\sim":
             law = EMPTY if _may_have_other_parameters(step, self.later_words) else step.right.node
             declarations.declare_law(self.recorder, step.left.node, law, step.latex)
+        elif step.relation in declarations.ORDERED:
+            declarations.declare_order(self.recorder, step.left.node, step.relation, step.right.node, step.latex)
         elif step.relation == r"\perp":
             declarations.declare_independent(self.recorder, step.left.node, step.right.node, step.latex)
         chain.is_worked = step.relation in (*LOOSE, "=")
@@ -158,6 +161,8 @@ class Roles:
         return step if chain.is_worked or step.is_required or is_a_law else replace(step, role="assumption")
 
     def _update(self, chain: Chain, step: Step) -> Step | None:
+        if step.relation == r"\leftarrow" and len(chain.sides) == 1 and (iterate := _next_iterate(step)):
+            self.recorder.define(iterate, step.right.node, step.latex)
         if step.relation != r"\leftarrow":
             head = head_of(step.left.node) if len(chain.sides) == 1 and not step.is_required else None
             used = names_in(step.right.node)
@@ -232,6 +237,8 @@ class Roles:
         old = step.knowledge.definition(head.name)
         if old and (old.is_example or 0 != len(old.parameters) != len(head.parameters) != 0 or self._starts(head, old)):
             old = None
+        if old and _is_of_another_proof(old, step.knowledge):
+            old = None
         if old and len(chain.sides) == 1 and (function := _named_as_a_function(step.knowledge, old, body)):
             recorder.define(function, old.body, step.latex)
             return replace(step, role="definition")
@@ -262,6 +269,7 @@ class Roles:
         chain.is_worked = step.role == "restatement" or not is_bare(body) or self._is_defined(body) or is_numeric(body)
         chain.overall = ""
         if defines:
+            body = declarations.by_a_coin(recorder, step.left.node, body, step.latex) or body
             recorder.define(head, self._qualified(head, body), step.latex)
             chain.defined = head.name if len(chain.sides) == 1 and not self.conditions else None
         return step
@@ -371,6 +379,8 @@ class Roles:
         if step.relation == "=" and not step.is_required and self._names_the_value(chain, step):
             return replace(step, otherwise="declaration")
         slope = self.slope if self.slope and self.slope.sides[0].node == chain.sides[0].node else chain
+        if OTHERWISE.fullmatch(self.remark):
+            return step  # it holds in a case that is not written down
         if step.relation == "=" and right.text in ZEROS and slope is not chain:
             set_to_zero(recorder, slope)
         elif step.relation == "=" and right.text in ZEROS and variable_of_derivative(chain.sides[0].node):
@@ -426,6 +436,19 @@ def set_to_zero(recorder: Recorder, slope: Chain) -> None:
     variable, last = variable_of_derivative(slope.sides[0].node), slope.sides[-1]
     condition = relation(last.node, "=", ZERO)
     recorder.add(condition, f"{last.latex} = 0", "equation", details=(variable,) if variable else (), is_derived=True)
+
+
+def _next_iterate(step: Step) -> Head | None:
+    r"""`x_{t+1} \leftarrow x_t - \eta g_t` overwrites nothing, so it defines."""
+    head, used = head_of(step.left.node), names_in(step.right.node)
+    if head is None or head.parameters or not head.name.patterns or head.name in used:
+        return None
+    return head if any(name.template == head.name.template for name in used) else None
+
+
+def _is_of_another_proof(old: Defined, known: Knowledge) -> bool:
+    there, here = old.place.block, known.place.block
+    return there is not None and here is not None and there != here and there.kind == here.kind == "proof"
 
 
 def _named_as_a_function(known: Knowledge, old: Defined, body: Node) -> Head | None:

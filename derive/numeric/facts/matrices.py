@@ -53,6 +53,8 @@ def formed(work: Construction, fact: Term) -> bool:
         and work.is_every(member, fact)
     ):
         return work.define(fact, member, build.neg(raw(member)), has_property(raw(member), fact.name))
+    if subject.op == "add" and "definite" in fact.name:
+        return _ordered(work, fact)
     member = subject.args[0] if subject.op == "transpose" else subject
     if not work.is_free(member) or not work.is_every(member, fact) or member.is_tensor or member.is_scalar:
         return False
@@ -87,6 +89,17 @@ def formed(work: Construction, fact: Term) -> bool:
         body if subject is member else transpose(body),
         *(own for own in facts if own.args[0] != own.args[-1] or own.op != "rel"),
     )
+
+
+def _ordered(work: Construction, fact: Term) -> bool:
+    """One of two matrices is the other, and a definite gap."""
+    parts = fact.args[0].args
+    for part, sign in ((part, sign) for sign in (ONE, MINUS_ONE) for part in parts):
+        member, rest = mul(sign, part), add(*(other for other in parts if other is not part))
+        if work.is_free(member) and work.is_every(member, fact) and not work.reaches(rest, member.name):
+            gap = helper(member, "gap", member.shape)
+            return work.define(fact, member, mul(sign, build.sub(gap, rest)), has_property(gap, fact.name))
+    return False
 
 
 def orthonormal(work: Construction, fact: Term) -> bool:
