@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from derive.meaning.outline.steps import Step
 from derive.meaning.ranges import differential_in
+from derive.meaning.survey import Survey
 from derive.meaning.trees import ZERO, factors, joined, mentions, terms_of
 from derive.syntax.tree import Node
 
@@ -18,10 +19,15 @@ def differentiated(step: Step) -> tuple[Node, Node] | None:
         return None
     variable = variables.pop()
     is_marginal = any(node.kind == "list" for integrand, _ in integrals for node in integrand.walk())
-    if is_marginal or not any(
-        mentions(term, variable.text) and r"\mathbb{E}" not in {node.text for node in term.walk()}
-        for term in terms
-        if not _split(term)
+    has_a_point_mass = any(r"\delta" in Survey((integrand,)).applied for integrand, _ in integrals)
+    if (
+        is_marginal
+        or has_a_point_mass
+        or not any(
+            mentions(term, variable.text) and r"\mathbb{E}" not in {node.text for node in term.walk()}
+            for term in terms
+            if not _split(term)
+        )
     ):
         return None
     return _slope(step.left.node, variable), _slope(step.right.node, variable)

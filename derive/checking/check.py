@@ -12,6 +12,7 @@ from derive.checking.claims import Claim, claim_of, sample
 from derive.checking.findings import Finding, Judgement, Mend
 from derive.checking.gaussians import unnormalised
 from derive.checking.indices import idle_index, index_fault
+from derive.checking.inverses import redone
 from derive.checking.mending.misses import Miss, Search, find_miss
 from derive.checking.mending.namesakes import find_namesake
 from derive.checking.parts.narrowing import by_parts
@@ -185,6 +186,10 @@ def _if_it_holds(step: Step) -> Finding | None:
     except DeriveError:
         return None
     trial = try_claim(claim, step.knowledge)
+    if trial.status != "holds" and (solved := redone(step)):
+        left, right = (replace(side, node=node) for side, node in zip((step.left, step.right), solved, strict=True))
+        passed = by_parts(replace(claim.step, left=left, right=right, is_later=True), step.knowledge, trial)
+        return Finding(passed) if passed else None
     is_earned = trial.status == "holds" and _earns_a_pass(claim.step, trial, step.knowledge)
     return _confirmed(claim, trial, step.knowledge) if is_earned else None
 

@@ -20,13 +20,16 @@ from derive.core.term import INFINITY, MINUS_ONE, TWO, ZERO, Term
 from derive.errors import DeriveError, ShapeError
 from derive.meaning import conventions
 from derive.meaning.choices import (
+    ABBREVIATED,
     LAST_FORM,
     LOG_BASE_2,
     LOG_BASES,
     MEMBERS,
     NEW_NAMES,
     NEW_SHAPES,
+    POINT_MASS,
     SHORT_SEQUENCE,
+    WITHOUT_HATS,
     Choice,
     Trait,
 )
@@ -50,6 +53,7 @@ BRINGING_NAMES = frozenset(
     {Trait.DEFINED_NAME, Trait.DERIVATIVE, Trait.MOMENT, Trait.PROBABILITY, Trait.CONVENTION, Trait.PRIMED_VARIABLE}
 )
 AFRESH = (NEW_NAMES, NEW_SHAPES, MEMBERS)  # a slip may show only under these
+ANOTHER_STATEMENT = frozenset({SHORT_SEQUENCE, ABBREVIATED, POINT_MASS, WITHOUT_HATS})  # as likely as the usual reading
 Status = Literal["holds", "fails", "undecided", "misfit"]
 
 
@@ -102,7 +106,7 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
         seen.add(key)
         with_premises = not makes_sense or attempt.choices == {SHORT_SEQUENCE}
         trial = try_reading(claim, knowledge, attempt, screen=bool(trials), with_premises=with_premises)
-        if not trials and SHORT_SEQUENCE in attempt.offered:  # that reading is as likely, and gets its turn
+        if not trials and not ANOTHER_STATEMENT.isdisjoint(attempt.offered):  # it gets its turn
             claim.work.left = max(claim.work.left, FOR_A_STEP // 2)
         if trial.status == "holds" and makes_sense and trial.test and says_nothing(trial.test):
             continue
@@ -174,6 +178,8 @@ def _may_matter(choice: Choice, claim: Claim) -> bool:
 def _no_reading_can_help(claim: Claim, trial: Trial) -> bool:
     """No reading makes a name cancel that is written once."""
     traits = trial.attempt.traits
+    if not ANOTHER_STATEMENT.isdisjoint(trial.attempt.offered):
+        return False
     if Trait.FOREIGN_WORD in traits:
         return True
     return claim.is_exact and traits.isdisjoint(BRINGING_NAMES) and len(lone_stems(claim)) > claim.is_equation

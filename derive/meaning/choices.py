@@ -97,6 +97,8 @@ COLUMNS_OF_A_MATRIX = Choice("a letter with an index as that column of its capit
 SHORT_SEQUENCE = Choice("a sequence of variables written out, for a few of them", "fair", 1, grammar=True)
 BY_ITS_LAW = Choice("a density as that of the law that its variable was given", "fair", 1, renames=True)
 WITHOUT_HATS = Choice("the formula for an estimate as that of its name with no hat too", "fair")
+ABBREVIATED = Choice("a function with its parameters left off, or its arguments as one vector", "fair")
+POINT_MASS = Choice("δ as a point mass", "fair")
 C_AS_BINOMIAL = Choice("C with two scripts as a binomial coefficient", "fair", 1, grammar=True)
 AT_EXAMPLE = Choice("a prediction with the index of an example as its formula at that example", "fair", renames=True)
 BOLD_ENTRIES = Choice("an indexed bold name as an entry", "fair", grammar=True, renames=True)

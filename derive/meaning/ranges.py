@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from derive.core.term import Op
-from derive.meaning.names import split_subscripts
+from derive.meaning import conventions
+from derive.meaning.names import letter, split_subscripts
 from derive.meaning.trees import (
     COMPARISONS,
+    bracketed,
     core,
     factors,
     is_differential,
@@ -52,7 +54,7 @@ def _shift(node: Node, by: int) -> Node:
 def ranges_of(head: Node) -> list[Range] | None:
     _, below, above = unscripted(head)
     found: list[Range] = []
-    for item in items(below, (",", ";", ":", "and")):
+    for item in items(_with_examples_paired(below), (",", ";", ":", "and")):
         if item.kind == "chain":
             new = _ranges_of_chain(item, above, {known.index for known in found})
             if new is None and found:
@@ -65,6 +67,16 @@ def ranges_of(head: Node) -> list[Range] | None:
             return None
         found += new
     return found
+
+
+def _with_examples_paired(below: Node) -> Node:
+    r"""`x, y \in D` is one example of a dataset."""
+    row = items(below)
+    if len(row) != 2 or row[1].kind != "chain" or row[1].children[1].text != r"\in":
+        return below
+    second, _, among = row[1].children[:3]
+    is_an_example = [letter(row[0].text), letter(second.text)] == ["x", "y"] and among.text in conventions.DATA
+    return relation(bracketed(joined("list", [row[0], second], ","), "()"), r"\in", among) if is_an_example else below
 
 
 def _ranges_of_chain(chain: Node, above: Node, known: set[str]) -> list[Range] | None:

@@ -183,7 +183,8 @@ class Symbols:
             symbol.body = self._body(entries, name.template, depth, new)
         if (defined and defined.name.patterns) or any(node.kind != "number" for node in name.indices):
             members = filter(None, map(self.drafter.usable, self.knowledge.definitions(name.template)))
-            symbol.family = [self._body(member, "", depth, new) for member in members if member is not defined]
+            others = (member for member in members if defined is None or member.name != defined.name)
+            symbol.family = [self._body(member, "", depth, new) for member in others]
         return new
 
     def _is_hidden(self, defined: Defined, within: Body | None) -> bool:

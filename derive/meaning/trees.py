@@ -6,6 +6,7 @@ from dataclasses import replace
 from derive.syntax.tree import EMPTY, Node
 
 SEPARATORS = (",", ";", "|", "‖")
+OPPOSITE = {"<": ">", ">": "<", r"\le": r"\ge", r"\ge": r"\le"}
 COMPARISONS = frozenset({"=", r"\ne", "<", ">", r"\le", r"\ge"})
 ZERO, ONE = Node("number", "0"), Node("number", "1")
 

@@ -43,9 +43,21 @@ def counts_for(statement: Survey) -> Counts | None:
     lengths = letters - STEPS
     if len(steps) > 1 or len(lengths) > 1:
         return None
+    if lengths and not steps and (shown := _whole_steps_shown(statement)):
+        return dict.fromkeys(lengths, shown)
     offsets = (unsigned(term).text for node in statement.everything for term in terms_of(_place_of(node))[1:])
     reach = 1 + max((int(text) for text in offsets if text.isdigit()), default=1)
     return dict.fromkeys(steps, 1 + reach) | dict.fromkeys(lengths, 1 + reach + reach * bool(steps)) or None
+
+
+def _whole_steps_shown(statement: Survey) -> int:
+    """Of a product that trails off in dots: the last step of which all the variables are written."""
+    rows = (side.children for side in statement.nodes if side.kind == "product" and is_dots(side.children[-1]))
+    last: dict[Node, int] = {}
+    for node in (node for row in rows for factor in row for node in factor.walk()):
+        if (place := _whole(_place_of(node), {})) is not None:
+            last[core(node)] = max(place, last.get(core(node), 0))
+    return min(last.values(), default=0) * (min(last.values(), default=0) > 1)
 
 
 def _has_a_step_back(statement: Survey) -> bool:
@@ -162,7 +174,7 @@ def _factors(row: Sequence[Node], counts: Counts) -> Iterator[Node]:
             yield bracketed(joined(_FOLDS[core(node).text], terms))
             yield from _factors(rest[end:], counts)
             return
-        if is_dots(node) and 0 < place < len(row) - 1:
+        if is_dots(node) and place:
             continue  # right if two factors are shown before the last, and otherwise the claim only fails
         new = unrolled(node, counts)
         is_differential = place and row[place - 1].text == "d" and _ends(node)

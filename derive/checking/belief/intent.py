@@ -5,7 +5,7 @@ from dataclasses import replace
 from derive.checking.belief.failure import LONG, SHORT, VAGUE, Failure
 from derive.checking.claims import sample
 from derive.checking.mending.conditions import free_names
-from derive.checking.mending.misses import OPPOSITE, PLAIN_TRAITS
+from derive.checking.mending.misses import PLAIN_TRAITS
 from derive.checking.premises.selection import is_near
 from derive.checking.question import Test
 from derive.checking.trial import holds
@@ -15,7 +15,7 @@ from derive.meaning import conventions
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.names import Name
-from derive.meaning.trees import core, factors, is_argument, stems, unsigned
+from derive.meaning.trees import OPPOSITE, core, factors, is_argument, stems, unsigned
 from derive.meaning.words import cues
 from derive.proof.prove import prove
 

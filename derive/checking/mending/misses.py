@@ -32,7 +32,7 @@ from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import is_word, letter, name_of, names_in, parts_of, stem_of
 from derive.meaning.outline.steps import Side, Step
 from derive.meaning.ranges import indices_of
-from derive.meaning.trees import core, factors, stems, terms_of, unsigned
+from derive.meaning.trees import OPPOSITE, core, factors, stems, terms_of, unsigned
 from derive.notation.latex.printer import to_latex
 from derive.syntax.parser import parse_expression
 from derive.syntax.tree import Node
@@ -44,7 +44,6 @@ STEPS_FOR_A_NODE = 20  # of evaluation, that take as long as reading one node do
 MARKS = ("name", "number", "word", "symbol", "fraction")
 PLAIN_TRAITS = frozenset({Trait.DECLARED_ARRAY, Trait.GUESSED_ARRAY})
 WEAKER = {"<": r"\le", ">": r"\ge"}
-OPPOSITE = {"<": ">", ">": "<", r"\le": r"\ge", r"\ge": r"\le"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from derive.checking import wording
 from derive.checking.claims import claim_of
@@ -65,7 +66,7 @@ def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None
         return None  # a hypothesis said again earns no pass
     grounds = None
     if step.relation not in ("<", ">"):
-        grounds = Grounds(said) if said else search.split(goal) or search.rewritten(goal)
+        grounds = Grounds(said) if said else search.split(goal) or search.rewritten(goal) or search.restated(goal)
         if grounds is None and whole.status == "undecided":
             grounds = search.for_any_values(goal)
         if grounds and whole.status != "undecided" and not (grounds.premises or grounds.positive):
@@ -150,6 +151,15 @@ class _Search:
                 if found:
                     return found + Grounds(forms[best])
                 break
+        return None
+
+    def restated(self, goal: Goal) -> Grounds | None:
+        """A bound that was stated for one side, in another form."""
+        ends = (goal.left, ("<", r"\le"), goal.right), (goal.right, (">", r"\ge"), goal.left)
+        for side, signs, other in ends if goal.is_bound else ():
+            for bound, latex in islice(self.statements.bounds(side, signs), 1):
+                if bound != other and (found := self._sampled(replace(goal.of(bound, other), is_bound=False))):
+                    return found + Grounds((latex,))
         return None
 
     def unfolded(self, goal: Goal) -> Grounds | None:

@@ -11,7 +11,7 @@ from derive.meaning.knowledge.slots import placed
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
 from derive.meaning.names import names_in, parts_of
-from derive.meaning.trees import joined, stems, unbracketed
+from derive.meaning.trees import OPPOSITE, joined, stems, unbracketed
 from derive.syntax.tree import EMPTY, Node
 
 MAX_LINKS = 4
@@ -39,6 +39,16 @@ class Statements:
         above = self.forms(goal.left, goal)
         equal = self.forms(goal.right, goal.of(goal.left, goal.right, is_increasing=False))
         return min(((*above[node], *equal[node]) for node in above if node in equal), key=len, default=None)
+
+    def bounds(self, node: Node, signs: tuple[str, ...]) -> Iterator[tuple[Node, str]]:
+        """What it has been said to stand in one of those relations to, the latest first."""
+        for premise in reversed(self.knowledge.premises_on(stems(node))):
+            if premise.kind == "equation" and not premise.quality and premise.place.serial < self.before:
+                left, sign, right = (*map(unbracketed, premise.node.children), EMPTY, EMPTY, EMPTY)[:3]
+                if left == node and sign.text in signs:
+                    yield right, premise.latex
+                elif right == node and OPPOSITE.get(sign.text) in signs:
+                    yield left, premise.latex
 
     def is_derived(self, goal: Goal) -> bool:
         """Whether earlier steps came to just that."""

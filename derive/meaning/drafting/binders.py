@@ -14,6 +14,7 @@ from derive.meaning.drafting.conditions import condition, is_any_set, logic
 from derive.meaning.drafting.densities import draft_total, speaks_of_densities
 from derive.meaning.drafting.draft import ALL, Draft, Over, constant
 from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.impulses import sifted
 from derive.meaning.drafting.integrals import draft_integral
 from derive.meaning.names import Name, is_capital, letter, lone_name, name_of, parameter_name, parts_of
 from derive.meaning.ranges import OVER, Range, has_free, is_optimum, is_subscript, ranges_of
@@ -66,6 +67,9 @@ def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
     is_free = letter(below.text) in conventions.PARAMETER or is_optimum(head, whole)
     if base.kind == "word" and is_free and not _is_over_a_set(drafter, base.text, below):
         return _optimum(drafter, base.text, below, whole), len(row)
+    if base.text == r"\sum" and below.kind == "name" and (collapsed := sifted(drafter, rest, below)):
+        with drafter.elsewhere(Survey((*drafter.survey.nodes, collapsed)), drafter.bound, drafter.within):
+            return drafter.draft(collapsed), len(row)
     if base.text == r"\sum" and rest and (values := _drawn(drafter, head, whole)):
         return draft_total(drafter, values, whole), len(row)
     if base.text == r"\sum" and (listed := _listed_outcome(drafter, head, rest)) and drafter.choose(choices.OUTCOMES):

@@ -9,6 +9,7 @@ from derive.errors import DeriveError, UnsupportedError
 from derive.meaning import choices, conventions
 from derive.meaning.choices import Reading
 from derive.meaning.drafting.draft import Draft, Mention
+from derive.meaning.knowledge.abbreviations import abbreviated, may_be_abbreviated
 from derive.meaning.knowledge.hats import HAT, with_a_hat, without_hats
 from derive.meaning.knowledge.normalisers import filed
 from derive.meaning.knowledge.records import OWN, Declared, Defined, Reach
@@ -49,6 +50,7 @@ class Drafter:
         self._definitions: dict[str, Defined | None] = {}
         self._generalised: dict[Defined, Defined] = {}
         self._hatless: dict[Defined, Defined] = {}
+        self._abbreviated: dict[Defined, Defined] = {}
 
     def draft(self, node: Node) -> Draft:
         key = (id(self.survey), node, self.bound, self.is_by_entry)
@@ -154,6 +156,8 @@ class Drafter:
             defined = self._generalised.setdefault(labelled, general)
         if (estimate := self._estimate(name)) and self.choose(choices.WITHOUT_HATS):
             return self._hatless.setdefault(estimate, without_hats(estimate))
+        if defined and may_be_abbreviated(defined) and (short := abbreviated(defined, self.statement)):
+            defined = self._abbreviated.setdefault(defined, short) if self.choose(choices.ABBREVIATED) else defined
         if letter(name.stem) == "Z" and (implied := self.knowledge.definition(filed(name))):
             is_later = defined is None or implied.place.distance(defined.place) > Reach.NEARBY
             if is_later and (defined is None or defined.place.serial < implied.place.serial):

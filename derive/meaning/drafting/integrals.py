@@ -10,6 +10,7 @@ from derive.meaning.drafting.conditions import belonging
 from derive.meaning.drafting.densities import draft_total, speaks_of_densities
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.impulses import sifted
 from derive.meaning.integrands import Integrand, integrand_in
 from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import Name, letter, lone_name
@@ -42,6 +43,10 @@ def draft_integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[D
     body, following = joined("product", found.body or [ONE]), min(place + 1 + found.length, len(row))
     variables = found.variables or items(below)
     if (above is EMPTY or (below, above) == LINE) and variables and all(map(lone_name, variables)):
+        is_plain = len(variables) == 1 and not found.measures and (above is not EMPTY or _is_all(below, variables))
+        if is_plain and (collapsed := sifted(drafter, found.body, variables[0])):
+            with drafter.elsewhere(Survey((*drafter.survey.nodes, collapsed)), drafter.bound, drafter.within):
+                return drafter.draft(collapsed), following
         if speaks_of_densities(drafter, written=above is not EMPTY) or found.measures:
             region = EMPTY if above is not EMPTY or _is_all(below, variables) else below
             return draft_total(drafter, variables, _weighed(drafter, body, found, region)), following

@@ -11,10 +11,24 @@ from derive.meaning.knowledge.slots import placed
 from derive.meaning.knowledge.store import UNUSED, History, Knowledge
 from derive.meaning.names import Name, is_capital, is_word, letter, lone_name, names_in
 from derive.meaning.survey import Survey
-from derive.meaning.trees import COMPARISONS, ONE, ZERO, core, factors, is_dots, items, mentions, relation, stems, steps
+from derive.meaning.trees import (
+    COMPARISONS,
+    ONE,
+    OPPOSITE,
+    ZERO,
+    core,
+    factors,
+    is_dots,
+    items,
+    mentions,
+    relation,
+    stems,
+    steps,
+)
 from derive.syntax.tree import EMPTY, Node
 
 PREMISES_KEPT_FOR_A_LETTER = 24
+CONTRARY = {"<": (">", r"\ge"), r"\le": (">",), ">": ("<", r"\le"), r"\ge": ("<",)}
 
 
 class Recorder:
@@ -133,6 +147,7 @@ class Recorder:
             found
             for found in self._premises_about(name)
             if known.distance(found) > (Reach.SENTENCE if found.kind == "case" else Reach.NEARBY)
+            and not _factorises_a_density(found, name)
         )
         if (defined := known.definition(name)) and not defined.parameters and known.distance(defined) > Reach.SENTENCE:
             self.forget_definition(name)
@@ -306,6 +321,9 @@ class Recorder:
                 if other and other[0] == subject and (other[1] >= high or other[2] <= low)
                 if old.place.paragraph != self.place.paragraph or (old.place.sentence != self.place.sentence)
             )
+        if not quality and (denial := _denial(node)):
+            said = self.known.premises_on(stems(node))
+            self.retire(old for old in said if old.node in denial and old.place.sentence != self.place.sentence)
         self._file(new)
         self._keep_for_its_proof(new)
 
@@ -352,6 +370,16 @@ def _is_a_path(head: Head, body: Node) -> bool:
     return is_of_time and names_in(body) >= {Name(head.name.template, (end,)) for end in (ZERO, ONE)}
 
 
+def _factorises_a_density(premise: Premise, name: Name) -> bool:
+    r"""`p(\tau) = p(s_1) \prod \dots` holds for any τ."""
+    if premise.kind != "equation" or premise.node.kind != "chain" or premise.details:
+        return False
+    left, sign, right = steps(premise.node)[0]
+    head = heads.head_of(left)
+    is_a_density = head is not None and head.name.stem in conventions.DENSITY and sign == "="
+    return is_a_density and right.kind == "product" and name not in names_in(right)
+
+
 def _is_a_variable(head: Head) -> bool:
     """A count, or a letter for any function. What a line of prose sets one to is a setting, and no definition."""
     return head.name.template in (conventions.ACTIVATION if head.parameters else conventions.COUNT)
@@ -381,3 +409,15 @@ def _interval(premise: Premise) -> tuple[Node, float, float] | None:
     subject, bound = (right, float(left.text)) if left.kind == "number" else (left, float(right.text))
     is_upper = (sign in ("<", r"\le")) == (subject is left)
     return (subject, float("-inf"), bound) if is_upper else (subject, bound, float("inf"))
+
+
+def _denial(node: Node) -> list[Node]:
+    """The orders of the same two names that cannot hold beside this one."""
+    left, sign, right = steps(node)[0] if node.kind == "chain" else (EMPTY, "", EMPTY)
+    if sign not in CONTRARY or not (lone_name(left) and lone_name(right)):
+        return []
+    return [
+        one
+        for other in CONTRARY[sign]
+        for one in (relation(left, other, right), relation(right, OPPOSITE[other], left))
+    ]

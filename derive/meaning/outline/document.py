@@ -39,6 +39,7 @@ NAME_LENGTH = 30
 FEW_STEPS = 14  # that a name may stand in, in a document that is all in view
 ARROW = re.compile(r"[Rr]ightarrow|\\implies|\\iff|[⇒⇔⟹⟺]")
 _DEFINES = re.compile(r":=|=:|≔|≜|coloneq|triangleq|defeq|equiv|doteq|def\}")
+_VERB = re.compile(r"\s*(?:follows an?|satisf(?:y|ies)|converges?|obeys|is distributed|is unbiased)\b")
 _RELATION = re.compile(r"[=<>≤≥≈]|\\(?:le|ge|approx)")
 
 
@@ -178,6 +179,7 @@ class Outliner:
             formula.block is None
             or formula.block.kind != "theorem"
             or cues.find("hypothesis", cues.last_words(formula, 4))
+            or _is_a_subject(formula)
         ):
             return False
         later = (other for other in formulas[position + 1 : position + 40] if other.block == formula.block)
@@ -416,6 +418,11 @@ class Outliner:
         if chain.updated:
             self._update = chain
         return found
+
+
+def _is_a_subject(formula: Formula) -> bool:
+    """In "the estimate ... satisfies", the formula names what the theorem is about."""
+    return _VERB.match(cues.tail(formula)) is not None and not cues.has_stop(formula)
 
 
 def _gives_a_value(node: Node) -> bool:
