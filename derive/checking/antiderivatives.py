@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from derive.meaning import conventions
 from derive.meaning.outline.steps import Step
 from derive.meaning.ranges import differential_in
 from derive.meaning.survey import Survey
@@ -24,7 +25,7 @@ def differentiated(step: Step) -> tuple[Node, Node] | None:
         is_marginal
         or has_a_point_mass
         or not any(
-            mentions(term, variable.text) and r"\mathbb{E}" not in {node.text for node in term.walk()}
+            mentions(term, variable.text) and conventions.EXPECTATION.isdisjoint(node.text for node in term.walk())
             for term in terms
             if not _split(term)
         )

@@ -61,7 +61,7 @@ def describe(shape: Shape) -> str:
         return "a scalar"
     if len(shape) > 2:
         return f"an array of shape {' × '.join(map(spell, shape))}"
-    rows, cols = map(spell, shape)
+    rows, cols = (re.sub(r"^\{(\\?\w+)\}$", r"\1", spell(size)) for size in shape)  # `{p}` is a p that is no density
     return f"a vector of length {rows}" if shape[1] == ONE else f"a matrix of shape {rows} × {cols}"
 
 

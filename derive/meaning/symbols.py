@@ -126,8 +126,12 @@ class Symbols:
         if declared.dimensions and name.template in self.drafter.statement.counts:
             return
         beside = tuple(sorted(symbol.mention.survey.values))
-        if self.knowledge.is_old(declared) or self.knowledge.is_superseded(
-            declared.name.template, declared.name.member, beside
+        # The `\Sigma_0` of a prior need not be as large as the Σ of the noise.
+        is_borrowed = name.member == "0" and is_capital(name.stem) and not declared.name.indices
+        if (
+            is_borrowed
+            or self.knowledge.is_old(declared)
+            or self.knowledge.is_superseded(declared.name.template, declared.name.member, beside)
         ):
             self.reading.traits.add(Trait.OLD_DECLARATION)
             if self.reading.choose(choices.NEW_SHAPES):
