@@ -41,7 +41,7 @@ from derive.meaning.names import lone_name
 from derive.meaning.outline.document import ARROW, as_user_error
 from derive.meaning.outline.limits import as_a_limit
 from derive.meaning.outline.steps import Side, Step
-from derive.meaning.trees import COMPARISONS, relation, stems
+from derive.meaning.trees import COMPARISONS, relation, stems, unsigned
 from derive.meaning.words import cues
 from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
@@ -290,6 +290,8 @@ def _earns_a_pass(step: Step, trial: Trial, knowledge: Knowledge) -> bool:
         return not is_convention and (trial.given is None or is_numeric(step.right.node) or bool(trial.stated))
     if step.relation != "=" and Trait.OLD_FUNCTION in meaning.traits:
         return False
+    if step.relation != "=" and any(unsigned(side.node).text == r"\infty" for side in (step.left, step.right)):
+        return False  # every sample is finite
     if trial.test and not step.equation and _is_vacuous(trial.test, meaning, is_proved=trial.proof is not None):
         return False
     said = relation(step.left.node, step.relation, step.right.node)

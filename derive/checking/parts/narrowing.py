@@ -157,9 +157,11 @@ class _Search:
         """A bound that was stated for one side, in another form."""
         ends = (goal.left, ("<", r"\le"), goal.right), (goal.right, (">", r"\ge"), goal.left)
         for side, signs, other in ends if goal.is_bound else ():
-            for bound, latex in islice(self.statements.bounds(side, signs), 1):
-                if bound != other and (found := self._sampled(replace(goal.of(bound, other), is_bound=False))):
-                    return found + Grounds((latex,))
+            for bound, premise in islice(self.statements.bounds(side, signs), 1):
+                if set(stems(bound)) == set(stems(other)) and not (premise.is_derived or self.step.is_later):
+                    continue  # a hypothesis said again earns no pass
+                if found := self._sampled(replace(goal.of(bound, other), is_bound=False)):
+                    return found + Grounds((premise.latex,))
         return None
 
     def unfolded(self, goal: Goal) -> Grounds | None:

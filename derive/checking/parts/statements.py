@@ -7,6 +7,7 @@ from itertools import pairwise
 from derive.checking.parts.differences import Goal
 from derive.meaning.knowledge.functionals import is_hidden
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
+from derive.meaning.knowledge.records import Premise
 from derive.meaning.knowledge.slots import placed
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
@@ -40,15 +41,15 @@ class Statements:
         equal = self.forms(goal.right, goal.of(goal.left, goal.right, is_increasing=False))
         return min(((*above[node], *equal[node]) for node in above if node in equal), key=len, default=None)
 
-    def bounds(self, node: Node, signs: tuple[str, ...]) -> Iterator[tuple[Node, str]]:
+    def bounds(self, node: Node, signs: tuple[str, ...]) -> Iterator[tuple[Node, Premise]]:
         """What it has been said to stand in one of those relations to, the latest first."""
         for premise in reversed(self.knowledge.premises_on(stems(node))):
             if premise.kind == "equation" and not premise.quality and premise.place.serial < self.before:
                 left, sign, right = (*map(unbracketed, premise.node.children), EMPTY, EMPTY, EMPTY)[:3]
                 if left == node and sign.text in signs:
-                    yield right, premise.latex
+                    yield right, premise
                 elif right == node and OPPOSITE.get(sign.text) in signs:
-                    yield left, premise.latex
+                    yield left, premise
 
     def is_derived(self, goal: Goal) -> bool:
         """Whether earlier steps came to just that."""
