@@ -40,7 +40,8 @@ COMPOSITES: dict[str, Callable[[Term], Term]] = {
     "sum": total,
     "mean": lambda x: build.div(total(x), build.mul(*x.shape)),
 }
-INVERSES = {"sin": "arcsin", "cos": "arccos", "tan": "arctan", "tanh": "artanh"}
+INVERSES = {"sin": "arcsin", "cos": "arccos", "tan": "arctan", "tanh": "artanh", "logit": "sigmoid", "sigmoid": "logit"}
+INVERTIBLE = frozenset({"exp", "sinh", "cosh", "cot", "sec", "csc", "softplus", "softmax", "erf"})  # with none here
 CIRCULAR = frozenset({"sin", "cos", "tan", "cot", "sec", "csc"})
 OF_SQUARE_MATRICES = frozenset({"trace", "det", "logdet", "inverse", "expm", "logm", "eigenvalues"})
 MATRIX_FUNCTIONS = {"exp": "expm", "log": "logm", "sqrt": "sqrt"}

@@ -72,14 +72,24 @@ class Reader:
             if text in symbols.FONT_SWITCHES:
                 font = symbols.FONT_SWITCHES[self.take().text]
             elif text in (r"\over", r"\choose"):
-                sign, top = self.take(), nest(out, self.faults)
-                bottom = nest(self.read_rest(font), self.faults)
-                kind = "fraction" if text == r"\over" else "binomial"
-                out = [Token(kind, "", (top[0] if top else sign).start, self.end, [top, bottom])]
+                self.stack(out, font)
             else:
                 self.read_one(out, font)
         self.depth -= 1
         return out
+
+    def stack(self, out: list[Token], font: str) -> None:
+        r"""`\over` or `\choose` takes all of its group, and `\left` with `\right` makes a group."""
+        sign = self.take()
+        start = next((place + 1 for place, token in enumerate(out) if self.lefts and token is self.lefts[-1]), 0)
+        below, opened = [], 0
+        while self.ahead and not (start and not opened and self.next_is(r"\right")):
+            below.append(self.take())
+            opened += (below[-1].text == r"\left") - (below[-1].text == r"\right")
+        top = nest(out[start:], self.faults)
+        bottom = nest(self.read(below, font), self.faults)
+        kind = "fraction" if sign.text == r"\over" else "binomial"
+        out[start:] = [Token(kind, "", (top[0] if top else sign).start, self.end, [top, bottom])]
 
     def read_one(self, out: list[Token], font: str) -> None:
         token = self.take()

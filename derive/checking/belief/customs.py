@@ -9,10 +9,11 @@ from derive.checking.belief.failure import Failure
 from derive.checking.trial import holds
 from derive.core import build
 from derive.core.term import INFINITY, ONE, ZERO, Term
+from derive.meaning import conventions, vocabulary
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_bare
 from derive.meaning.names import is_capital, stem_of
-from derive.meaning.trees import factors, terms_of, unbracketed
+from derive.meaning.trees import core, factors, items, joined, terms_of, unbracketed
 from derive.meaning.words import cues
 from derive.syntax.tree import Node
 
@@ -105,7 +106,40 @@ def its_entries_may_be_blocks(failure: Failure) -> str | None:
     return "its bars may be determinants of blocks; declare their shapes" if is_so else None
 
 
+def one_side_is_in_degrees(failure: Failure) -> str | None:
+    r"""`360 / 6 = 60^\circ`."""
+    left, right = ({node.text for node in side.node.walk()} for side in (failure.step.left, failure.step.right))
+    is_so = not any(failure.symbols) and r"\circ" in left ^ right and r"\pi" not in left | right
+    is_so &= not any(node.op in vocabulary.INVERSES.values() for node in failure.nodes())
+    return "it may leave the degree sign off one side" if is_so else None
+
+
+def a_label_may_be_a_sign(failure: Failure) -> str | None:
+    """`|y f(x)| = |f(x)|`."""
+    test = failure.trial.test
+    labels = {name for term in failure.meaning.terms[:2] for name in term.free if name.name == "y" and name.is_scalar}
+    if test is None or not labels or not any(node.op in ("abs", "norm") for node in failure.nodes()):
+        return None
+    context = test.context.assuming(build.has_property(labels.pop(), "sign"))
+    is_so = holds(failure.claim, replace(test, context=context))
+    return "it holds if y is 1 or -1, which no formula states" if is_so else None
+
+
+def one_event_may_lie_in_the_other(failure: Failure) -> str | None:
+    r"""`P(A_{01} \mid A_0) = P(A_{01}) / P(A_0)`, of two sets with one letter."""
+    row, right = factors(failure.step.left.node), failure.step.right.node
+    if len(row) != 2 or row[0].text not in conventions.DENSITY or row[1].kind != "group" or right.kind != "fraction":
+        return None
+    events = items(row[1].children[0], ("|",))
+    chances = tuple(joined("product", [row[0], replace(row[1], children=(event,))]) for event in events)
+    is_so = chances == right.children and len({core(event) for event in events}) == 1
+    return "it holds if the first event lies within the second, which no formula states" if is_so else None
+
+
 CUSTOMS = (
+    one_side_is_in_degrees,
+    a_label_may_be_a_sign,
+    one_event_may_lie_in_the_other,
     a_method_is_only_rough,
     it_multiplies_shapes,
     its_entries_may_be_blocks,

@@ -209,6 +209,8 @@ def _slot(node: Node, doubled: Container[str], is_timeless: bool) -> tuple[str, 
     parts = parts_of(variable)
     if parts is None:
         raise UnsupportedError("cannot tell which variables this density is over", node.span)
+    if value.kind == "name" and value in parts.subscripts:
+        raise UnsupportedError("this variable changes with its own value; its index may be a slip", node.span)
     label = parts.stem if is_timeless else spell(variable) if parts.stem.lower() in doubled else label_of(variable)
     return label.lower(), value
 

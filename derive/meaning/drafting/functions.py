@@ -37,7 +37,10 @@ def draft_function(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[D
     if bracket.kind == "group" and bracket.text in ("()", "[]", "{}") and not _power_is_inside(drafter, name, argument):
         argument, outer = bracket.children[0], argument
     base, below, above = unscripted(head)
-    if above.kind == "signed" and above.children[0].text == "1" and name in vocabulary.INVERSES:
+    is_inverse = above.kind == "signed" and above.children[0].text == "1"
+    if is_inverse and name in vocabulary.INVERTIBLE:
+        raise UnsupportedError(f"the inverse of {word} is not known to derive; write it out", head.span)
+    if is_inverse and name in vocabulary.INVERSES:
         name, above = vocabulary.INVERSES[name], EMPTY
     if name in ("re", "im") and not complexes.may_be_complex(drafter, argument):
         raise UnsupportedError(r"nothing here is known to be complex; declare it, as in z \in \mathbb{C}", head.span)
