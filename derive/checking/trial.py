@@ -25,6 +25,7 @@ from derive.meaning.choices import (
     LOG_BASE_2,
     LOG_BASES,
     MEMBERS,
+    MOMENTS_BY_LETTER,
     NEW_NAMES,
     NEW_SHAPES,
     POINT_MASS,
@@ -52,7 +53,7 @@ NO_VALUES = frozenset({"e", r"\pi", "d", "i", "j", "k", "t", "n", "m", "f", "0",
 BRINGING_NAMES = frozenset(
     {Trait.DEFINED_NAME, Trait.DERIVATIVE, Trait.MOMENT, Trait.PROBABILITY, Trait.CONVENTION, Trait.PRIMED_VARIABLE}
 )
-AFRESH = (NEW_NAMES, NEW_SHAPES, MEMBERS)  # a slip may show only under these
+AFRESH = (NEW_NAMES, NEW_SHAPES, MEMBERS, MOMENTS_BY_LETTER)  # a slip may show only under these
 ANOTHER_STATEMENT = frozenset({SHORT_SEQUENCE, ABBREVIATED, POINT_MASS, WITHOUT_HATS})  # as likely as the usual reading
 Status = Literal["holds", "fails", "undecided", "misfit"]
 

@@ -84,6 +84,8 @@ AS_DATA = Choice("the left side of a model with noise held fixed, as data", "fai
 SPECIAL_FUNCTION = Choice("Φ as the normal distribution function, and ψ as digamma", "fair", 1, renames=True)
 NORMALISER = Choice("Z as the constant that makes its density sum to one", "fair", 1, "", True, "", True)
 OUTCOMES = Choice("the values that a sum weighs by their probabilities as all the outcomes", "fair", 1, grammar=True)
+MOMENTS_BY_LETTER = Choice("μ as the mean, and σ as the deviation", "possible", 1, "define them", renames=True)
+INVERSE_WEIGHT = Choice("a norm weighted by the inverse of its matrix", "possible", 1, r"write \|x\|_{A^{-1}} for that")
 IMAGINARY = Choice("i as the imaginary unit", "fair")
 
 NAMED_SIZE = Choice(

@@ -21,6 +21,7 @@ from derive.meaning.names import (
     split_subscripts,
 )
 from derive.meaning.ranges import indices_of
+from derive.meaning.trees import unscripted
 from derive.syntax.tree import EMPTY, Node
 
 
@@ -102,7 +103,7 @@ def _owners(
 ) -> list[Owner]:
     kept, taken = subscripts[:-count], subscripts[-count:]
     is_pair = len(kept) == count == 1 and f"{parts.stem}_{{#}}" in written.present
-    if is_pair and drafter.choose(choices.OTHER_MEMBER):
+    if is_pair and _is_member_last(parts.stem, subscripts, drafter) != drafter.choose(choices.OTHER_MEMBER):
         kept, taken = taken, kept
     if not all(_can_index(node, drafter, count, parts.stem) for node in taken):
         return []
@@ -151,6 +152,13 @@ def _owners(
         mention = drafter.mention(array, is_whole=True)
         found.append(Owner(mention, indices, is_shown, is_slice, may_be_row, _is_transposed(parts, drafter)))
     return found
+
+
+def _is_member_last(stem: str, subscripts: tuple[Node, ...], drafter: Drafter) -> bool:
+    """Beside `w_k` and no `w_j`, the k of `w_{jk}` picks the vector."""
+    scripts = (unscripted(node) for node in drafter.survey.everything if node.kind == "script")
+    alone = {below for base, below, _ in scripts if letter(base.text) == letter(stem)}
+    return subscripts[1] in alone and subscripts[0] not in alone
 
 
 def _runs_over_entries(index: str, stem: str, drafter: Drafter) -> bool:

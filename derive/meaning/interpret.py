@@ -188,7 +188,7 @@ class Interpreter:
             moving = derivatives.differentials_in(self.knowledge, drafter.statement)
             varied = None if moving else implied.with_differentials(self.nodes)
             if varied and (own := derivatives.differentials_in(self.knowledge, Survey(tuple(varied)))):
-                if choose(choices.AS_DIFFERENTIAL):
+                if implied.varies_an_inverse(self.nodes, self.knowledge) or choose(choices.AS_DIFFERENTIAL):
                     moving, nodes = own, implied.with_differentials(self.nodes, nodes) or nodes
             is_upright = any(node.text == "d" and node.end - node.start > 1 for node in drafter.statement.everything)
             drafter.moving = moving if moving and (is_upright or not choose(choices.D_AS_FACTOR)) else ()

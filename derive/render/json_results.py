@@ -36,6 +36,7 @@ def _entry(result: Result, strict: bool) -> dict[str, object]:
         "waived": result.waived,
         "suspect": result.suspect,
         "belief": result.belief,
+        "signals": result.signals,
         "display": result.display,
         "premises": [{"latex": one.latex, "path": one.path, "line": one.line} for one in result.premises],
         "types": dict(result.types),

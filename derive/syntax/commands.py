@@ -28,6 +28,7 @@ _ORNAMENT = re.compile(
 _QUOTED = re.compile(r"\\math(?:tt|ord)\{[^{}]*[][()]|[_^]\{[(\[][^{}()\[\]]*\}.{0,40}?[_^]\{[^{}()\[\]]*[)\]]\}")
 # The mark of an item in a list: `ex)`, `a) \quad`.
 _ITEM = re.compile(r"\s*(?:(?:ex|cf|eg|pf|sol|def)\.?\)|\w{1,3}\)(?=\s*\\(?:[ ,;]|space|q?quad|text)))")
+_TAG_WORDS = re.compile(r"\{([A-Za-z]{2,}(?: [A-Za-z'-]+)+)")
 _DEFINING_LABEL = re.compile(r"def|triangle|\\Delta|△|Δ", re.IGNORECASE)
 
 Labelled = tuple[list[Token], list[Token]]
@@ -224,6 +225,14 @@ def _invisible(reader: Reader, token: Token, out: list[Token], font: str) -> Non
         reader.aside(argument)
 
 
+def _tag(reader: Reader, token: Token, out: list[Token], font: str) -> None:
+    r"""At the end of a row, `\tag{if A is symmetric}` is a remark like any other."""
+    _invisible(reader, token, out, font)
+    words = _TAG_WORDS.search(reader.latex, *token.span)
+    if words and out and (not reader.ahead or reader.next_is("\\\\", r"\label")):
+        out += [Token("gap", "", token.start, token.start), *read_prose(Token("prose", words[1], *token.span), False)]
+
+
 def _box(reader: Reader, token: Token, out: list[Token], font: str) -> None:
     content = token.parts[-1]
     if not (content and content[0].kind == "braces" and [first.text for first in content[0].parts[0][:1]] == ["$"]):
@@ -297,6 +306,7 @@ _HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(symbols.ACCENTS, _accent),
     **dict.fromkeys(symbols.SPACES, _space),
     **dict.fromkeys(symbols.INVISIBLE, _invisible),
+    r"\tag": _tag,
     **dict.fromkeys((*symbols.SIZES, r"\middle"), _size),
     **dict.fromkeys(symbols.COLOURS, _colour),
     **dict.fromkeys(symbols.WRAPPERS, _wrapper),

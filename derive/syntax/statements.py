@@ -166,6 +166,7 @@ def _without_leader(row: list[Token]) -> list[Token]:
     if not is_number or not 0 < len(dots) < len(solid) or row[before := solid[-len(dots) - 1]].kind not in OPERAND_ENDS:
         return row
     is_leader = len(dots) > 1 or (row[dots[0]].text == r"\dots" and dots[0] > before + 1)
+    is_leader &= [row[index].text for index in dots] != [r"\cdot", r"\dots", r"\cdot"]  # a product goes on
     return [*row[: before + 1], Token("gap", "", *row[dots[0]].span), *row[label:]] if is_leader else row
 
 

@@ -329,11 +329,12 @@ class Failure:
             return step.left.node.kind == "number"
         is_worked_out = self.meaning.terms[0].op == "diff" and not self.has(Trait.DEFINED_NAME)
         is_a_limit = self.meaning.terms[0].op == "limit" and not self.has(Trait.UNKNOWN_FUNCTION)
-        if is_a_limit or self._is_left_constant() or (is_worked_out and not is_zero(step.right)):
+        if is_a_limit or self.is_left_constant or (is_worked_out and not is_zero(step.right)):
             return False
         return is_bare(step.right.node) or not self.has(Trait.DERIVATIVE)
 
-    def _is_left_constant(self) -> bool:
+    @cached_property
+    def is_left_constant(self) -> bool:
         """Whether the left side has one value, though it is written with names."""
         comparison = (self.trial.general or self.trial).comparison
         example = comparison.counterexample if comparison else None

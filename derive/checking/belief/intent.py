@@ -43,6 +43,9 @@ def works_out_given_values(failure: Failure) -> bool:
         return False
     is_condition = step.right.node.text == "0" or (is_bare(step.left.node) and not step.is_later)
     is_condition |= step.formula.before.strip(" ,") in ("and", "or") and not step.is_later  # one more in a list
+    is_condition |= not (step.formula.display or step.is_later) and bool(
+        cues.find("restricting", cues.last_words(step.formula, 2))
+    )
     are_given = failure.trial.given is not None and all(is_near(Name(name), failure.knowledge) for name in names)
     return not names or (are_given and not is_condition)
 

@@ -77,6 +77,8 @@ def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft
     head, inside = core(row[place]), bracket.children[0]
     if head.kind == "word" and vocabulary.is_function(head.text) and not definition_of(drafter, parts, inside):
         return None
+    if letter(parts.stem) in ("O", "o") and [letter(node.text).lower() for node in parts.subscripts] == ["p"]:
+        raise UnsupportedError("an order in probability is not known to derive", bracket.span)
     if projected := draft_projection(drafter, replace(parts, exponent=EMPTY), inside):
         return decorate(drafter, raise_to(drafter, projected, parts.exponent), following), place + 2
     if _is_of_signals(drafter, parts):

@@ -368,6 +368,6 @@ def draft_differential(drafter: Drafter, row: Sequence[Node], place: int) -> tup
         return None
     drafter.reading.traits.add(Trait.DERIVATIVE)
     body, end = drafter.factor(row, place + 1)
-    written = dict.fromkeys(node if lone_name(node) else core(node) for node in drafter.moving)
+    written = dict.fromkeys(node if lone_name(node) else core(node) for node in map(unbracketed, drafter.moving))
     names = (node for node in written if lone_name(node) and core(node).kind != "word")
     return Draft("differential", (body, *(drafter.draft(node) for node in names))), end

@@ -24,7 +24,7 @@ from derive.meaning.drafting import (
 from derive.meaning.drafting.draft import ALL, Bars, Draft, Function, Run, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
-from derive.meaning.drafting.scripts import decorate, function, raise_to, times
+from derive.meaning.drafting.scripts import decorate, double_factorial, function, raise_to, times
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
 from derive.meaning.ranges import is_subscript, ranges_of
 from derive.meaning.survey import Survey
@@ -138,6 +138,8 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
             return raise_to(drafter, norms.draft_norm(drafter, base.children[0], below), above)
         if base.text == "<>" and below is not EMPTY:
             return raise_to(drafter, norms.draft_angles(drafter, base.children[0], below), above)
+    if node.kind == node.children[0].kind == "postfix" and node.text == node.children[0].text == "!":
+        return double_factorial(drafter, node.children[0].children[0])
     if node.kind == "prime":
         return Draft("primed", (drafter.draft(node.children[0]),), len(node.text))
     return decorate(drafter, drafter.draft(node.children[0]), replace(node, children=(EMPTY, *node.children[1:])))
@@ -251,6 +253,8 @@ def _value(drafter: Drafter, parts: Parts) -> Draft:
         return drafter.named(parts)
     if parts.is_plain and len(parts.stem) == 2 and drafter.survey.values.issuperset(parts.stem):  # `lr` beside l and r
         return times(*(_value(drafter, Parts(text)) for text in parts.stem))
+    if moment := moments.by_its_letter(drafter, parts):
+        return moment
     return _constant(drafter, parts) or _at_example(drafter, parts) or drafter.named(parts)
 
 

@@ -12,7 +12,7 @@ from derive.meaning.drafting.draft import ALL, Draft, Moment, Over, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import decorate, function, raise_to, times
 from derive.meaning.knowledge.heads import COMPLEMENTS, is_phrase, phrase
-from derive.meaning.names import Parts, is_capital, letter, lone_name, parts_of, split_subscripts
+from derive.meaning.names import Parts, is_capital, letter, lone_name, name_nodes, parts_of, split_subscripts
 from derive.meaning.ranges import OVER, ranges_of
 from derive.meaning.trees import (
     SEPARATORS,
@@ -220,6 +220,23 @@ def named_moment(drafter: Drafter, parts: Parts) -> Draft:
     if parts.stem == r"\sigma" and len(nodes) == 2 and all(map(_has_random_capital, nodes)):
         return _moment(drafter, "covariance", Parts(""), Node("list", ",", nodes))
     return _moment(drafter, "mean" if parts.stem == r"\mu" else "deviation", Parts(""), parts.subscripts[0])
+
+
+def by_its_letter(drafter: Drafter, parts: Parts) -> Draft | None:
+    r"""Beside the moments of one variable, a `\mu` or a `\sigma` of which nothing was said may be its own."""
+    statement, known = drafter.statement, drafter.knowledge
+    if not parts.is_plain or parts.stem not in (r"\mu", r"\sigma") or drafter.survey is not statement:
+        return None
+    if drafter.reading.is_asked or len(statement.nodes) < 2 or not any(map(vocabulary.moment_of, statement.texts)):
+        return None
+    drawn = {node for side in statement.nodes for node in name_nodes(side) if core(node).text in ("X", "Y", "Z")}
+    names = {core(node) for node in drawn}
+    if len(names) != 1 or any(unscripted(node)[1] is not EMPTY for node in drawn):
+        return None
+    is_spoken_of = any(one.quality for one in known.premises_on([parts.stem]))
+    if is_spoken_of or not drafter.choose(choices.MOMENTS_BY_LETTER):
+        return None
+    return named_moment(drafter, replace(parts, subscripts=(names.pop(),)))
 
 
 def _information(drafter: Drafter, stem: str, inside: Node) -> Draft:

@@ -3,8 +3,9 @@ r"""Norms and inner products, by the labels that they carry: `\|x\|_A`, `\|f\|_{
 from dataclasses import replace
 
 from derive.core import build
+from derive.core.term import MINUS_ONE
 from derive.errors import UnsupportedError
-from derive.meaning import conventions
+from derive.meaning import choices, conventions
 from derive.meaning.choices import Trait
 from derive.meaning.drafting import densities, moments, pointwise
 from derive.meaning.drafting.draft import ALL, Bars, Draft, constant
@@ -48,7 +49,10 @@ def draft_norm(drafter: Drafter, inside: Node, order: Node) -> Draft:
     if len(pair := items(order)) == 2:
         return Draft("norm", (draft, *map(drafter.draft, pair)), Bars("mixed"))
     if _is_a_weight(drafter, order):
-        return Draft("norm", (draft, drafter.draft(order)), Bars("weighted"))
+        weight = drafter.draft(order)
+        if letter(order.text) == r"\Sigma" and drafter.choose(choices.INVERSE_WEIGHT):  # Mahalanobis
+            weight = Draft("power", (weight, constant(MINUS_ONE)), False)
+        return Draft("norm", (draft, weight), Bars("weighted"))
     if own := _order_in_a_space(drafter, order):
         drafter.reading.traits.add(Trait.FOREIGN_WORD)
         drafter.reading.remarks["the norm of a space of functions as that of vectors"] = None

@@ -4,13 +4,13 @@ from dataclasses import replace
 from fractions import Fraction
 
 from derive.core import build
-from derive.core.term import MINUS_ONE, PI, E
+from derive.core.term import HALF, MINUS_ONE, ONE, PI, TWO, E
 from derive.errors import UnsupportedError
 from derive.meaning import conventions
 from derive.meaning.drafting.draft import ALL, Draft, Function, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.names import split_subscripts
-from derive.meaning.trees import factors, items, joined, unscripted, unsigned
+from derive.meaning.trees import factors, items, joined, terms_of, unbracketed, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
 
@@ -41,6 +41,23 @@ def decorate(drafter: Drafter, draft: Draft, node: Node) -> Draft:
     elif below is not EMPTY:
         draft = pick(drafter, draft, split_subscripts(items(below)))
     return raise_to(drafter, draft, above)
+
+
+def double_factorial(drafter: Drafter, node: Node) -> Draft:
+    """`n!!` is `2^{n/2} (n/2)!`, with a factor of √(2/π) where n is odd."""
+    parities = [_parity(unsigned(term)) for term in terms_of(unbracketed(node))]
+    if None in parities:
+        raise UnsupportedError("a double factorial is known only of what is plainly even or odd, such as 2n - 1")
+    half = times(constant(HALF), drafter.draft(node))
+    scale = build.sqrt(build.div(TWO, PI)) if parities.count(1) % 2 else ONE
+    return times(constant(scale), Draft("power", (constant(TWO), half), False), Draft("factorial", (half,)))
+
+
+def _parity(term: Node) -> int | None:
+    first, *rest = factors(term)
+    if not first.text.isdigit():
+        return None
+    return None if rest and int(first.text[-1]) % 2 else int(first.text[-1]) % 2
 
 
 def pick(drafter: Drafter, array: Draft, subscripts: tuple[Node, ...]) -> Draft:

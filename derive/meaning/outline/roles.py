@@ -235,6 +235,8 @@ class Roles:
             return None
         head = placed(step.knowledge, head)
         old = step.knowledge.definition(head.name)
+        if is_plain and old and _multiplies_both_sides(old, step):
+            return None
         if old and (old.is_example or 0 != len(old.parameters) != len(head.parameters) != 0 or self._starts(head, old)):
             old = None
         if old and _is_of_another_proof(old, step.knowledge):
@@ -449,6 +451,12 @@ def _next_iterate(step: Step) -> Head | None:
 def _is_of_another_proof(old: Defined, known: Knowledge) -> bool:
     there, here = old.place.block, known.place.block
     return there is not None and here is not None and there != here and there.kind == here.kind == "proof"
+
+
+def _multiplies_both_sides(old: Defined, step: Step) -> bool:
+    """After `M = A B`, `M (P) = A B (P)` makes no function of M."""
+    added = factors(step.left.node)[1:]
+    return bool(added) and not old.parameters and factors(step.right.node) == (*factors(old.body), *added)
 
 
 def _named_as_a_function(known: Knowledge, old: Defined, body: Node) -> Head | None:

@@ -25,6 +25,8 @@ CUES: dict[str, tuple[str, str]] = {
         r"if\b|when\b|whenever|unless|either|case\b|for example|for instance|e\.g|at\b|near\b|until|otherwise",
         "예를 들|경우|如果|例如|比如|当|若",
     ),
+    "restricting": (r"(for|if|when|whenever|while|until|unless|once)\W*$", r"(当|若|如果)\W*$"),
+    "another case": (r"case (where|when|that|of)\b|(other|second|latter|opposite) case", "반대의 경우|另一种情[况形]"),
     "generalising": (
         r"in general(?=,)|(in|for) the general case|more generally|for (general|arbitrary)\b|otherwise,|we instead",
         "일반적으로|그렇지 않으면|一般地|一般情况|否则",
@@ -162,6 +164,7 @@ CUES: dict[str, tuple[str, str]] = {
         r"complex (number|plane|exponential|conj)|imaginary|fourier|hermitian",
         "복소|허수|푸리에|复数|虚数|傅里叶",
     ),
+    "rate": (r"rate\b", "速率"),
     "policy": (r"polic(y|ies)", "정책|策略"),
     "layout": (r"(numerator|denominator)[- ]layout", "(분자|분모) ?(레이아웃|배치|중심|표기)|(分子|分母)布局"),
     "impulse": (r"dirac|delta function|impulse", "디랙|델타 함수|임펄스|狄拉克|冲激"),
