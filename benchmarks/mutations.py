@@ -15,6 +15,7 @@ from pathlib import Path
 
 from derive.checking.result import Result
 from derive.checking.session import Session
+from derive.documents.discovery import is_document
 from derive.documents.load import load_document
 from derive.documents.model import Formula
 
@@ -40,7 +41,7 @@ class Broken:
 
 def confirmed_steps(folder: Path) -> Iterator[Confirmed]:
     """Each step that was confirmed, with the scope as it stood before its formula."""
-    for path in sorted(folder.rglob("*.md")):
+    for path in sorted(filter(is_document, folder.rglob("*"))):
         session = Session()
         before = session.copy()
         for formula, outcome in session.read_document(load_document(path)):

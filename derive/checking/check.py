@@ -302,12 +302,15 @@ def _earns_a_pass(step: Step, trial: Trial, knowledge: Knowledge) -> bool:
 
 
 def _is_vacuous(test: Test, meaning: Meaning, is_proved: bool) -> bool:
-    """A special case that the text has left, or an indicator that no sample turns on, leaves nothing to compare."""
+    """A case that the text has left, an indicator that is never on or a slope of zero leaves nothing to compare."""
     if test.relation != "=":
         has_an_alias = any(lone_name(one.body) and not one.parameters for one in meaning.definitions)
         return has_an_alias and prove(test.left, "=", test.right, test.context) is not None
     has_a_switch = not is_proved and any("indicator" in one.ops for one in test.context.formulas(test.left, test.right))
-    return (has_a_switch or Trait.OLD_DEFINITION in meaning.traits) and says_nothing(test, surely=True)
+    is_a_chain_rule = test.right.op in ("mul", "matmul") and any(one.op == "diff" for one in test.right.args)
+    is_a_chain_rule &= meaning.traits.isdisjoint((Trait.PROBABILITY, Trait.MOMENT))
+    is_doubtful = has_a_switch or is_a_chain_rule or Trait.OLD_DEFINITION in meaning.traits
+    return is_doubtful and says_nothing(test, surely=True)
 
 
 def _unearned(step: Step, trial: Trial) -> Step:

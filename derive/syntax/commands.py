@@ -7,10 +7,11 @@ others are `sign`, `comma`, `period`, `sub`, `sup`, `brace`, `stack`, `link`, `g
 
 import re
 from collections.abc import Container
+from itertools import dropwhile
 
 from derive.errors import DeriveError, NotationError, UnsupportedError
 from derive.syntax import symbols
-from derive.syntax.brackets import is_balanced, nest
+from derive.syntax.brackets import SPACING, is_balanced, nest
 from derive.syntax.environments import read_environment
 from derive.syntax.lexer import Token
 from derive.syntax.reader import IN_SCRIPT, Handler, Reader
@@ -28,6 +29,7 @@ _ORNAMENT = re.compile(
 _QUOTED = re.compile(r"\\math(?:tt|ord)\{[^{}]*[][()]|[_^]\{[(\[][^{}()\[\]]*\}.{0,40}?[_^]\{[^{}()\[\]]*[)\]]\}")
 # The mark of an item in a list: `ex)`, `a) \quad`.
 _ITEM = re.compile(r"\s*(?:(?:ex|cf|eg|pf|sol|def)\.?\)|\w{1,3}\)(?=\s*\\(?:[ ,;]|space|q?quad|text)))")
+_EVERY = frozenset({"all", "for all", r"\forall"})  # under a sum it says nothing
 _TAG_WORDS = re.compile(r"\{([A-Za-z]{2,}(?: [A-Za-z'-]+)+)")
 _DEFINING_LABEL = re.compile(r"def|triangle|\\Delta|△|Δ", re.IGNORECASE)
 
@@ -100,6 +102,8 @@ def _script(reader: Reader, token: Token, out: list[Token], font: str) -> None:
         if first and ahead and ahead[-1].start == token.end and (word := first + ahead[-1].text) in _LABELS:
             argument = [Token("letters", word, argument[0].start, reader.take().end)]
         inside = reader.argument(argument, IN_SCRIPT)
+    if out and out[-1].text in (r"\sum", r"\prod") and len(inside) > 1 and inside[0].text.strip() in _EVERY:
+        inside = list(dropwhile(lambda one: one.kind in SPACING, inside[1:]))
     if inside or not argument:
         out += script_tokens(token, inside, reader.end, reader.latex)
 

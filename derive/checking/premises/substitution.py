@@ -70,11 +70,11 @@ def _as_fact(given: Given, fact: Term) -> Given | None:
     context = given.context
     is_about_function = any(node.op in ("call", "entrywise") and not context.lookup(node) for node in fact.walk())
     is_opaque = any(own.opaque for name in context.reach(fact) for own in context.definitions.get(name, ()))
-    has_densities = any(node.op == "density" for node in fact.walk())
+    densities = [node for node in fact.walk() if node.op == "density"]
+    if densities and not any(node.free for node in densities):
+        return None  # of all the tables that samples draw, only the flat one would meet it
     return (
-        None
-        if (is_about_function and not has_densities) or is_opaque
-        else replace(given, context=context.assuming(fact))
+        None if (is_about_function and not densities) or is_opaque else replace(given, context=context.assuming(fact))
     )
 
 
@@ -99,7 +99,8 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
     for unknown, value in _solutions(left, right, context, is_linear=fact.data != "="):
         if unknown.op != "sym":
             formulas = (*terms, *(own.body for members in context.definitions.values() for own in members))
-            if not any(node == unknown for term in formulas for node in term.walk()) or unknown.op == "density":
+            is_a_law = unknown.op == "density" and bool(unknown.free)
+            if is_a_law or not any(node == unknown for term in formulas for node in term.walk()):
                 continue
             is_moment = unknown.op == "expect" and all(node.op != "expect" for node in value.walk())
             kept = context.assuming(fact) if is_moment and fact.data == "=" else context

@@ -327,7 +327,7 @@ def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     if not nodes:
         raise UnsupportedError("this function has no argument")
     if letter(parts.stem) == "B" and parts.is_plain and len(nodes) == 2 and not (defined or drafter.declaration(name)):
-        if r"\Gamma" in drafter.survey.texts or parts.stem != "B":
+        if r"\Gamma" in drafter.survey.texts or parts.stem != "B" or drafter.choose(choices.SPECIAL_FUNCTION):
             return _beta(drafter, *map(drafter.draft, nodes))
     if len(nodes) == 1 and not (defined or drafter.declaration(name)):
         if parts.stem in SPECTRA and (spectrum := _spectrum(drafter, parts, nodes[0])):

@@ -10,7 +10,7 @@ from operator import or_
 from derive.core.laws import LAW_SPELLINGS
 from derive.core.term import HALF, MINUS_ONE, Density
 from derive.errors import UnsupportedError
-from derive.meaning import choices, conventions
+from derive.meaning import choices, conventions, vocabulary
 from derive.meaning.choices import Trait
 from derive.meaning.drafting import calls, likelihoods
 from derive.meaning.drafting.draft import Draft, constant
@@ -64,14 +64,26 @@ def _densities(drafter: Drafter) -> Iterator[tuple[Node, Node]]:
     for row in (node.children for survey in surveys for node in survey.everything if node.kind == "product"):
         for first, second in pairwise(row):
             if is_argument(second) and (parts := parts_of(first)):
-                if is_density(drafter, parts, inside := core(second).children[0]):
+                if named := _with_named_variables(drafter, parts, inside := core(second).children[0]):
+                    yield Node("name", "p"), named
+                elif is_density(drafter, parts, inside):
                     yield first, inside
 
 
 def family_of(drafter: Drafter, variables: Sequence[Node]) -> Node:
     """The one name that the densities of these variables have."""
-    heads = {head for head, inside in _densities(drafter) if set(variables) & set(items(items(inside, ("|", ";"))[0]))}
+    wanted = {label_of(node).lower() for node in variables if is_capital(core(node).text)}
+    drawn = ((head, items(items(inside, ("|", ";"))[0])) for head, inside in _densities(drafter))
+    heads = {
+        head
+        for head, own in drawn
+        if any(one in variables or label_of(_variable(one)).lower() in wanted for one in own)
+    }
     return heads.pop() if len(heads) == 1 else EMPTY
+
+
+def _variable(argument: Node) -> Node:
+    return argument.children[0] if argument.kind == "chain" else argument
 
 
 def under_a_policy(drafter: Drafter, law: Node, variables: Sequence[Node]) -> Node:
@@ -87,7 +99,8 @@ def written_values(drafter: Drafter, names: Sequence[Node]) -> tuple[Node, list[
     """The family of densities that the statement has over some variables, and how it writes their values."""
     for head in dict.fromkeys(head for head, _ in _densities(drafter)):
         own = (node for other, inside in _densities(drafter) if other == head for node in items(inside, SEPARATORS))
-        values = {spell(node).lower(): node for node in own if parts_of(node) and node.text not in EVENTS}
+        variables = (node for node in map(_variable, own) if parts_of(node) and node.text not in EVENTS)
+        values = {spell(node).lower(): node for node in variables}
         if core(head).text in conventions.DENSITY - {"q"} and all(spell(name).lower() in values for name in names):
             return head, [values[spell(name).lower()] for name in names]
     return None
@@ -120,8 +133,25 @@ def is_density(drafter: Drafter, parts: Parts, inside: Node) -> bool:
 
 
 def _with_named_variables(drafter: Drafter, parts: Parts, inside: Node) -> Node | None:
+    if parts.stem not in ("f", "p", "P"):
+        return None
     named = with_variables(parts, inside)
-    return named if named and has_joint_density(drafter.survey.everything, parts.stem) else None
+    if named and has_joint_density(drafter.survey.everything, parts.stem):
+        return named
+    texts = drafter.statement.texts
+    if texts.isdisjoint((r"\int", r"\sum")) or not any(map(vocabulary.moment_of, texts)):
+        return None
+    if drafter.definition(name := calls.function_name(drafter, parts)) or drafter.declaration(name):
+        return None
+    return named or (inside if parts == Parts("f") and _is_the_only_weight(drafter.statement) else None)
+
+
+def _is_the_only_weight(statement: Survey) -> bool:
+    r"""The f of `E[g(X)] = \int g(x) f(x) dx`."""
+    values = [node for inside in statement.arguments("f") for node in items(inside, ("|", ","))]
+    are_values = all(node.text in ("x", "y", "z") for node in values) and not statement.is_bare("f")
+    has_a_variable = any(node.text.upper() in statement.texts for node in values)
+    return are_values and has_a_variable and statement.texts.isdisjoint(conventions.DENSITY)
 
 
 def _is_value(node: Node) -> bool:

@@ -369,5 +369,8 @@ def draft_differential(drafter: Drafter, row: Sequence[Node], place: int) -> tup
     drafter.reading.traits.add(Trait.DERIVATIVE)
     body, end = drafter.factor(row, place + 1)
     written = dict.fromkeys(node if lone_name(node) else core(node) for node in map(unbracketed, drafter.moving))
-    names = (node for node in written if lone_name(node) and core(node).kind != "word")
+    values = (
+        node for node in written if drafter.statement.is_bare(node.text) or not drafter.statement.arguments(node.text)
+    )
+    names = (node for node in values if lone_name(node) and core(node).kind != "word")
     return Draft("differential", (body, *(drafter.draft(node) for node in names))), end

@@ -26,7 +26,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
 from derive.meaning.drafting.scripts import decorate, double_factorial, function, raise_to, times
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
-from derive.meaning.ranges import is_subscript, ranges_of
+from derive.meaning.ranges import OVER, is_subscript, ranges_of
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     core,
@@ -309,7 +309,13 @@ def _is_a_chance(drafter: Drafter) -> bool:
     r"""Beside a prior π, that of `2 \pi` is still the constant."""
     rows = (node.children for node in drafter.survey.everything if node.kind == "product")
     is_doubled = any((first.text, second.text) == ("2", r"\pi") for row in rows for first, second in pairwise(row))
-    return not is_doubled and drafter.is_own(r"\pi")
+    ranges = (
+        below
+        for base, below, _ in map(unscripted, drafter.survey.everything)
+        if base.kind == "word" and base.text in OVER
+    )
+    is_chosen = any(below.text == r"\pi" or below.children[:1] == (Node("name", r"\pi"),) for below in ranges)
+    return not is_doubled and (is_chosen or drafter.is_own(r"\pi"))
 
 
 def _is_used_as_array(drafter: Drafter, stem: str) -> bool:

@@ -8,7 +8,8 @@ from derive.meaning.drafting import densities
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import times
-from derive.meaning.names import is_capital, letter, lone_name, parts_of
+from derive.meaning.knowledge.records import Defined
+from derive.meaning.names import Name, is_capital, letter, lone_name, names_in, parts_of
 from derive.meaning.trees import core, factors, is_argument, items, joined, unscripted
 from derive.syntax.tree import EMPTY, Node
 
@@ -33,6 +34,8 @@ def measures(drafter: Drafter, subscripts: Sequence[Node], body: Node, given: Se
     """Outermost first. None, unless a law or a density is known for each variable."""
     drawn = list(_drawn(drafter, subscripts)) if subscripts else [(_summed_elsewhere(drafter, body, given), EMPTY)]
     has_densities = densities.speaks_of_densities(drafter, written=True)
+    if has_densities and not subscripts and not drawn[0][0]:
+        drawn = _with_values(drafter, body, given)
     found = []
     for variables, law in drawn:
         if len(variables) == 1 and variables[0].text == "|":  # `y \mid x`
@@ -81,6 +84,43 @@ def _summed_elsewhere(drafter: Drafter, body: Node, given: Sequence[Node]) -> li
     ]
     inside = set(body.walk())
     return [name for name in dict.fromkeys(written) if name in inside and name not in given and lone_name(name)]
+
+
+def _with_values(drafter: Drafter, body: Node, given: Sequence[Node]) -> list[tuple[Sequence[Node], Node]]:
+    r"""Beside `\sum_x P(X = x) f(x)`, a plain `E[f(X)]` is over X, and all capitals are in the table of that P."""
+    if drafter.statement.texts.isdisjoint((r"\sum", r"\int")):
+        return []
+    capitals = [Node("name", text) for text in sorted(drafter.statement.texts & conventions.RANDOM_CAPITAL)]
+    family = densities.family_of(drafter, capitals)
+    fixed = {core(node.children[0] if node.kind == "chain" else node).text for node in given}
+    names = [name for name in _made_from(drafter, body) if name.stem not in fixed]
+    drawn = [name for name in names if name.stem in conventions.RANDOM_CAPITAL]
+    has_others = any(_may_be_random(drafter, name) for name in names if name not in drawn)
+    if (
+        family.text not in conventions.DENSITY - {"q"}
+        or has_others
+        or any(name.template != name.stem for name in drawn)
+    ):
+        return []
+    return [([Node("name", name.stem) for name in drawn], family)] if drawn else []
+
+
+def _made_from(drafter: Drafter, body: Node) -> list[Name]:
+    """Its names, with those of its definition for each that has one."""
+    found: dict[Name, Defined | None] = {}
+    pending = sorted(names_in(body), key=str)
+    while pending:
+        if (name := pending.pop(0)) not in found:
+            defined = drafter.definition(name)
+            found[name] = defined = defined if defined and not defined.parameters and not defined.is_example else None
+            pending += sorted(names_in(defined.body), key=str) if defined else ()
+    return [name for name, defined in found.items() if not defined]
+
+
+def _may_be_random(drafter: Drafter, name: Name) -> bool:
+    said = drafter.knowledge.premises_on([name.stem])
+    is_said = any(one.quality in ("random", "gaussian") and name in names_in(one.node) for one in said)
+    return is_said or name.stem in conventions.NOISE - {"e"}
 
 
 def _measure(drafter: Drafter, variables: Sequence[Node], law: Node, given: Sequence[Node]) -> Measure:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from derive.core.term import ONE, ZERO
 from derive.errors import UnsupportedError
@@ -53,7 +54,7 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
     _, bracket, following = found
     inside = bracket.children[0]
     nodes = items(inside, SEPARATORS)
-    if moment == "mean" and _may_be_of_the_power(following) and drafter.choose(choices.MEAN_OF_A_POWER):
+    if moment == "mean" and _may_be_of_the_power(following) and _is_of_the_power(drafter):
         return _moment(drafter, moment, parts, following), place + 2
     if moment:
         draft = raise_to(drafter, _moment(drafter, moment, parts, inside), parts.exponent)
@@ -97,6 +98,16 @@ def _may_be_of_the_power(bracket: Node) -> bool:
     inside = base.children[0]
     is_a_sum = inside.kind == "sum" or core(factors(inside)[0]).text == r"\sum"
     return base.text == "()" and above.kind == "number" and is_a_sum
+
+
+def _is_of_the_power(drafter: Drafter) -> bool:
+    r"""It usually is, unless another mean has a power of a bracket inside its own: `E((X + Y)^2) - E(X + Y)^2`."""
+    rows = (node.children for node in drafter.survey.everything if node.kind == "product")
+    means = (core(after) for row in rows for sign, after in pairwise(row) if core(sign).text in conventions.EXPECTATION)
+    inside = (unscripted(bracket.children[0]) for bracket in means if bracket.kind == "group")
+    if any(base.kind == "group" and above is not EMPTY for base, _, above in inside):
+        return drafter.choose(choices.MEAN_OF_A_POWER)
+    return not drafter.choose(choices.POWER_OF_A_MEAN)
 
 
 def _is_a_matrix(drafter: Drafter, parts: Parts, inside: Node) -> bool:
@@ -280,7 +291,18 @@ def _is_of_events(drafter: Drafter, parts: Parts, inside: Node) -> bool:
     is_event = [found or unscripted(node)[2].text in COMPLEMENTS for found, node in zip(is_event, nodes, strict=True)]
     if r"\int" in drafter.statement.texts or any(node.text in drafter.statement.summed for node in nodes):
         return False
+    if any(_has_all_values_summed(drafter, node) for node in nodes):
+        return False
     return parts.stem not in ("p", "q") and bool(nodes) and (all(is_event) or r"\mathbb{E}" in drafter.statement.texts)
+
+
+def _has_all_values_summed(drafter: Drafter, argument: Node) -> bool:
+    r"""The X of `P(X = x)`, beside a `\sum_x` with no limits."""
+    name = (argument.children[0] if argument.kind == "chain" else argument).text
+    sums = (unscripted(node) for node in drafter.statement.everything if node.kind == "script")
+    return name in conventions.RANDOM_CAPITAL and any(
+        base.text == r"\sum" and above is EMPTY and mentions(below, name.lower()) for base, below, above in sums
+    )
 
 
 def _are_events_side_by_side(node: Node) -> bool:

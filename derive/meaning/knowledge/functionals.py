@@ -6,14 +6,14 @@ Read as ordinary functions, they would be constant.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.meaning import conventions
+from derive.meaning import conventions, vocabulary
 from derive.meaning.knowledge.heads import depends_on, is_numeric
 from derive.meaning.knowledge.records import Defined
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import letter, lone_name, parameter_name, parts_of
-from derive.meaning.survey import Survey
+from derive.meaning.names import is_greek, is_index, letter, lone_name, name_nodes, name_of, parameter_name, parts_of
+from derive.meaning.survey import Survey, key_of
 from derive.meaning.trees import bracketed, core, joined, mentions, stems, swap
-from derive.syntax.tree import Node
+from derive.syntax.tree import EMPTY, Node
 
 _FUNCTIONS = conventions.ANY_FUNCTION | {"F", "G", r"\ell", r"\psi"}
 
@@ -45,8 +45,20 @@ def is_hidden(knowledge: Knowledge, defined: Defined, parameter: Node) -> bool:
     is_constant = is_numeric(body) or (body.kind == "name" and body.text in conventions.CONSTANT)
     if is_constant or not name or letters <= {letter(core(node).text) for node in defined.parameters}:
         return False
+    if _is_a_label(knowledge, body, parameter):
+        return True
     is_used = letter(core(parameter).text).lower() in {one.lower() for one in letters}
     return not (is_used or depends_on(knowledge, body, name))
+
+
+def _is_a_label(knowledge: Knowledge, body: Node, parameter: Node) -> bool:
+    r"""In `g(\alpha) = R_\alpha + 1`, R would keep its subscript whatever g is given."""
+    if parameter.kind != "name" or not is_greek(parameter.text) or is_index(parameter):
+        return False
+    survey = Survey((body,))
+    labelled = (parts for parts in map(parts_of, name_nodes(body)) if parts and parameter in parts.subscripts)
+    values = (parts for parts in labelled if not (survey.arguments(key_of(parts)) or vocabulary.moment_of(parts.stem)))
+    return any(not knowledge.definition(name_of(replace(parts, exponent=EMPTY))) for parts in values)
 
 
 def cannot_follow(knowledge: Knowledge, defined: Defined, arguments: Sequence[Node], drawn: frozenset[str]) -> bool:

@@ -515,6 +515,8 @@ def _grouped(clauses: Sequence[Clause]) -> list[tuple[Clause, list[Clause]]]:
     groups: list[tuple[Clause, list[Clause]]] = []
     leading: list[Clause] = []
     for clause in clauses:
+        if clause.link == "and" and groups and [one.link for one in groups[-1][1][-1:]] == ["where"]:
+            clause = replace(clause, link="where")
         if clause.link not in ("if", "where"):
             groups.append((clause, leading))
             leading = []

@@ -368,7 +368,8 @@ class Roles:
     def _relation(self, chain: Chain, step: Step) -> Step:
         left, right, recorder = step.left.node, step.right.node, self.recorder
         if step.relation in (":=", "=:"):
-            recorder.assume(left, "=", right, step.latex, "property")
+            if step.relation == "=:" or left not in right.walk():  # or it overwrites its left side
+                recorder.assume(left, "=", right, step.latex, "property")
             chain.is_worked = True
             return replace(step, role="definition")
         step = replace(step, relation="=") if step.relation == r"\equiv" else step

@@ -21,6 +21,7 @@ _WITHHELD_AFTER = re.compile(
     rf"\s*(?:(?:does|need|may|might|will) ?{_NOT} (?:\w+ly |always )?hold|fails\b|is (?:false|not true|violated)"
     r"|[은는이가]? ?성립하지 않|不(?:一定)?成立)"
 )
+_A_QUESTION = re.compile(r"\W*(?:Is|Are|Does|Must|Can)\b(?!.*\b(?:if|when|given|where|with|for)\b)")
 _ONE_OF_SEVERAL = re.compile(r"\b(?:either|otherwise)\b[\s,]*\$?$|\beither\b.*\bor\s*\$?$", re.IGNORECASE)
 _EXCEPTING = re.compile(r"\b(?:unless|except|(?<!and )only (?:if|when|for|at)|even (?:if|when))\b", re.IGNORECASE)
 _EXACTLY_WHEN = re.compile(r"\b(?:iff|only (?:if|when|for|at))\s*\$?$|当且仅当", re.IGNORECASE)
@@ -69,6 +70,8 @@ def reach_of(formulas: Sequence[Formula], position: int, sentence: str) -> Reach
     formula = formulas[position]
     lead, tail = " ".join(cues.lead_in(formula).split()[-12:]), cues.tail(formula)
     if _WITHHELD_BEFORE.search(lead) or _WITHHELD_AFTER.match(tail):
+        return Reach.NOWHERE
+    if _A_QUESTION.match(sentence):
         return Reach.NOWHERE
     following = "".join(other.latex for other in formulas[position + 1 : position + 2] if len(tail) < 24)
     if _OF_SOME_MEMBER.search(f"{formula.latex} {tail}{following[:2]}"):
