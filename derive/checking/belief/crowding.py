@@ -1,7 +1,7 @@
 """Doubts that only a long text raises. Where much is said of a step's names, one thing about them is easily missed."""
 
-from derive.checking.belief.doubts import STATE_IT, unstated
-from derive.checking.belief.failure import Failure
+from derive.checking.belief.doubts import STATE_IT, is_mended_only_by_a_name, unstated
+from derive.checking.belief.failure import LONG, Failure
 from derive.meaning.choices import Trait
 
 
@@ -26,3 +26,9 @@ def defines_again_in_a_long_text(failure: Failure) -> str | None:
     is_worked = step.follows or failure.meaning.terms[0].op in ("diff", "at", "inverse")
     is_so = step.has_busy_names and failure.is_restatement and not is_worked
     return "it differs from the earlier formula for this name" if is_so else None
+
+
+def is_mended_by_a_name_in_a_long_text(failure: Failure) -> str | None:
+    """Unless the name that goes is a stray one in a long formula, which is how a misprint looks."""
+    is_a_misprint = failure.slip_kind == "symbol" and bool(failure.new_symbols) and failure.step.size >= LONG
+    return is_mended_only_by_a_name(failure) if failure.step.has_busy_names and not is_a_misprint else None

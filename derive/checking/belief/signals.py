@@ -64,6 +64,7 @@ DOUBTS: tuple[Signal, ...] = (
     doubts.replaces_a_name_by_its_value,
     doubts.is_worked_at_one_size,
     crowding.has_no_near_miss_in_a_long_text,
+    crowding.is_mended_by_a_name_in_a_long_text,
     crowding.defines_again_in_a_long_text,
     crowding.has_a_condition_in_a_long_text,
     doubts.holds_under_a_plain_condition,

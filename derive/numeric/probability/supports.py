@@ -67,6 +67,7 @@ class Supports:
             elif node.op == "sum":
                 inside = (own for own in node.args[0].walk() if own.op == "density")
                 _, index, low, high = node.args
+                low = ONE if low.op == "num" and low.data > 1 else low  # it leaves the first values out
                 ranges += [(label[0], low, high) for own in inside for label, value in slots(own) if value == index]
             elif node.op in ("total", "masses"):
                 self.names.add(node.args[1].name)
