@@ -307,7 +307,7 @@ def _is_vacuous(test: Test, meaning: Meaning, is_proved: bool) -> bool:
         has_an_alias = any(lone_name(one.body) and not one.parameters for one in meaning.definitions)
         return has_an_alias and prove(test.left, "=", test.right, test.context) is not None
     has_a_switch = not is_proved and any("indicator" in one.ops for one in test.context.formulas(test.left, test.right))
-    is_a_chain_rule = test.right.op in ("mul", "matmul") and any(one.op == "diff" for one in test.right.args)
+    is_a_chain_rule = test.right.op in ("mul", "matmul") and any(one.op in ("diff", "at") for one in test.right.args)
     is_a_chain_rule &= meaning.traits.isdisjoint((Trait.PROBABILITY, Trait.MOMENT))
     is_doubtful = has_a_switch or is_a_chain_rule or Trait.OLD_DEFINITION in meaning.traits
     return is_doubtful and says_nothing(test, surely=True)

@@ -51,6 +51,7 @@ RANDOM_CAPITAL = _row("X Y Z U V W S R T")
 DATA = _row(r"D \mathcal{D} S \mathcal{S} B \mathcal{B}")  # sets of examples
 EVENT = _row(r"A B C D E F G H \Omega \mathcal{E}")
 RANDOM = _row(r"x y z w \epsilon \varepsilon \xi")
+GREEK_VARIABLE = _row(r"\xi \eta \zeta \theta \tau")  # random, where its variance is taken
 NOISE = _row(r"\epsilon \varepsilon \xi e")
 EXPECTATION = _row(r"E \mathbb{E} \mathbf{E} \mathrm{E}")
 

@@ -214,7 +214,9 @@ def _scales(sketcher: Sketcher, step: Step, signs: dict[Term, str], goal: Term, 
     bounded = {fact.args[0] for fact in signs if fact.args[1] == ZERO} | {
         one.args[1] for one in signs if one.relation == "<"
     }
-    names = (name for name in factors - bounded if name.op == "sym" and sketcher.is_scale(name.name))
+    zeros = (term.args[0] for term in terms[1:] if term.relation == goal.relation == "=" and term.args[1] == ZERO)
+    vanishing = {factor for zero in zeros if zero.op == "mul" for factor in zero.args}  # the c of `X c = 0` may be 0
+    names = (name for name in factors - bounded - vanishing if name.op == "sym" and sketcher.is_scale(name.name))
     return [build.rel(ZERO, "<", name) for name in sorted(names, key=build.spell)]
 
 

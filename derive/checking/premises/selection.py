@@ -9,7 +9,7 @@ from itertools import islice
 from derive.checking.premises.instances import abstracted, instances, is_about_function
 from derive.checking.premises.substitution import Given, is_a_factorisation, put_in
 from derive.core import build
-from derive.core.context import Context, Definition
+from derive.core.context import Context, Definition, names_in
 from derive.core.term import ONE, ZERO, Term
 from derive.errors import DeriveError
 from derive.meaning import conventions
@@ -42,6 +42,8 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         and not (step.equation and premise.node == step.equation.node)
         and not (_is_one_step_behind(fact, meaning) and not premise.is_universal)
         and not (is_slope and _fixes(fact, meaning.variables, context))
+        and not _has_an_idle_derivative(fact, context)
+        and not (premise.kind == "case" and not premise.is_universal and _is_of_one_term(fact, meaning))
     ]
     cases = {premise.node.children[0]: premise for _, premise in reversed(found) if premise.kind == "case"}
     found = [pair for pair in found if pair[1].kind != "case" or pair[1] in cases.values()]
@@ -110,6 +112,21 @@ def _fixes(fact: Term, variables: Sequence[Term], context: Context) -> bool:
     if is_a_factorisation(fact) or any(found.opaque for name in names for found in context.definitions.get(name, ())):
         return False
     return any(variable.data in names for variable in variables) and not is_about_function(fact, context)
+
+
+def _has_an_idle_derivative(fact: Term, context: Context) -> bool:
+    """One that is zero only because no formula shows its variable would make the other side zero too."""
+    slopes = (node.args for node in fact.walk() if node.op == "diff") if "diff" in fact.ops else ()
+    return any(context.reach(body).isdisjoint(names_in(variable, top=True)) for body, variable in slopes)
+
+
+def _is_of_one_term(case: Term, meaning: Meaning) -> bool:
+    """After "if x_i = 0", a sum or a product over i has its other terms still."""
+    indices = {name for member in case.free for index in member.args for name in index.free}
+    binders = (node for term in meaning.terms[:2] for node in term.walk() if node.op in ("sum", "prod"))
+    return bool(indices) and any(
+        node.args[1] in indices and not case.free.isdisjoint(node.args[0].free - indices) for node in binders
+    )
 
 
 def _is_one_step_behind(fact: Term, meaning: Meaning) -> bool:

@@ -154,7 +154,8 @@ def refuse_unwritten_arguments(builder: Builder, terms: Sequence[Term]) -> None:
 
 def has_hidden_dependence(builder: Builder, terms: Sequence[Term], laws: Sequence[Term]) -> bool:
     r"""Whether a variable stands only under `\partial`, so that all its derivatives would vanish for want of it."""
-    derivatives = [node for term in terms for node in term.walk() if node.op == "diff"]
+    formulas = (*terms, *(found.body for found in builder.definitions.values()))
+    derivatives = [node for term in formulas if "diff" in term.ops for node in term.walk() if node.op == "diff"]
     if not derivatives or builder.reading.is_asked:
         return False
     written = names_below(builder, [*laws, *(node.args[0] for node in derivatives)])

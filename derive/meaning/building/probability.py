@@ -15,6 +15,7 @@ from derive.meaning.drafting.draft import Draft, Moment
 from derive.meaning.names import is_capital, is_greek, letter, stem_of
 
 OVER_VALUES = frozenset({"total", "average"})
+SPREADS = ("variance", "deviation", "covariance", "correlation")
 COUNTED = frozenset({"sum", "prod", "maxover", "minover", "entry", "stack"})
 
 
@@ -141,7 +142,8 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -
         own |= {
             name for name, term in leaves.items() if _letter(name) in conventions.RANDOM_CAPITAL and not term.is_matrix
         }
-        own |= {name for name in alone if name not in outside}
+        is_a_spread = averaged.moment.name in SPREADS
+        own |= {name for name in alone if name not in outside or (is_a_spread and name in conventions.GREEK_VARIABLE)}
         has_capital = any(is_capital(stem_of(name)) for name in own)
         usual = {name for name in leaves if _letter(name) in conventions.RANDOM and leaves[name].op == "sym"}
         if not (found & leaves.keys() or has_capital):
@@ -152,7 +154,7 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -
         if stated & leaves.keys():  # the author has said what is random
             hidden = {name for name in hidden if _letter(name) in conventions.RANDOM}
         own |= {name for name in hidden if _letter(name) not in conventions.CONSTANT and not is_greek(stem_of(name))}
-        found |= own
+        found |= own | (hidden & {r"\xi", r"\zeta"})
     if not found and not builder.reading.is_asked:  # what holds if all are random holds whichever are
         leaves = _leaves(builder, (term for one in builder.averaged for term in one.terms))
         found = {name for name, term in leaves.items() if term.op == "sym" and not term.is_scalar}

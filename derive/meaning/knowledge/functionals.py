@@ -12,7 +12,7 @@ from derive.meaning.knowledge.records import Defined
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import is_greek, is_index, letter, lone_name, name_nodes, name_of, parameter_name, parts_of
 from derive.meaning.survey import Survey, key_of
-from derive.meaning.trees import bracketed, core, joined, mentions, stems, swap
+from derive.meaning.trees import bracketed, core, joined, mentions, stems, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 _FUNCTIONS = conventions.ANY_FUNCTION | {"F", "G", r"\ell", r"\psi"}
@@ -47,7 +47,10 @@ def is_hidden(knowledge: Knowledge, defined: Defined, parameter: Node) -> bool:
         return False
     if _is_a_label(knowledge, body, parameter):
         return True
-    is_used = letter(core(parameter).text).lower() in {one.lower() for one in letters}
+    own = letter(core(parameter).text).lower()
+    alike = [one for one in map(parts_of, name_nodes(body)) if one and letter(one.stem).lower() == own]
+    is_only_marked = bool(alike) and all(one.mark for one in alike) and not unscripted(parameter)[2].text
+    is_used = own in {one.lower() for one in letters} and not is_only_marked
     return not (is_used or depends_on(knowledge, body, name))
 
 

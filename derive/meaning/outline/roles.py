@@ -266,7 +266,8 @@ class Roles:
                 if self.is_implied and equation.details == (step.left.node,):  # the name is still a variable
                     recorder.assume(step.left.node, "=", body, step.latex, "case")
                     defines = False
-        if step.role == "definition" and len(chain.sides) == 1 and self.optimised and not head.parameters:
+        is_worked_out = not (head.parameters or core(factors(body)[0]).text.startswith("arg"))
+        if step.role == "definition" and len(chain.sides) == 1 and self.optimised and is_worked_out:
             step = replace(step, equation=unwritten.stationary_point(self.optimised, head, step))
         chain.is_worked = step.role == "restatement" or not is_bare(body) or self._is_defined(body) or is_numeric(body)
         chain.overall = ""

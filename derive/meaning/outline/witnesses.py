@@ -64,6 +64,10 @@ def witnesses_of(formulas: Sequence[Formula], position: int) -> Iterator[Witness
 
 
 def witness_in(witnesses: Sequence[Witness], *sides: Node) -> Witness | None:
-    """The one that an equation has, where it is not all of a side."""
+    """The one that an equation has, where it is not all of a side. On both, it is a parameter, or in two slopes."""
     own = [one for one in witnesses if any(one.name in side.walk() for side in sides)]
-    return own[0] if len(own) == 1 and own[0].name not in sides else None
+    if len(own) != 1 or own[0].name in sides:
+        return None
+    is_on_both = all(own[0].name in side.walk() for side in sides)
+    are_slopes = all(any(node.kind == "prime" for node in side.walk()) for side in sides)
+    return own[0] if are_slopes or not is_on_both else None
