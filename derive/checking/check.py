@@ -285,6 +285,8 @@ def _bridged(claim: Claim, trial: Trial, knowledge: Knowledge) -> tuple[Claim, T
 def _earns_a_pass(step: Step, trial: Trial, knowledge: Knowledge) -> bool:
     meaning = trial.meaning
     assert meaning is not None
+    if trial.test and not step.equation and _is_vacuous(trial.test, meaning, is_proved=trial.proof is not None):
+        return False
     if step.role == "restatement":  # what derive itself takes a name for could not have failed
         is_convention = Trait.CONVENTION in meaning.traits and meaning.terms[0] == meaning.terms[1]
         return not is_convention and (trial.given is None or is_numeric(step.right.node) or bool(trial.stated))
@@ -292,8 +294,6 @@ def _earns_a_pass(step: Step, trial: Trial, knowledge: Knowledge) -> bool:
         return False
     if step.relation != "=" and any(unsigned(side.node).text == r"\infty" for side in (step.left, step.right)):
         return False  # every sample is finite
-    if trial.test and not step.equation and _is_vacuous(trial.test, meaning, is_proved=trial.proof is not None):
-        return False
     said = relation(step.left.node, step.relation, step.right.node)
     used = (meaning.sources.get(fact) for fact in (trial.comparison.used if trial.comparison else ()))
     is_repeated = any(premise and premise.node == said for premise in used)
@@ -306,9 +306,10 @@ def _is_vacuous(test: Test, meaning: Meaning, is_proved: bool) -> bool:
     if test.relation != "=":
         has_an_alias = any(lone_name(one.body) and not one.parameters for one in meaning.definitions)
         return has_an_alias and prove(test.left, "=", test.right, test.context) is not None
-    has_a_switch = not is_proved and any("indicator" in one.ops for one in test.context.formulas(test.left, test.right))
-    is_a_chain_rule = test.right.op in ("mul", "matmul") and any(one.op in ("diff", "at") for one in test.right.args)
-    is_a_chain_rule &= meaning.traits.isdisjoint((Trait.PROBABILITY, Trait.MOMENT))
+    formulas = test.context.formulas(test.left, test.right)
+    has_a_switch = not is_proved and any(not one.ops.isdisjoint(("indicator", "pdf")) for one in formulas)
+    has_slopes = "diff" in test.right.ops and (test.left.op == "diff" or test.right.op in ("mul", "matmul"))
+    is_a_chain_rule = has_slopes and meaning.traits.isdisjoint((Trait.PROBABILITY, Trait.MOMENT))
     is_doubtful = has_a_switch or is_a_chain_rule or Trait.OLD_DEFINITION in meaning.traits
     return is_doubtful and says_nothing(test, surely=True)
 

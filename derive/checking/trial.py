@@ -109,7 +109,7 @@ def try_claim(claim: Claim, knowledge: Knowledge) -> Trial:
         trial = try_reading(claim, knowledge, attempt, screen=bool(trials), with_premises=with_premises)
         if not trials and not ANOTHER_STATEMENT.isdisjoint(attempt.offered):  # it gets its turn
             claim.work.left = max(claim.work.left, FOR_A_STEP // 2)
-        if trial.status == "holds" and makes_sense and trial.test and says_nothing(trial.test):
+        if trial.status == "holds" and trials and trial.test and says_nothing(trial.test, surely=not makes_sense):
             continue
         if trial.status == "holds" and not doubts:
             return trial

@@ -64,7 +64,7 @@ def follow(step: Step, knowledge: Knowledge) -> Followed | None:
     positive = _scales(sketcher, step, signs, goal, links)
     names = sketcher.names
     used = chain(goal, links, [*signs, *positive], names)
-    if used is None or _says_nothing(goal, used, names):
+    if used is None or _says_nothing(goal, used, [*signs, *positive], names):
         return None
     needed = _fewest(goal, used, [*positive, *signs], names)
     return Followed(
@@ -230,11 +230,11 @@ def _may_cancel(goal: Term, links: Sequence[Link]) -> bool:
     return all(repr(goal).count(name) > 1 for name in lone)
 
 
-def _says_nothing(goal: Term, used: Sequence[Link], names: Names) -> bool:
+def _says_nothing(goal: Term, used: Sequence[Link], signs: list[Term], names: Names) -> bool:
     """Where the links make a side zero, as a slip in one of them may, much follows that the author never meant."""
     if ZERO in goal.args or not used:
         return False
-    return chain(build.rel(goal.args[0], "=", ZERO), used, (), names) is not None
+    return chain(build.rel(goal.args[0], "=", ZERO), used, signs, names) is not None
 
 
 def _fewest(goal: Term, links: Sequence[Link], signs: list[Term], names: Names) -> list[Term]:

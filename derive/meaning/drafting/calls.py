@@ -83,7 +83,8 @@ def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft
         return decorate(drafter, raise_to(drafter, projected, parts.exponent), following), place + 2
     if _is_of_signals(drafter, parts):
         drafter.reading.traits.add(Trait.FOREIGN_WORD)
-    if bracket.text == "[]" and inside.text.isdigit() and drafter.definition(drafter.name(parts)):
+    is_known = drafter.definition(drafter.name(parts)) or drafter.declaration(drafter.name(parts))
+    if bracket.text == "[]" and inside.text.isdigit() and is_known:
         raise UnsupportedError("cannot tell whether this counts from 0 or from 1; write a subscript", bracket.span)
     if _is_indexed(drafter, parts, bracket):
         draft = drafter.named(replace(parts, subscripts=items(inside)))
@@ -180,6 +181,8 @@ def _is_indexed(drafter: Drafter, parts: Parts, bracket: Node) -> bool:
     nodes = items(bracket.children[0])
     if bracket.text != "[]" or not parts.is_plain or parts.exponent is not EMPTY or is_word(parts.stem):
         return False
+    if bracket.children[0].text.isdigit():
+        return True  # nobody brackets a lone factor
     letters = conventions.SPARE_INDEX | drafter.indices
     has_index = any(inner.text in conventions.INDEX | drafter.indices for node in nodes for inner in node.walk())
     is_plain = len(nodes) > 1 or all(not node.children or node.kind == "sum" for node in nodes)
@@ -238,7 +241,8 @@ def _is_a_time(drafter: Drafter, parts: Parts, inside: Node) -> bool:
 
 def _is_applied_by_use(drafter: Drafter, parts: Parts, inside: Node, is_usual: bool, is_lone: bool) -> bool:
     key, survey, own = key_of(parts), drafter.survey, letter(parts.stem)
-    if (inside.text == "0" or (own == r"\pi" and inside.text.isdigit())) and not survey.is_bare(key):
+    is_a_table = inside.text.isdigit() and (own == r"\pi" or len(set(survey.arguments(key))) > 1)
+    if (inside.text == "0" or is_a_table) and not survey.is_bare(key):
         return True
     if parts.primes or (parts.upper.text == "()" and is_usual):
         usual = is_usual or is_lone
