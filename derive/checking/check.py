@@ -16,18 +16,17 @@ from derive.checking.inverses import redone
 from derive.checking.mending.misses import Miss, Search, find_miss
 from derive.checking.mending.namesakes import find_namesake
 from derive.checking.parts.narrowing import by_parts
-from derive.checking.question import Test
 from derive.checking.standards.slips import departure_of
 from derive.checking.trial import (
     Trial,
     lone_stems,
     made_sure,
     read_claim,
-    says_nothing,
     tests_of,
     try_claim,
     try_reading,
 )
+from derive.checking.vacuity import is_vacuous
 from derive.core.build import describe
 from derive.errors import DeriveError, NotationError, PatternError
 from derive.meaning.building.builder import GUESSED
@@ -37,7 +36,6 @@ from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.recorder import is_property
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import lone_name
 from derive.meaning.outline.document import ARROW, as_user_error
 from derive.meaning.outline.limits import as_a_limit
 from derive.meaning.outline.steps import Side, Step
@@ -45,7 +43,6 @@ from derive.meaning.trees import COMPARISONS, relation, stems, unsigned
 from derive.meaning.words import cues
 from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
-from derive.proof.prove import prove
 
 MENDING_SHAPES = frozenset({"transpose", "order", "factor", "symbol", "index"})
 NOT_IMPLIED = "this step does not follow from the formulas alone; state what it uses in a hint"
@@ -285,7 +282,7 @@ def _bridged(claim: Claim, trial: Trial, knowledge: Knowledge) -> tuple[Claim, T
 def _earns_a_pass(step: Step, trial: Trial, knowledge: Knowledge) -> bool:
     meaning = trial.meaning
     assert meaning is not None
-    if trial.test and not step.equation and _is_vacuous(trial.test, meaning, is_proved=trial.proof is not None):
+    if trial.test and not step.equation and is_vacuous(step, trial.test, meaning, is_proved=trial.proof is not None):
         return False
     if step.role == "restatement":  # what derive itself takes a name for could not have failed
         is_convention = Trait.CONVENTION in meaning.traits and meaning.terms[0] == meaning.terms[1]
@@ -299,19 +296,6 @@ def _earns_a_pass(step: Step, trial: Trial, knowledge: Knowledge) -> bool:
     is_repeated = any(premise and premise.node == said for premise in used)
     is_repeated |= trial.given is not None and any(one.node == said for one in knowledge.premises_on(stems(said)))
     return step.is_later or not is_repeated
-
-
-def _is_vacuous(test: Test, meaning: Meaning, is_proved: bool) -> bool:
-    """A case that the text has left, an indicator that is never on or a slope of zero leaves nothing to compare."""
-    if test.relation != "=":
-        has_an_alias = any(lone_name(one.body) and not one.parameters for one in meaning.definitions)
-        return has_an_alias and prove(test.left, "=", test.right, test.context) is not None
-    formulas = test.context.formulas(test.left, test.right)
-    has_a_switch = not is_proved and any(not one.ops.isdisjoint(("indicator", "pdf")) for one in formulas)
-    has_slopes = "diff" in test.right.ops and (test.left.op == "diff" or test.right.op in ("mul", "matmul"))
-    is_a_chain_rule = has_slopes and meaning.traits.isdisjoint((Trait.PROBABILITY, Trait.MOMENT))
-    is_doubtful = has_a_switch or is_a_chain_rule or Trait.OLD_DEFINITION in meaning.traits
-    return is_doubtful and says_nothing(test, surely=True)
 
 
 def _unearned(step: Step, trial: Trial) -> Step:

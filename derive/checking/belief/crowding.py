@@ -2,6 +2,7 @@
 
 from derive.checking.belief.doubts import STATE_IT, is_mended_only_by_a_name, unstated
 from derive.checking.belief.failure import LONG, Failure
+from derive.checking.belief.intent import works_out_a_derivative
 from derive.meaning.choices import Trait
 
 
@@ -29,6 +30,7 @@ def defines_again_in_a_long_text(failure: Failure) -> str | None:
 
 
 def is_mended_by_a_name_in_a_long_text(failure: Failure) -> str | None:
-    """Unless the name that goes is a stray one in a long formula, which is how a misprint looks."""
+    """Unless it is a stray name in a long formula, which is how a misprint looks, or a derivative is worked out."""
     is_a_misprint = failure.slip_kind == "symbol" and bool(failure.new_symbols) and failure.step.size >= LONG
-    return is_mended_only_by_a_name(failure) if failure.step.has_busy_names and not is_a_misprint else None
+    is_open = failure.step.has_busy_names and not (is_a_misprint or works_out_a_derivative(failure))
+    return is_mended_only_by_a_name(failure) if is_open else None

@@ -32,6 +32,7 @@ from derive.meaning.outline.limits import approach_of
 from derive.meaning.outline.steps import Role, Side, Step
 from derive.meaning.outline.unwritten import unknowns_in
 from derive.meaning.outline.witnesses import Witness, witness_in
+from derive.meaning.ranges import OVER
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     COMPARISONS,
@@ -218,7 +219,8 @@ class Roles:
         return bool(defined and not defined.is_example)
 
     def _definition(self, chain: Chain, step: Step) -> Step | None:
-        if step.relation == "=:":
+        is_named_after = step.relation == ":=" and head_of(step.left.node) is None and lone_name(step.right.node)
+        if step.relation == "=:" or (is_named_after and core(factors(step.left.node)[0]).text in OVER):
             step = replace(step, left=step.right, right=step.left, relation=":=")
         body, recorder = step.right.node, self.recorder
         head = head_of(step.left.node, body)
