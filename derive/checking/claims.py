@@ -7,6 +7,7 @@ from functools import partial, reduce
 from derive.checking import antiderivatives, rounding
 from derive.checking.estimates import as_expectations, as_means
 from derive.checking.expansions import approximately, digits_shown, to_an_order
+from derive.checking.first_order import to_first_order
 from derive.checking.growth import of_that_order, with_constants
 from derive.checking.intermediate import at_some_point
 from derive.checking.inverses import redone
@@ -188,6 +189,7 @@ def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: st
         yield _does_best(best, other, context)
     else:
         yield Test(left, relation, right, context, reading=reading)
+        yield from to_first_order(left, right, context) if relation == "=" else ()
 
 
 def _has_the_law(terms: Sequence[Term], context: Context) -> Iterator[Test]:

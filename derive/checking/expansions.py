@@ -106,13 +106,19 @@ def approximately(
     alone = [[name] for name in counts[:1] + [*gaps, *both][:MAX_SMALL_NAMES]]
     for smalls in (*alone, *_together(left, right, both, gaps)):
         yield _expansion(left, right, smalls, smalls[0] in counts, context)
-    divisors = {node.args[0] for node in left.walk() if node.op == "pow" and node.args[1] == MINUS_ONE}
-    steps = [name for name in free_names(left, context) if _is_small(name) and name not in both]
-    if steps := [name for name in steps if any(name in divisor.free for divisor in divisors)]:
-        moves, reading = _shrinking(steps[0]), f"a difference quotient, for small {steps[0].data}"
-        yield Test(_order(build.sub(left, right), moves), ">", _order(right, moves), context, 0.0, reading, TOO_ROUGH)
-    elif not (alone or _together(left, right, both, gaps)):
+    quotients = [test for sides in ((left, right), (right, left)) for test in _quotient(*sides, both, context)]
+    yield from quotients
+    if not (quotients or alone or _together(left, right, both, gaps)):
         raise UnsupportedError("cannot tell which quantity is small in this approximation")
+
+
+def _quotient(own: Term, other: Term, shared: Sequence[Term], context: Context) -> Iterator[Test]:
+    """One side divides by a small step that the other does not have."""
+    divisors = {node.args[0] for node in own.walk() if node.op == "pow" and node.args[1] == MINUS_ONE}
+    steps = (name for name in free_names(own, context) if _is_small(name) and name not in shared)
+    for step in [name for name in steps if any(name in divisor.free for divisor in divisors)][:1]:
+        moves, reading = _shrinking(step), f"a difference quotient, for small {step.data}"
+        yield Test(_order(build.sub(own, other), moves), ">", _order(other, moves), context, 0.0, reading, TOO_ROUGH)
 
 
 def _is_small(name: Term) -> bool:

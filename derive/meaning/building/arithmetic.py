@@ -141,6 +141,11 @@ def _join(builder: Builder, left: Term, right: Term, sign: str) -> Term | None:
         left = build.transpose(left)
     if left.is_tensor or right.is_tensor:
         raise UnsupportedError("an array of three axes or more has no matrix product; write it with indices")
+    are_alike = left.shape == right.shape and not builder.reading.is_asked
+    if are_alike and sign == "*" and left.is_matrix and builder.choose(choices.STAR_BY_ENTRY):
+        return build.mul(left, right)
+    if are_alike and sign == r"\cdot" and left.rows == ONE and builder.choose(choices.DOT_OF_ROWS):
+        return build.matmul(left, build.transpose(right))
     if (left.cols == ONE) == (right.rows == ONE) and sizes.unify(left.cols, right.rows):
         return _matmul(sizes.resolve(left), sizes.resolve(right))
     if (sign in TIMES or is_entrywise) and sizes.match(left, right):

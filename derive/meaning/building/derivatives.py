@@ -13,6 +13,7 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting.draft import ALL, Derivative, Draft
 from derive.meaning.names import light
 
+CHANGE = r"\mathrm{d}"
 STEP = build.sym(r"\xi'''")
 
 
@@ -178,6 +179,6 @@ def _free(builder: Builder, names: Iterable[Term]) -> list[Term]:
 
 
 def _change(builder: Builder, name: Term) -> Term:
-    change = build.sym(rf"\mathrm{{d}}{name.data}", *name.args, shape=name.shape)
+    change = build.sym(CHANGE + name.data, *name.args, shape=name.shape)
     builder.guessed.update([change] * (name in builder.guessed))
     return change

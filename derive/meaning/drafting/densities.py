@@ -8,7 +8,7 @@ from itertools import pairwise
 from operator import or_
 
 from derive.core.laws import LAW_SPELLINGS
-from derive.core.term import HALF, MINUS_ONE, Density
+from derive.core.term import HALF, MINUS_ONE, TWO, Density
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions, vocabulary
 from derive.meaning.choices import Trait
@@ -16,7 +16,7 @@ from derive.meaning.drafting import calls, likelihoods
 from derive.meaning.drafting.draft import Draft, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.pointwise import ANY_VALUE, DOT
-from derive.meaning.drafting.scripts import decorate, function, times
+from derive.meaning.drafting.scripts import decorate, function, in_its_unit, times
 from derive.meaning.knowledge.heads import brackets_of, phrase
 from derive.meaning.knowledge.slots import has_joint_density, label_of, with_variables
 from derive.meaning.names import Parts, capital, is_capital, letter, lone_name, parts_of
@@ -230,7 +230,11 @@ def _named_law(drafter: Drafter, spelling: str, nodes: Sequence[Node]) -> Draft:
     law = LAW_SPELLINGS[spelling]
     if len(nodes) != law.arity or any(node.kind == "chain" for node in nodes):
         raise UnsupportedError(f"cannot read the parameters of this {law.name} distribution")
-    return Draft("law", tuple(map(drafter.draft, nodes)), law.name)
+    drafts = list(map(drafter.draft, nodes))
+    is_a_deviation = law.name == "normal" and lone_name(nodes[1]) and core(nodes[1]).text == r"\sigma"
+    if is_a_deviation and drafter.survey is drafter.statement and drafter.choose(choices.BY_ITS_DEVIATION):
+        drafts[1] = Draft("power", (drafts[1], constant(TWO)), False)
+    return Draft("law", tuple(drafts), law.name)
 
 
 def _slot(node: Node, doubled: Container[str], is_timeless: bool) -> tuple[str, Node]:
@@ -487,9 +491,11 @@ def _divergence(drafter: Drafter, head: Node, bracket: Node) -> Draft:
     variables = _variables_of_two(drafter, sides)
     drafter.reading.traits.add(Trait.PROBABILITY)
     if len(variables) == 1:
-        return Draft("divergence", tuple(draft_law(drafter, side, variables[0]) for side in sides))
+        return in_its_unit(
+            drafter, Draft("divergence", tuple(draft_law(drafter, side, variables[0]) for side in sides))
+        )
     first, second = (draft_joint(drafter, side, variables, ()) for side in sides)
     draft = times(first, function("log", Draft("divide", (first, second))))
     for variable in reversed(variables):
         draft = Draft("total", (draft, drafter.draft(variable)))
-    return draft
+    return in_its_unit(drafter, draft)

@@ -11,6 +11,7 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting import calls
 from derive.meaning.drafting.draft import Derivative, Draft, constant
 from derive.meaning.drafting.drafter import Drafter
+from derive.meaning.drafting.implied import is_nudged
 from derive.meaning.drafting.rows import is_operator
 from derive.meaning.drafting.scripts import decorate, raise_to, times
 from derive.meaning.knowledge.store import Knowledge
@@ -158,6 +159,8 @@ def _nabla(drafter: Drafter, body: Node, below: Node, order: int, sign: str) -> 
         below = parameter
     if below is EMPTY and not is_call and not lone_name(body):
         below = _only_parameter(joined("list", drafter.survey.nodes)) or _only_argument(body) or EMPTY
+    if below is EMPTY and not is_call and not lone_name(body) and not drafter.reading.is_asked:
+        below = _usual_variable(drafter, body)
     if below is EMPTY:
         if not is_call and (parts := parts_of(body)) and (defined := drafter.definition(drafter.name(parts))):
             row, is_call = (body, bracketed(joined("list", defined.parameters, ","), "()")), bool(defined.parameters)
@@ -178,6 +181,17 @@ def _only_parameter(body: Node) -> Node | None:
     r"""`\nabla \log p_\theta(x)` is taken by θ."""
     subscripts = {below for _, below, _ in map(unscripted, body.walk()) if letter(below.text) in conventions.PARAMETER}
     return subscripts.pop() if len(subscripts) == 1 else None
+
+
+def _usual_variable(drafter: Drafter, body: Node) -> Node:
+    r"""`\nabla (x^T A x)` is taken by x, if no other letter could be meant. That is too unsure for an alarm."""
+    names = {node for node in body.walk() if node.kind == "name"}
+    usual = [node for node in names if letter(node.text) in conventions.PARAMETER | conventions.WEIGHTS | {"x"}]
+    if len(usual) != 1:
+        return EMPTY
+    drafter.reading.traits.add(Trait.FOREIGN_WORD)
+    drafter.reading.remarks[f"the gradient by {usual[0].text}"] = None
+    return usual[0]
 
 
 def _only_argument(body: Node) -> Node | None:
@@ -356,6 +370,7 @@ def differentials_in(knowledge: Knowledge, survey: Survey) -> tuple[Node, ...]:
     is_other = any(node.text == r"\int" or split_fraction(node) for node in survey.everything)
     sums = (node.children for node in survey.everything if node.kind == "sum" and mentions(node, "d"))
     is_mixed = any(not mentions(term, "d") for terms in sums for term in terms)
+    is_mixed &= not any(is_nudged(node, "d") for node in survey.everything)
     is_a_factor = all(core(node).kind == "word" for node in following)  # `d \log n`
     pairs = (pair for own in rows for row in own for pair in pairwise(row))
     is_an_array = any(name in following and core(one).text == "[]" for name, one in pairs)  # `dp[i]`, as in code

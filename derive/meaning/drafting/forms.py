@@ -24,6 +24,7 @@ from derive.meaning.drafting import (
 from derive.meaning.drafting.draft import ALL, Bars, Draft, Function, Run, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
+from derive.meaning.drafting.numerals import MAX_DIGITS, as_a_mantissa, with_its_base
 from derive.meaning.drafting.scripts import decorate, double_factorial, function, raise_to, times
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
 from derive.meaning.ranges import OVER, is_subscript, ranges_of
@@ -44,7 +45,6 @@ from derive.meaning.trees import (
 )
 from derive.syntax.tree import EMPTY, Node
 
-MAX_DIGITS = 1000
 EITHER_SIGN = build.cases(ONE, build.rel(build.sym(r"\pm"), ">", ZERO), MINUS_ONE, TRUE)
 FILLERS = {
     **dict.fromkeys(conventions.ONES, "ones"),
@@ -56,7 +56,7 @@ FILLERS = {
 def draft_number(drafter: Drafter, node: Node) -> Draft:
     if len(node.text) > MAX_DIGITS or len(node.text.lower().partition("e")[2]) > 4:
         raise LimitError(f"a number has more than {MAX_DIGITS} digits")
-    return constant(build.num(Fraction(node.text)))
+    return constant(build.num(as_a_mantissa(drafter, node) or Fraction(node.text)))
 
 
 def draft_symbol(drafter: Drafter, node: Node) -> Draft:
@@ -120,9 +120,8 @@ def draft_decorated(drafter: Drafter, node: Node) -> Draft:
     if node.kind == "script" and base.kind == "product" and base.children[-1].kind == "group":
         # Braces are not seen, so in `{X (A)}^{-1}` the power is on the bracket.
         return drafter.draft(replace(base, children=(*base.children[:-1], scripted(base.children[-1], below, above))))
-    if base.text.isdigit() and below.text.isdigit() and 2 <= int(below.text) <= 10 and above is EMPTY:
-        if len(base.text) < MAX_DIGITS and len(base.text) > 1 and max(map(int, base.text)) < int(below.text):
-            return constant(build.num(int(base.text, int(below.text))))
+    if (value := with_its_base(node)) is not None:
+        return constant(build.num(value))
     if node.kind == "script" and base.text == "1" and below.kind == "chain":
         return raise_to(drafter, Draft("indicator", (conditions.condition(drafter, below),)), above)
     if node.kind == "script" and base.text == "1" and below.kind == "name":  # ones, or an indicator

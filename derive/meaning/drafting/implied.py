@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from derive.meaning import conventions
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import Name, split_subscripts
@@ -47,10 +48,21 @@ def _differentiated(term: Node) -> Node:
 def with_differentials(sides: Sequence[Node], of: Sequence[Node] = ()) -> list[Node] | None:
     r"""`\delta(xy) = x \delta y + y \delta x` and `D(fg)` with a `d`, if the letter acts on a bracket."""
     acting = {first for first, second in _neighbours(sides) if first.text in VARIATIONS and _is_a_formula(second)}
+    if any(is_nudged(node, r"\delta") for side in sides for node in side.walk()):
+        acting = {first for first, _ in _neighbours(sides) if first.text == r"\delta"}
     if len(acting) != 1:
         return None
     letter = acting.pop()
     return [swap(side, letter, Node("name", "d", (), letter.start, letter.start + 1)) for side in of or sides]
+
+
+def is_nudged(node: Node, letter: str) -> bool:
+    """`x + dx`, or `I + dA`."""
+    if node.kind != "sum" or len(node.children) != 2:
+        return False
+    base, row = node.children[0], factors(node.children[1])
+    is_a_change = len(row) == 2 and row[0].text == letter and row[1].kind == "name"
+    return is_a_change and (base == row[1] or base.text in conventions.IDENTITY)
 
 
 def varies_an_inverse(sides: Sequence[Node], knowledge: Knowledge) -> bool:

@@ -102,7 +102,13 @@ def _with_values(drafter: Drafter, body: Node, given: Sequence[Node]) -> list[tu
         or any(name.template != name.stem for name in drawn)
     ):
         return []
-    return [([Node("name", name.stem) for name in drawn], family)] if drawn else []
+    variables = [Node("name", name.stem) for name in drawn]
+    has_limits = any(
+        base.text == r"\sum" and above is not EMPTY for base, _, above in map(unscripted, drafter.statement.everything)
+    )
+    if not variables or (has_limits and any(map(drafter.knowledge.law_of, variables))):
+        return []  # its law says whether those limits leave values out
+    return [(variables, family)]
 
 
 def _made_from(drafter: Drafter, body: Node) -> list[Name]:

@@ -11,7 +11,7 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting import calls, conditions, densities, measures
 from derive.meaning.drafting.draft import ALL, Draft, Moment, Over, constant
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.drafting.scripts import decorate, function, raise_to, times
+from derive.meaning.drafting.scripts import decorate, function, in_its_unit, raise_to, times
 from derive.meaning.knowledge.heads import COMPLEMENTS, is_phrase, phrase
 from derive.meaning.names import Parts, is_capital, letter, lone_name, name_nodes, parts_of, split_subscripts
 from derive.meaning.ranges import OVER, ranges_of
@@ -54,18 +54,18 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
     _, bracket, following = found
     inside = bracket.children[0]
     nodes = items(inside, SEPARATORS)
-    if moment == "mean" and _may_be_of_the_power(following) and _is_of_the_power(drafter):
+    if moment == "mean" and _may_be_of_the_power(following) and _is_of_the_power(drafter, bracket):
         return _moment(drafter, moment, parts, following), place + 2
     if moment:
         draft = raise_to(drafter, _moment(drafter, moment, parts, inside), parts.exponent)
     elif letter(parts.stem) in ("H", "I") and bracket.text == "()" and _is_a_matrix(drafter, parts, inside):
         return None
     elif letter(parts.stem) == "H" and parts.is_plain and (found_ := densities.draft_entropy(drafter, nodes)):
-        draft = found_
+        draft = in_its_unit(drafter, found_)
     elif parts.is_plain and letter(parts.stem) in ("H", "I") and nodes and all(map(_has_random_capital, nodes)):
         if place and is_capital(row[place - 1].text) and row[place - 1].end == row[place].start:
             drafter.reading.traits.add(Trait.FOREIGN_WORD)  # `MI(X, Y)` is one word
-        draft = _information(drafter, letter(parts.stem), inside)
+        draft = in_its_unit(drafter, _information(drafter, letter(parts.stem), inside))
     elif parts.is_plain and parts.stem == r"\rho" and len(nodes) == 2 and all(map(_has_random_capital, nodes)):
         draft = _moment(drafter, "correlation", Parts(""), inside)
     elif is_phrase(row[place], bracket) and drafter.definition(name := phrase(row[place], bracket)):
@@ -97,15 +97,15 @@ def _may_be_of_the_power(bracket: Node) -> bool:
     base, _, above = unscripted(bracket)
     inside = base.children[0]
     is_a_sum = inside.kind == "sum" or core(factors(inside)[0]).text == r"\sum"
-    return base.text == "()" and above.kind == "number" and is_a_sum
+    return base.text in ("()", "[]") and above.kind == "number" and is_a_sum
 
 
-def _is_of_the_power(drafter: Drafter) -> bool:
-    r"""It usually is, unless another mean has a power of a bracket inside its own: `E((X + Y)^2) - E(X + Y)^2`."""
+def _is_of_the_power(drafter: Drafter, own: Node) -> bool:
+    r"""After round brackets it usually is, unless another mean has its power inside: `E((X + Y)^2) - E(X + Y)^2`."""
     rows = (node.children for node in drafter.survey.everything if node.kind == "product")
     means = (core(after) for row in rows for sign, after in pairwise(row) if core(sign).text in conventions.EXPECTATION)
     inside = (unscripted(bracket.children[0]) for bracket in means if bracket.kind == "group")
-    if any(base.kind == "group" and above is not EMPTY for base, _, above in inside):
+    if own.text == "[]" or any(base.kind == "group" and above is not EMPTY for base, _, above in inside):
         return drafter.choose(choices.MEAN_OF_A_POWER)
     return not drafter.choose(choices.POWER_OF_A_MEAN)
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from derive.core.term import MINUS_ONE
+from derive.core.term import MINUS_ONE, ZERO
 from derive.errors import UnsupportedError
 from derive.meaning import choices, leibniz, ranges, vocabulary
 from derive.meaning.drafting import ellipses
 from derive.meaning.drafting.draft import Draft, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import function, times
-from derive.meaning.trees import bracketed, core, factors, is_dots, joined, mentions, spell, unsigned
+from derive.meaning.trees import bracketed, core, factors, is_dots, joined, mentions, spell, unbracketed, unsigned
 from derive.syntax.tree import Node
 
 TIMES = frozenset({r"\cdot", r"\times", "*"})
@@ -93,12 +93,20 @@ def draft_product(drafter: Drafter, node: Node) -> Draft:
     is_mixed = len(row) == 2 and row[0].kind == "number" and row[1].kind == "fraction"
     if is_mixed and all(part.kind == "number" for part in row[1].children) and drafter.choose(choices.MIXED_NUMBER):
         return Draft("add", tuple(map(drafter.draft, row)))
+    if _is_zero_log_zero(row):
+        return constant(ZERO)
     row = _with_whole_numbers(row)
     if any(first.text == "%" and second.kind == "number" for first, second in pairwise(row)):
         raise UnsupportedError(r"cannot tell a per cent sign from a remainder; write \bmod for that")
     is_by_entry = any(factor.kind == "operator" and factor.text in BY_ENTRY for factor in row)
     with drafter.by_entry(is_by_entry or (drafter.is_by_entry and len(row) == 1)):
         return _combined(drafter, _units(drafter, row))
+
+
+def _is_zero_log_zero(row: list[Node]) -> bool:
+    """In an entropy, that is 0."""
+    own = [unbracketed(node) for node in row if node.text not in TIMES]
+    return len(own) == 3 and own[0].text == own[2].text == "0" and core(own[1]).text in ("log", "ln")
 
 
 def _with_whole_numbers(row: list[Node]) -> list[Node]:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from derive.core import build
 from derive.core.term import HALF, MINUS_ONE, ONE, PI, TWO, E
 from derive.errors import UnsupportedError
-from derive.meaning import conventions
+from derive.meaning import choices, conventions
 from derive.meaning.drafting.draft import ALL, Draft, Function, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.names import split_subscripts
@@ -20,6 +20,16 @@ def function(name: str, *arguments: Draft) -> Draft:
 
 def times(*parts: Draft) -> Draft:
     return Draft("product", parts, ("",) * len(parts))
+
+
+def in_its_unit(drafter: Drafter, nats: Draft) -> Draft:
+    """An entropy or a divergence is to the base of the logarithms beside it."""
+    nodes = drafter.statement.everything
+    bases = [below for base, below, _ in map(unscripted, nodes) if base.text == "log" and below.kind == "number"]
+    has_one_base = len(set(bases)) == 1 and len(bases) == sum(node.text in ("log", "ln") for node in nodes)
+    base = drafter.draft(bases[0]) if has_one_base else None
+    base = base or (constant(TWO) if choices.LOG_BASE_2 in drafter.reading.choices else None)
+    return Draft("divide", (nats, function("log", base))) if base else nats
 
 
 def decorate(drafter: Drafter, draft: Draft, node: Node) -> Draft:
