@@ -457,7 +457,7 @@ def _misfit(claim: Claim, trial: Trial, knowledge: Knowledge) -> Finding:
         return Finding(Judgement("unchecked", f"it holds only with {trial.excuse.description}; {trial.excuse.advice}"))
     if any(map(faults.is_loosely_shaped, claim.nodes)):
         return Finding(Judgement("unchecked", f"{message}, in the layout that derive took"))
-    if is_between_sides and step.role != "relation":
+    if is_between_sides and (step.role != "relation" or step.relation == r"\ne"):
         return Finding(_as_no_claim(step))
     miss = find_miss(claim, trial, knowledge, Search(MENDING_SHAPES, work=3000))
     is_afar = bool(trial.attempt.traits & (AFAR | {Trait.UNKNOWN_FUNCTION} if is_between_sides else AFAR))

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from derive.checking import rounding
+from derive.checking.belief.chances import OF_CHANCE
+from derive.checking.belief.conditions import CONDITIONS
 from derive.checking.belief.customs import CUSTOMS
 from derive.checking.belief.failure import Failure
 from derive.checking.trial import excuse_for, holds
@@ -20,6 +22,7 @@ from derive.syntax.words import UNITS
 
 OTHER_UNITS = "the sides may be in different units, which derive does not convert"
 WORD = re.compile(r"\w+")
+PER_CENT = re.compile(r"(?:st|nd|rd|th)?\s*(?:\\?%|per ?cent|퍼센트)")
 UNIT_STEPS = (8, 24, 60, 100, 3600, *(base**power for base in (1000, 1024) for power in range(1, 7)))
 
 
@@ -110,6 +113,8 @@ def arithmetic_is_of_another_kind(failure: Failure) -> str | None:
     exact, shown = float(np.ravel(example.left)[0]), float(np.ravel(example.right)[0])
     if shown.is_integer() and abs(exact - shown) < 1 and not exact.is_integer() and cues.find("whole division", text):
         return r"it holds only if rounded to a whole number; write \lfloor and \rfloor for that"
+    if PER_CENT.match(step.formula.after) and math.isclose(100 * exact, shown, rel_tol=0.01):
+        return OTHER_UNITS
     if step.right.node.text == "%" and math.isclose(exact, 100 * shown, rel_tol=0.01):
         return OTHER_UNITS
     if any(node.text == "%" for node in step.left.node.walk()) and math.isclose(100 * exact, shown, rel_tol=0.01):
@@ -156,6 +161,8 @@ GATES = (
     its_start_is_elsewhere,
     rounding_explains_it,
     arithmetic_is_of_another_kind,
+    *CONDITIONS,
+    *OF_CHANCE,
     *CUSTOMS,
     another_reading_holds,
     a_distant_name_may_be_fixed,
