@@ -96,4 +96,9 @@ def is_loose(step: Step, comparison: Comparison) -> bool:
     digits = [len(text.replace(".", "").lstrip("0")) for text in sides[0] ^ sides[1] if "." in text]
     # A decimal of two digits or more may itself be rounded; one of a single digit, such as 0.5, is exact.
     rounded = [count for count in digits if count >= 2]
-    return bool(rounded) and gap <= size * min(10.0 ** (1 - min(rounded)), 0.02)
+    if rounded and gap <= size * min(10.0 ** (1 - min(rounded)), 0.02):
+        return True
+    inputs = (Decimal(text) for text in sides[0] - sides[1] if "." in text)
+    shares = [0.5 / int("".join(map(str, own))) for one in inputs if len(own := one.as_tuple().digits) == 2]
+    unit = _last_digit(step.right.node, False)
+    return bool(shares and unit) and gap <= size * max(shares) + (unit or 0) / 2

@@ -80,6 +80,20 @@ def a_prior_ignores_the_inputs(failure: Failure) -> str | None:
     return "it holds if the prior does not depend on the inputs, which no formula states" if is_so else None
 
 
+def new_data_depends_only_on_the_parameters(failure: Failure) -> str | None:
+    r"""`p(y \mid D) = \int p(y \mid \theta) p(\theta \mid D) d\theta`."""
+    left = failure.meaning.terms[0]
+    if left.op != "density" or not left.data.given or failure.slip_kind in ("sign", "power"):
+        return None
+    letters = conventions.PARAMETER | conventions.WEIGHTS
+    summed = {node.args[1].name for node in failure.nodes(1) if node.op == "total"}
+    right = [node.data for node in failure.nodes(1) if node.op == "density"]
+    own = {name.lower() for name in summed if letter(stem_of(name)) in letters}
+    is_so = len(right) == 2 and any(one.over == left.data.over and own & set(one.given) for one in right)
+    is_so = is_so and any(own == set(one.over) and one.given for one in right)
+    return "it holds if the data are independent given the parameters, which no formula states" if is_so else None
+
+
 def one_density_has_two_variables(failure: Failure) -> str | None:
     """`p_t(a)` and `p_t(a_t)` may be one function, where derive sees the laws of two variables."""
     lone = {node.data for node in failure.nodes() if node.op == "density" and len(node.data.over) == 1}
@@ -113,6 +127,7 @@ OF_CHANCE = (
     a_gamma_may_be_by_its_scale,
     a_chance_is_differentiated,
     a_prior_ignores_the_inputs,
+    new_data_depends_only_on_the_parameters,
     one_density_has_two_variables,
     a_name_stands_for_any_member,
     one_event_may_lie_in_the_other,

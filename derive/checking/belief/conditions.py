@@ -8,7 +8,7 @@ from derive.meaning.knowledge.heads import head_of
 from derive.meaning.words import cues
 
 IFF = re.compile(r"(?:\s|&|\\[,; ]|\\q?quad)*(?:\\iff|\\(?:Left|Longleft)rightarrow|[⇔⟺])")
-HYPOTHESIS = re.compile(r"H\}?_\{?\w{1,4}\}?\s*(?::|\\colon)(?:\s|&|~|\\[,; ]|\\q?quad)*$")
+HYPOTHESIS = re.compile(r"H\}?\s*_\{?\w{1,4}\}?\s*(?::|\\colon)(?:\s|&|~|\\[,; ]|\\q?quad)*$")
 
 
 def it_is_a_hypothesis_to_test(failure: Failure) -> str | None:

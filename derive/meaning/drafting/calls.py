@@ -200,7 +200,7 @@ def _is_applied(drafter: Drafter, parts: Parts, bracket: Node, is_word_node: boo
         if Node("name", parts.stem) in map(unsigned, terms_of(inside)):
             return False  # in `s(1 - s)`, the name stands for its value
     if (defined and defined.parameters) or (declared and declared.domain is not None):
-        return bracket.text == "()" or inside.kind == "list"
+        return bracket.text == "()" or inside.kind == "list" or (bracket.text == "[]" and bool(lone_name(inside)))
     if parts.subscripts and _has_vector_value(drafter, replace(parts, subscripts=())):
         return True
     if not (defined or declared) and _is_of_a_spectrum(drafter, parts, inside):

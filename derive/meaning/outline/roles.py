@@ -391,7 +391,7 @@ class Roles:
             set_to_zero(recorder, slope)
         elif step.relation == "=" and right.text in ZEROS and variable_of_derivative(chain.sides[0].node):
             set_to_zero(recorder, chain)
-        else:
+        elif not (self.is_partial and is_numeric(right)):  # the next case may have the opposite bound
             self._state(chain, step)
         chain.is_worked |= not is_bare(right) or is_numeric(left)
         return step
