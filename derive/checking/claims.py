@@ -236,6 +236,8 @@ def _solves(equation: str, terms: Sequence[Term], context: Context) -> Iterator[
     _, value, left, right, unknown = terms
     if unknown.shape != value.shape or not (right.is_scalar or left.is_scalar or left.shape == right.shape):
         raise UnsupportedError("the shapes of this and of the equation before it differ")
+    if left.shape == right.shape and compare(left, "=", right, context, quick=True).status == "holds":
+        raise UnsupportedError("the equation before it holds at any value")
     left, right = (build.at(side, unknown, value) for side in (left, right))
     yield Test(left, "=", right, context, 0.0, f"a solution of {equation}", f"it does not solve {equation}")
 
