@@ -9,7 +9,7 @@ from typing import Literal
 from derive.checking.blind_spots import blind_spot
 from derive.checking.claims import Claim, sample
 from derive.checking.premises import selection
-from derive.checking.premises.multiples import as_multiple
+from derive.checking.premises.multiples import as_multiple, at_other_roots
 from derive.checking.premises.selection import Stated
 from derive.checking.premises.substitution import Given
 from derive.checking.question import Test
@@ -320,10 +320,20 @@ def _rearranged(claim: Claim, attempt: Attempt, meaning: Meaning, earlier: State
     for test in as_multiple(earlier[0], meaning.terms, meaning.context, meaning.variables):
         if sample(claim, test, quick=True)[0].status != "holds":
             continue
+        if _loses_a_root(claim, meaning, earlier[0]):
+            return None
         if (comparison := sample(claim, test)[0]).status == "holds":
             given = Given(meaning.context, used=(earlier[1].latex,))
             return Trial("holds", attempt, "", meaning, test, comparison, given, stated=(earlier,))
     return None
+
+
+def _loses_a_root(claim: Claim, meaning: Meaning, fact: Term) -> bool:
+    """`s a + t a = s b + t b` and the same with `-b` both hold where `s = -t`, but only one does where `a = b`."""
+    return any(
+        sample(claim, before, quick=True)[0].status == "holds" and sample(claim, after, quick=True)[0].status == "fails"
+        for before, after in at_other_roots(fact, meaning.terms, meaning.context)
+    )
 
 
 def tests_of(claim: Claim, terms: Sequence[Term], meaning: Meaning, given: Given | None) -> Iterator[Test]:

@@ -23,6 +23,8 @@ def is_vacuous(step: Step, test: Test, meaning: Meaning, is_proved: bool) -> boo
     formulas = test.context.formulas(test.left, test.right)
     has_a_switch = not is_proved and any(not one.ops.isdisjoint(("indicator", "pdf")) for one in formulas)
     has_slopes = "diff" in test.right.ops and (test.left.op == "diff" or test.right.op in ("mul", "matmul"))
+    if has_slopes and is_of_chance and test.context.facts and not is_proved and not _is_said_to_vanish(step):
+        return says_nothing(test)  # the premises may leave only the flat tables, whose slopes are all zero
     is_doubtful = has_a_switch or (has_slopes and not is_of_chance) or Trait.OLD_DEFINITION in meaning.traits
     is_doubtful |= not is_proved and not is_of_chance and not _is_said_to_vanish(step)
     return is_doubtful and says_nothing(test, surely=True)
