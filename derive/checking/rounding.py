@@ -101,4 +101,4 @@ def is_loose(step: Step, comparison: Comparison) -> bool:
     inputs = (Decimal(text) for text in sides[0] - sides[1] if "." in text)
     shares = [0.5 / int("".join(map(str, own))) for one in inputs if len(own := one.as_tuple().digits) == 2]
     unit = _last_digit(step.right.node, False)
-    return bool(shares and unit) and gap <= size * max(shares) + (unit or 0) / 2
+    return bool(shares and unit and gap <= size * max(shares) + unit / 2)

@@ -20,14 +20,20 @@ def is_vacuous(step: Step, test: Test, meaning: Meaning, is_proved: bool) -> boo
         has_an_alias = any(lone_name(one.body) and not one.parameters for one in meaning.definitions)
         return has_an_alias and prove(test.left, "=", test.right, test.context) is not None
     is_of_chance = not meaning.traits.isdisjoint((Trait.PROBABILITY, Trait.MOMENT))
-    formulas = test.context.formulas(test.left, test.right)
-    has_a_switch = not is_proved and any(not one.ops.isdisjoint(("indicator", "pdf")) for one in formulas)
     has_slopes = "diff" in test.right.ops and (test.left.op == "diff" or test.right.op in ("mul", "matmul"))
-    if has_slopes and is_of_chance and test.context.facts and not is_proved and not _is_said_to_vanish(step):
+    should_not_vanish = not is_proved and not _is_said_to_vanish(step)
+    if should_not_vanish and has_slopes and is_of_chance and test.context.facts:
         return says_nothing(test)  # the premises may leave only the flat tables, whose slopes are all zero
-    is_doubtful = has_a_switch or (has_slopes and not is_of_chance) or Trait.OLD_DEFINITION in meaning.traits
-    is_doubtful |= not is_proved and not is_of_chance and not _is_said_to_vanish(step)
+    is_doubtful = (
+        Trait.OLD_DEFINITION in meaning.traits
+        or (not is_of_chance and (has_slopes or should_not_vanish))
+        or (not is_proved and _has_a_switch(test))
+    )
     return is_doubtful and says_nothing(test, surely=True)
+
+
+def _has_a_switch(test: Test) -> bool:
+    return any(not one.ops.isdisjoint(("indicator", "pdf")) for one in test.context.formulas(test.left, test.right))
 
 
 def _is_said_to_vanish(step: Step) -> bool:

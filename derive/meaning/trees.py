@@ -1,7 +1,8 @@
 """Ways to take a syntax tree apart, and to put one together."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from derive.syntax.tree import EMPTY, Node
 
@@ -19,6 +20,11 @@ def items(node: Node, separators: Container[str] = (",",)) -> tuple[Node, ...]:
 
 def factors(node: Node) -> tuple[Node, ...]:
     return node.children if node.kind == "product" else (node,)
+
+
+def neighbours(nodes: Iterable[Node]) -> Iterator[tuple[Node, Node]]:
+    """Each factor with the next, in those nodes that are products."""
+    return (pair for node in nodes if node.kind == "product" for pair in pairwise(node.children))
 
 
 def joined(kind: str, nodes: Sequence[Node], text: str = "") -> Node:
@@ -108,6 +114,11 @@ def unsigned(node: Node) -> Node:
 def steps(chain: Node) -> list[tuple[Node, str, Node]]:
     parts = chain.children
     return [(parts[place], parts[place + 1].text, parts[place + 2]) for place in range(0, len(parts) - 2, 2)]
+
+
+def first_side(node: Node) -> Node:
+    """The X of `X = x`, and of `X` alone."""
+    return node.children[0] if node.kind == "chain" else node
 
 
 def relation(left: Node, sign: str, right: Node) -> Node:

@@ -1,22 +1,24 @@
 """Ways of writing probability that are false of some distributions, and that every reader understands."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 from derive.checking.belief.failure import Failure
 from derive.checking.trial import holds
 from derive.core import build
 from derive.core.laws import law
-from derive.core.term import ONE, ZERO, Term
+from derive.core.term import ONE, ZERO
 from derive.meaning import conventions
 from derive.meaning.names import letter, stem_of
 from derive.meaning.trees import core, factors, items, joined
+from derive.numeric.probability.supports import slots
+
+PARAMETERS = conventions.PARAMETER | conventions.WEIGHTS
 
 
 def a_variable_may_be_a_count(failure: Failure) -> str | None:
     r"""`P(X > 3) = P(X \ge 4)`."""
-    test, context = failure.trial.test, failure.meaning.context
+    context = failure.meaning.context
     sides = (node.args for node in failure.nodes() if node.op == "rel")
     drawn = {
         name: None
@@ -25,20 +27,14 @@ def a_variable_may_be_a_count(failure: Failure) -> str | None:
         if name.op == "sym" and name.data in context.random and name.data not in {*context.laws, *context.definitions}
         if context.random.isdisjoint(context.reach(value))
     }
-    slots = (slot for node in failure.nodes() if node.op == "density" for slot in _drawn_slots(node))
-    drawn |= {build.sym(label): None for label, value in slots if value in (ZERO, ONE)}
-    if test is None or not drawn:
+    over = (slot for node in failure.nodes() if node.op == "density" for slot in slots(node)[: len(node.data.over)])
+    drawn |= {build.sym(label): None for (label, _), value in over if value in (ZERO, ONE)}
+    if not drawn:
         return None
     for quality, words in (("integer", "a whole number"), ("binary", "0 or 1")):
-        facts = (build.has_property(name, quality) for name in drawn)
-        if holds(failure.claim, replace(test, context=test.context.assuming(*facts))):
+        if failure.holds_assuming(*(build.has_property(name, quality) for name in drawn)):
             return f"it holds if {stem_of(next(iter(drawn)).data)} is {words}, which no formula states"
     return None
-
-
-def _drawn_slots(density: Term) -> Iterator[tuple[str, Term]]:
-    over, given = density.data.over, density.data.given
-    return zip(over, density.args[len(density.args) - len(over) - len(given) :], strict=False)
 
 
 def one_event_may_lie_in_the_other(failure: Failure) -> str | None:
@@ -65,8 +61,7 @@ def a_chance_is_differentiated(failure: Failure) -> str | None:
 def a_prior_ignores_the_inputs(failure: Failure) -> str | None:
     r"""`p(w \mid X, y) \propto p(y \mid X, w) p(w)`: the inputs alone say nothing of the parameters."""
     left, right = ([node.data for node in failure.nodes(side) if node.op == "density"] for side in (0, 1))
-    letters = conventions.PARAMETER | conventions.WEIGHTS
-    priors = {one.over for one in right if not one.given and all(letter(name) in letters for name in one.over)}
+    priors = {one.over for one in right if not one.given and all(letter(name) in PARAMETERS for name in one.over)}
     is_so = failure.slip_kind not in ("sign", "power") and any(
         one.over in priors
         and len(one.given) > 1
@@ -85,10 +80,9 @@ def new_data_depends_only_on_the_parameters(failure: Failure) -> str | None:
     left = failure.meaning.terms[0]
     if left.op != "density" or not left.data.given or failure.slip_kind in ("sign", "power"):
         return None
-    letters = conventions.PARAMETER | conventions.WEIGHTS
     summed = {node.args[1].name for node in failure.nodes(1) if node.op == "total"}
     right = [node.data for node in failure.nodes(1) if node.op == "density"]
-    own = {name.lower() for name in summed if letter(stem_of(name)) in letters}
+    own = {name.lower() for name in summed if letter(stem_of(name)) in PARAMETERS}
     is_so = len(right) == 2 and any(one.over == left.data.over and own & set(one.given) for one in right)
     is_so = is_so and any(own == set(one.over) and one.given for one in right)
     return "it holds if the data are independent given the parameters, which no formula states" if is_so else None

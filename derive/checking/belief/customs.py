@@ -88,25 +88,22 @@ def one_side_is_in_degrees(failure: Failure) -> str | None:
 
 def a_label_may_be_a_sign(failure: Failure) -> str | None:
     """`|y f(x)| = |f(x)|`."""
-    test = failure.trial.test
     labels = {name for term in failure.meaning.terms[:2] for name in term.free if name.name == "y" and name.is_scalar}
-    if test is None or not labels or not any(node.op in ("abs", "norm") for node in failure.nodes()):
+    if not labels or not any(node.op in ("abs", "norm") for node in failure.nodes()):
         return None
-    context = test.context.assuming(build.has_property(labels.pop(), "sign"))
-    is_so = holds(failure.claim, replace(test, context=context))
+    is_so = failure.holds_assuming(build.has_property(labels.pop(), "sign"))
     return "it holds if y is 1 or -1, which no formula states" if is_so else None
 
 
 def a_sum_may_end_at_a_named_size(failure: Failure) -> str | None:
     r"""After `p_k = 1/K`, `\sum_k` has K terms."""
-    test, context = failure.trial.test, failure.meaning.context
+    context = failure.meaning.context
     written = {stem for side in failure.claim.nodes for stem in stems(side)}
     counts = {node.args[3] for node in failure.nodes() if node.op in ("sum", "prod") and node.args[3].op == "sym"}
     unsaid = [count for count in counts if count.data not in written]
     named = sorted(context.reach(*failure.meaning.terms[:2]).intersection(conventions.SIZE) - written)
-    for size in (build.sym(name) for name in named if test and unsaid and build.sym(name) not in counts):
-        facts = (build.rel(count, "=", size) for count in unsaid)
-        if test and holds(failure.claim, replace(test, context=test.context.assuming(*facts))):
+    for size in map(build.sym, named if unsaid else ()):
+        if size not in counts and failure.holds_assuming(*(build.rel(count, "=", size) for count in unsaid)):
             return f"it holds if its sums have {size.data} terms; give their limits"
     return None
 

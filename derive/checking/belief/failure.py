@@ -12,7 +12,7 @@ from derive.checking.mending.conditions import Condition, find_condition, free_n
 from derive.checking.mending.misses import Miss, Search, find_miss, miss_by_arithmetic
 from derive.checking.mending.namesakes import find_namesake
 from derive.checking.premises.selection import Stated, is_close
-from derive.checking.trial import Trial
+from derive.checking.trial import Trial, holds
 from derive.core import build
 from derive.core.context import names_in
 from derive.core.term import Term
@@ -332,6 +332,10 @@ class Failure:
         if is_a_limit or self.is_left_constant or (is_worked_out and not is_zero(step.right)):
             return False
         return is_bare(step.right.node) or not self.has(Trait.DERIVATIVE)
+
+    def holds_assuming(self, *facts: Term) -> bool:
+        test = self.trial.test
+        return test is not None and holds(self.claim, replace(test, context=test.context.assuming(*facts)))
 
     @cached_property
     def is_left_constant(self) -> bool:

@@ -113,11 +113,10 @@ def arithmetic_is_of_another_kind(failure: Failure) -> str | None:
     exact, shown = float(np.ravel(example.left)[0]), float(np.ravel(example.right)[0])
     if shown.is_integer() and abs(exact - shown) < 1 and not exact.is_integer() and cues.find("whole division", text):
         return r"it holds only if rounded to a whole number; write \lfloor and \rfloor for that"
-    if PER_CENT.match(step.formula.after) and math.isclose(100 * exact, shown, rel_tol=0.01):
-        return OTHER_UNITS
     if step.right.node.text == "%" and math.isclose(exact, 100 * shown, rel_tol=0.01):
         return OTHER_UNITS
-    if any(node.text == "%" for node in step.left.node.walk()) and math.isclose(100 * exact, shown, rel_tol=0.01):
+    is_in_per_cent = PER_CENT.match(step.formula.after) or any(node.text == "%" for node in step.left.node.walk())
+    if is_in_per_cent and math.isclose(100 * exact, shown, rel_tol=0.01):
         return OTHER_UNITS
     has_unit = any(node.kind == "text" for node in step.right.node.walk()) or step.remark.strip(" []()").isalpha()
     has_unit |= "text" in step.formula.latex[step.right.node.end :][:12] or not UNITS.isdisjoint(WORD.findall(text))

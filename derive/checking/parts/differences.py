@@ -7,7 +7,19 @@ from dataclasses import dataclass, replace
 from derive.meaning import ranges, vocabulary
 from derive.meaning.leibniz import has_derivative, is_subscripted_operator, split_fraction
 from derive.meaning.names import is_bold, parts_of
-from derive.meaning.trees import ONE, ZERO, core, factors, joined, stems, terms_of, unbracketed, unscripted, unsigned
+from derive.meaning.trees import (
+    ONE,
+    ZERO,
+    core,
+    factors,
+    first_side,
+    joined,
+    stems,
+    terms_of,
+    unbracketed,
+    unscripted,
+    unsigned,
+)
 from derive.syntax.tree import EMPTY, Node
 
 Unit = tuple[Node, ...]  # a factor, with what it is applied to
@@ -85,7 +97,7 @@ def _binds(node: Node) -> bool:
 
 def _letters(head: Node) -> frozenset[str]:
     below = unscripted(head)[1]
-    return frozenset(ranges.indices_of(head) or stems(below.children[0] if below.kind == "chain" else below))
+    return frozenset(ranges.indices_of(head) or stems(first_side(below)))
 
 
 def _is_moment(node: Node) -> bool:

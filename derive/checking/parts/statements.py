@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from derive.checking.parts.differences import Goal
 from derive.meaning.knowledge.functionals import is_hidden
@@ -12,7 +11,7 @@ from derive.meaning.knowledge.slots import placed
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
 from derive.meaning.names import names_in, parts_of
-from derive.meaning.trees import OPPOSITE, joined, stems, unbracketed
+from derive.meaning.trees import OPPOSITE, joined, neighbours, stems, unbracketed
 from derive.syntax.tree import EMPTY, Node
 
 MAX_LINKS = 4
@@ -106,8 +105,7 @@ class Statements:
 
 def calls_in(side: Node) -> list[Node]:
     """Those that stand under no derivative."""
-    rows = () if has_derivative(side) else (node.children for node in side.walk() if node.kind == "product")
-    pairs = (pair for row in rows for pair in pairwise(row))
+    pairs = () if has_derivative(side) else neighbours(side.walk())
     return [joined("product", pair) for pair in pairs if pair[1].text == "()" and parts_of(pair[0])]
 
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from operator import or_
 
 from derive.core.laws import LAW_SPELLINGS
@@ -26,10 +25,12 @@ from derive.meaning.trees import (
     bracketed,
     core,
     factors,
+    first_side,
     is_argument,
     is_dots,
     items,
     joined,
+    neighbours,
     scripted,
     spell,
     swap,
@@ -61,13 +62,12 @@ def draft_total(drafter: Drafter, names: Sequence[Node], body: Node) -> Draft:
 def _densities(drafter: Drafter) -> Iterator[tuple[Node, Node]]:
     """The name and the arguments of each."""
     surveys = {drafter.survey: None, drafter.statement: None}
-    for row in (node.children for survey in surveys for node in survey.everything if node.kind == "product"):
-        for first, second in pairwise(row):
-            if is_argument(second) and (parts := parts_of(first)):
-                if named := _with_named_variables(drafter, parts, inside := core(second).children[0]):
-                    yield Node("name", "p"), named
-                elif is_density(drafter, parts, inside):
-                    yield first, inside
+    for first, second in neighbours(node for survey in surveys for node in survey.everything):
+        if is_argument(second) and (parts := parts_of(first)):
+            if named := _with_named_variables(drafter, parts, inside := core(second).children[0]):
+                yield Node("name", "p"), named
+            elif is_density(drafter, parts, inside):
+                yield first, inside
 
 
 def family_of(drafter: Drafter, variables: Sequence[Node]) -> Node:
@@ -77,13 +77,9 @@ def family_of(drafter: Drafter, variables: Sequence[Node]) -> Node:
     heads = {
         head
         for head, own in drawn
-        if any(one in variables or label_of(_variable(one)).lower() in wanted for one in own)
+        if any(one in variables or label_of(first_side(one)).lower() in wanted for one in own)
     }
     return heads.pop() if len(heads) == 1 else EMPTY
-
-
-def _variable(argument: Node) -> Node:
-    return argument.children[0] if argument.kind == "chain" else argument
 
 
 def under_a_policy(drafter: Drafter, law: Node, variables: Sequence[Node]) -> Node:
@@ -99,7 +95,7 @@ def written_values(drafter: Drafter, names: Sequence[Node]) -> tuple[Node, list[
     """The family of densities that the statement has over some variables, and how it writes their values."""
     for head in dict.fromkeys(head for head, _ in _densities(drafter)):
         own = (node for other, inside in _densities(drafter) if other == head for node in items(inside, SEPARATORS))
-        variables = (node for node in map(_variable, own) if parts_of(node) and node.text not in EVENTS)
+        variables = (node for node in map(first_side, own) if parts_of(node) and node.text not in EVENTS)
         values = {spell(node).lower(): node for node in variables}
         if core(head).text in conventions.DENSITY - {"q"} and all(spell(name).lower() in values for name in names):
             return head, [values[spell(name).lower()] for name in names]
@@ -253,7 +249,7 @@ def _doubled(drafter: Drafter, own: Node) -> set[str]:
     """The stems that one density has twice."""
     found: set[str] = set()
     for inside in (own, *(inside for _, inside in _densities(drafter))):
-        written = (node.children[0] if node.kind == "chain" else node for node in items(inside, SEPARATORS))
+        written = map(first_side, items(inside, SEPARATORS))
         counts = Counter(parts.stem.lower() for parts in map(parts_of, written) if parts)
         found.update(stem for stem, count in counts.items() if count > 1)
     return found

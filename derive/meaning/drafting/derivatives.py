@@ -44,6 +44,7 @@ from derive.meaning.trees import (
     items,
     joined,
     mentions,
+    neighbours,
     scripted,
     swap,
     unbracketed,
@@ -196,8 +197,7 @@ def _usual_variable(drafter: Drafter, body: Node) -> Node:
 
 def _only_argument(body: Node) -> Node | None:
     r"""`\nabla \log f(x)` is taken by x."""
-    rows = (node.children for node in body.walk() if node.kind == "product")
-    calls_ = (second for row in rows for first, second in pairwise(row) if parts_of(first) and is_argument(second))
+    calls_ = (second for first, second in neighbours(body.walk()) if parts_of(first) and is_argument(second))
     written = {core(call).children[0] for call in calls_}
     names = {node for node in written if lone_name(node)}
     return names.pop() if len(names) == 1 else None

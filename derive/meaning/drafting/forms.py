@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
 
 from derive.core import build
 from derive.core.term import HALF, IMAGINARY, INFINITY, MINUS_ONE, ONE, PI, TRUE, ZERO, E
@@ -36,6 +35,7 @@ from derive.meaning.trees import (
     items,
     joined,
     mentions,
+    neighbours,
     scripted,
     spell,
     swap,
@@ -227,7 +227,7 @@ def _is_transposed_by_prime(drafter: Drafter, parts: Parts) -> bool:
     declared = drafter.declaration(drafter.name(replace(parts, primes=0, exponent=EMPTY)))
     if declared and (not declared.dimensions or declared.domain is not None):
         return False
-    pairs = [pair for node in drafter.survey.everything if node.kind == "product" for pair in pairwise(node.children)]
+    pairs = list(neighbours(drafter.survey.everything))
     after = [second for first, second in pairs if parts_of(first) == parts and second.kind != "operator"]
     if declared and after:
         return True
@@ -306,8 +306,9 @@ def _is_noise(drafter: Drafter) -> bool:
 
 def _is_a_chance(drafter: Drafter) -> bool:
     r"""Beside a prior π, that of `2 \pi` is still the constant."""
-    rows = (node.children for node in drafter.survey.everything if node.kind == "product")
-    is_doubled = any((first.text, second.text) == ("2", r"\pi") for row in rows for first, second in pairwise(row))
+    is_doubled = any(
+        (first.text, second.text) == ("2", r"\pi") for first, second in neighbours(drafter.survey.everything)
+    )
     ranges = (
         below
         for base, below, _ in map(unscripted, drafter.survey.everything)

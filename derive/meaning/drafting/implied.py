@@ -1,16 +1,15 @@
 """What a formula may leave unwritten: a sum over an index that stands twice, and that a letter is a differential."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from derive.meaning import conventions
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import Name, split_subscripts
 from derive.meaning.ranges import OVER
-from derive.meaning.trees import factors, items, joined, swap, terms_of, unbracketed, unscripted
+from derive.meaning.trees import factors, items, joined, neighbours, swap, terms_of, unbracketed, unscripted
 from derive.meaning.vocabulary import moment_of
 from derive.syntax.tree import EMPTY, Node
 
@@ -47,9 +46,11 @@ def _differentiated(term: Node) -> Node:
 
 def with_differentials(sides: Sequence[Node], of: Sequence[Node] = ()) -> list[Node] | None:
     r"""`\delta(xy) = x \delta y + y \delta x` and `D(fg)` with a `d`, if the letter acts on a bracket."""
-    acting = {first for first, second in _neighbours(sides) if first.text in VARIATIONS and _is_a_formula(second)}
-    if any(is_nudged(node, r"\delta") for side in sides for node in side.walk()):
-        acting = {first for first, _ in _neighbours(sides) if first.text == r"\delta"}
+    nodes = [node for side in sides for node in side.walk()]
+    if any(is_nudged(node, r"\delta") for node in nodes):
+        acting = {first for first, _ in neighbours(nodes) if first.text == r"\delta"}
+    else:
+        acting = {first for first, second in neighbours(nodes) if first.text in VARIATIONS and _is_a_formula(second)}
     if len(acting) != 1:
         return None
     letter = acting.pop()
@@ -67,14 +68,10 @@ def is_nudged(node: Node, letter: str) -> bool:
 
 def varies_an_inverse(sides: Sequence[Node], knowledge: Knowledge) -> bool:
     r"""A factor δ would need no bracket in `\delta [A^{-1}]`."""
-    brackets = (second for first, second in _neighbours(sides) if first.text == r"\delta" and second.kind == "group")
+    pairs = neighbours(node for side in sides for node in side.walk())
+    brackets = (second for first, second in pairs if first.text == r"\delta" and second.kind == "group")
     is_so = any(unscripted(unbracketed(bracket))[2].kind == "signed" for bracket in brackets)
     return is_so and not knowledge.definition(Name(r"\delta")) and not knowledge.premises_on([r"\delta"])
-
-
-def _neighbours(sides: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
-    rows = (node.children for side in sides for node in side.walk() if node.kind == "product")
-    return (pair for row in rows for pair in pairwise(row))
 
 
 def _is_a_formula(bracket: Node) -> bool:

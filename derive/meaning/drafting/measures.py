@@ -10,7 +10,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import times
 from derive.meaning.knowledge.records import Defined
 from derive.meaning.names import Name, is_capital, letter, lone_name, names_in, parts_of
-from derive.meaning.trees import core, factors, is_argument, items, joined, unscripted
+from derive.meaning.trees import core, factors, first_side, is_argument, items, joined, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 
@@ -92,7 +92,7 @@ def _with_values(drafter: Drafter, body: Node, given: Sequence[Node]) -> list[tu
         return []
     capitals = [Node("name", text) for text in sorted(drafter.statement.texts & conventions.RANDOM_CAPITAL)]
     family = densities.family_of(drafter, capitals)
-    fixed = {core(node.children[0] if node.kind == "chain" else node).text for node in given}
+    fixed = {core(first_side(node)).text for node in given}
     names = [name for name in _made_from(drafter, body) if name.stem not in fixed]
     drawn = [name for name in names if name.stem in conventions.RANDOM_CAPITAL]
     has_others = any(_may_be_random(drafter, name) for name in names if name not in drawn)
@@ -165,7 +165,7 @@ def _is_over(node: Node, own: Node) -> bool:
 
 
 def _named(subscripts: Sequence[Node]) -> list[Node]:
-    written = (node.children[0] if node.kind == "chain" else node for node in subscripts)
+    written = map(first_side, subscripts)
     return [node for node in written if lone_name(node) and node.text not in conventions.INDEX]
 
 

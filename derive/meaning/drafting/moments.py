@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from derive.core.term import ONE, ZERO
 from derive.errors import UnsupportedError
@@ -20,9 +19,11 @@ from derive.meaning.trees import (
     bracketed,
     core,
     factors,
+    first_side,
     items,
     joined,
     mentions,
+    neighbours,
     scripted,
     stems,
     unbracketed,
@@ -102,8 +103,8 @@ def _may_be_of_the_power(bracket: Node) -> bool:
 
 def _is_of_the_power(drafter: Drafter, own: Node) -> bool:
     r"""After round brackets it usually is, unless another mean has its power inside: `E((X + Y)^2) - E(X + Y)^2`."""
-    rows = (node.children for node in drafter.survey.everything if node.kind == "product")
-    means = (core(after) for row in rows for sign, after in pairwise(row) if core(sign).text in conventions.EXPECTATION)
+    pairs = neighbours(drafter.survey.everything)
+    means = (core(after) for sign, after in pairs if core(sign).text in conventions.EXPECTATION)
     inside = (unscripted(bracket.children[0]) for bracket in means if bracket.kind == "group")
     if own.text == "[]" or any(base.kind == "group" and above is not EMPTY for base, _, above in inside):
         return drafter.choose(choices.MEAN_OF_A_POWER)
@@ -140,7 +141,7 @@ def _moment(drafter: Drafter, name: str, parts: Parts, inside: Node) -> Draft:
             inner = [node for sign in _signs(main) for node in sign.subscripts]
             known += [node for node in measures.held_fixed(drafter, subscript) if node not in (*known, *inner)]
         conditions_ = [_given(drafter, node) for node in known]
-    named = (node.children[0] if node.kind == "chain" else node for node in parts.subscripts)
+    named = map(first_side, parts.subscripts)
     stems_ = frozenset(stem for node in named for stem in stems(node))
     return Draft("moment", (*operands, *conditions_), Moment(name, len(nodes), stems_))
 
@@ -298,7 +299,7 @@ def _is_of_events(drafter: Drafter, parts: Parts, inside: Node) -> bool:
 
 def _has_all_values_summed(drafter: Drafter, argument: Node) -> bool:
     r"""The X of `P(X = x)`, beside a `\sum_x` with no limits."""
-    name = (argument.children[0] if argument.kind == "chain" else argument).text
+    name = first_side(argument).text
     sums = (unscripted(node) for node in drafter.statement.everything if node.kind == "script")
     return name in conventions.RANDOM_CAPITAL and any(
         base.text == r"\sum" and above is EMPTY and mentions(below, name.lower()) for base, below, above in sums

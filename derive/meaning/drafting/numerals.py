@@ -21,7 +21,7 @@ def _value(digits: str, base: int) -> Fraction | None:
 def with_its_base(node: Node) -> Fraction | None:
     written, below, above = unscripted(node)
     number, text = unbracketed(written), unbracketed(below).text
-    if number.kind != "number" or above is not EMPTY or not text.isdigit() or text not in map(str, range(2, 11)):
+    if number.kind != "number" or above is not EMPTY or text not in map(str, range(2, 11)):
         return None
     return _value(number.text, int(text)) if len(number.text) > 1 or number is not written else None
 

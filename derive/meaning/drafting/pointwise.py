@@ -2,14 +2,24 @@ r"""A function as the vector of its values: `\|\pi(\cdot \mid s) - \mu(\cdot \mi
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 
 from derive.meaning.choices import Trait
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.names import lone_name, parts_of
 from derive.meaning.survey import Survey, key_of
-from derive.meaning.trees import SEPARATORS, bracketed, is_argument, items, joined, scripted, swap, terms_of, unsigned
+from derive.meaning.trees import (
+    SEPARATORS,
+    bracketed,
+    is_argument,
+    items,
+    joined,
+    neighbours,
+    scripted,
+    swap,
+    terms_of,
+    unsigned,
+)
 from derive.syntax.tree import Node
 
 DOT = Node("symbol", r"\cdot")
@@ -24,7 +34,7 @@ def drafted(drafter: Drafter, node: Node) -> Draft:
 
 
 def _calls(node: Node) -> Iterator[tuple[Node, Node]]:
-    pairs = (pair for inner in node.walk() if inner.kind == "product" for pair in pairwise(inner.children))
+    pairs = neighbours(node.walk())
     return ((head, after.children[0]) for head, after in pairs if after.kind == "group" and is_argument(after))
 
 

@@ -7,7 +7,7 @@ from operator import is_not
 
 from derive.meaning import conventions
 from derive.meaning.names import is_capital, letter, split_subscripts
-from derive.meaning.trees import core, factors, items, joined, spell, steps, unscripted
+from derive.meaning.trees import core, factors, first_side, items, joined, spell, steps, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 ANY_STEM = "*"
@@ -134,7 +134,7 @@ def _with_increments(product: Node) -> Node:
 
 
 def _subscripts(node: Node) -> list[Node]:
-    found = (part.children[0] if part.kind == "chain" else part for part in items(unscripted(node)[1]))
+    found = map(first_side, items(unscripted(node)[1]))
     return [index for part in found for index in split_subscripts((part,)) if index.kind == "name"]
 
 

@@ -2,13 +2,12 @@ r"""`p(\theta)` and `p(y \mid \theta)` share a letter, and each has a formula of
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from derive.meaning import conventions
 from derive.meaning.knowledge.records import Defined, Head
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import Name, Parts, letter, lone_name, parts_of, without_square
-from derive.meaning.trees import core, factors, is_argument, items, joined, relation, spell
+from derive.meaning.trees import core, factors, is_argument, items, joined, neighbours, relation, spell
 from derive.syntax.tree import EMPTY, Node
 
 MAX_DENSITIES = 8  # with one letter
@@ -44,7 +43,7 @@ def with_variables(parts: Parts, inside: Node) -> Node | None:
 
 def has_joint_density(nodes: Iterable[Node], stem: str) -> bool:
     """Whether one with that letter names several variables in its subscript."""
-    pairs = (pair for node in nodes if node.kind == "product" for pair in pairwise(node.children))
+    pairs = neighbours(nodes)
     calls = (
         (parts, core(after).children[0]) for head, after in pairs if is_argument(after) and (parts := parts_of(head))
     )

@@ -25,7 +25,7 @@ from derive.meaning.outline.unwritten import gradient_of, objective_in
 from derive.meaning.outline.witnesses import witnesses_of
 from derive.meaning.scope import Scope
 from derive.meaning.survey import Survey
-from derive.meaning.trees import COMPARISONS, stems, steps
+from derive.meaning.trees import COMPARISONS, first_side, stems, steps
 from derive.meaning.words import cues
 from derive.meaning.words.premises import take_words
 from derive.meaning.words.reasons import reasons_after
@@ -507,7 +507,7 @@ def _side_conditions(formula: Formula, main: Clause, clauses: Sequence[Clause]) 
 
 
 def _introduces_a_name(clause: Clause) -> bool:
-    return not has_derivative(clause.node.children[0] if clause.node.kind == "chain" else clause.node)
+    return not has_derivative(first_side(clause.node))
 
 
 def _grouped(clauses: Sequence[Clause]) -> list[tuple[Clause, list[Clause]]]:
