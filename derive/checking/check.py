@@ -210,7 +210,8 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
             return Finding(_as_no_claim(_unearned(step, trial)))
         confirmed = _naming_its_start(_confirmed(claim, trial, knowledge), step, claim)
         return _with_first_formula(confirmed, claim, trial, knowledge)
-    if claim.is_exact and trial.status != "misfit" and (passed := by_parts(step, knowledge, trial)):
+    is_misshapen = trial.status == "misfit" and Trait.OLD_DECLARATION not in trial.attempt.traits
+    if claim.is_exact and not is_misshapen and (passed := by_parts(step, knowledge, trial)):
         is_a_claim_itself = trial.status == "fails" and not step.is_later
         return _with_alarm(Finding(passed), Failure(claim, trial, knowledge)) if is_a_claim_itself else Finding(passed)
     for side in (step.right, step.left)[: 2 - step.is_later]:

@@ -27,10 +27,17 @@ from derive.core.term import Term
 Sketched = Literal["function", "written", "size", "chance", "larger", "word", "turned"]
 Binding = Literal["mean", "whole", "greatest", "best", "slope"]
 INNER = "inner"  # the label of a word that is a real inner product
+EUCLIDEAN = "norm euclidean"  # that of a size which is the root of such a product
+# Those of means: over all that is random, and over some of it, with the rest given. Any other has a law of its own.
+OVERALL, PARTIAL = "overall", "partial"
 
 
 def sketched(form: Sketched | Binding, label: str, *args: Term) -> Term:
     return build.call(f"{form} {label}", *args)
+
+
+def form_of(term: Term) -> str:
+    return term.name.partition(" ")[0] if term.op == "call" else ""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,3 +58,8 @@ class Names:
 
     scalars: frozenset[str] = frozenset()
     constants: frozenset[str] = frozenset()  # scalars that are neither random nor made from other names
+    factors: frozenset[str] = (
+        frozenset()
+    )  # scalars that multiply the terms of a bound, and are not such terms themselves
+    steady: frozenset[str] = frozenset()  # families of such scalars, as step sizes are
+    positive: frozenset[str] = frozenset()

@@ -18,7 +18,7 @@ _WORDS: dict[BlockKind, str] = {
 _WORD = "|".join(f"(?P<{kind}>{words})" for kind, words in _WORDS.items())
 _KIND = re.compile(rf"(?i)(?<![a-z])(?:{_WORD})(?![a-z])")
 _NUMBER = r"[ ~]?(?:[A-Z]\.?)?\d+(?:[.-]\d+)*"
-_REFERENCE = r"\\(?:[cC]|auto|eq)?ref\*?\{(?P<label>[^{}]*+)\}|@(?P<quarto>[\w-]+)"
+_REFERENCE = r"\\(?!href)[A-Za-z]*ref\*?\{(?P<label>[^{}]*+)\}|@(?P<quarto>[\w-]+)"
 _CITED = re.compile(rf"{_REFERENCE}|(?i:(?P<title>(?:{_WORDS['theorem']}){_NUMBER}))")
 _OF = r"(?: (?:of|for) [^\n:*]{1,80}?)?(?: ?[(（\[][^\n()（）]{1,80}[)）\]])?"
 _TITLE = rf"(?P<title>(?:(?:{_WORDS['theorem']}){_NUMBER} ?(?:的|의) ?)?(?:{_WORD})(?:{_NUMBER})?{_OF})"
@@ -131,6 +131,8 @@ class Theorems:
         """For each formula."""
         theorems = [found for found in self._found if found.kind == "theorem"]
         numbers = {_key(found.title.partition("(")[0]): found.number for found in theorems}
+        # A macro such as `\thmref` adds the prefix of a label itself.
+        numbers |= {_key(found.label.partition(":")[2]): found.number for found in theorems if ":" in found.label}
         numbers |= {_key(found.label): found.number for found in theorems if found.label}
         titles = {found.number: found.title for found in theorems}
         for found in self._found:

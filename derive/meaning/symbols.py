@@ -125,6 +125,8 @@ class Symbols:
             return
         if declared.dimensions and name.template in self.drafter.statement.counts:
             return
+        if declared.domain == () and self.knowledge.is_old(declared) and name.stem in conventions.ANY_FUNCTION:
+            return  # the f of another section was of one number
         beside = tuple(sorted(symbol.mention.survey.values))
         # The `\Sigma_0` of a prior need not be as large as the Σ of the noise.
         is_borrowed = name.member == "0" and is_capital(name.stem) and not declared.name.indices

@@ -28,7 +28,7 @@ from derive.algebra.normal.forms import (
     single,
 )
 from derive.algebra.normal.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, SIGNS_OF, within
-from derive.algebra.normal.sketches import BINDING, SketchLowering, names_under
+from derive.algebra.normal.sketches import BINDING, SketchLowering, SketchRing, names_under
 from derive.algebra.normal.solver import always_has
 from derive.algebra.normal.zero import aligned, is_zero
 from derive.core import build
@@ -73,12 +73,19 @@ class _Place:
     depth: int = 0
 
 
-def chain(goal: Term, links: Sequence[Link], signs: Sequence[Term], names: Names) -> tuple[Link, ...] | None:
-    """The links by which a relation follows, given the `signs`. None says nothing about whether it does."""
+def chain(goal: Term, links: Sequence[Link], facts: Sequence[Term], names: Names) -> tuple[Link, ...] | None:
+    """The links by which a relation follows, given `facts` of sign. None says nothing about whether it does."""
     try:
-        return _Search(links, signs, names).run(goal)
+        return _Search(links, facts, names).run(goal)
     except (NoFormError, DeriveError, RecursionError):
         return None
+
+
+def learn(ring: SketchRing, gap: Form, relation: str) -> None:
+    """The sign of one member of a family is that of all."""
+    ring.learn(gap, SIGNS_OF[relation])
+    if (atom := gap.atom) and atom.kind == "name" and atom.args:
+        ring.learn(ring.member(atom.data), SIGNS_OF[relation])
 
 
 class _Search:
@@ -86,10 +93,7 @@ class _Search:
         self.lowering = SketchLowering(names, WORK)
         self.ring, self.links = self.lowering.ring, links
         for fact in signs:
-            gap = self._gap(fact)
-            self.ring.learn(gap, SIGNS_OF[fact.relation])
-            if (atom := gap.atom) and atom.kind == "name" and atom.args:
-                self.ring.learn(self.ring.member(atom.data), SIGNS_OF[fact.relation])
+            learn(self.ring, self._gap(fact), fact.relation)
         self.gaps: list[_Gap] = []
         self._instances: dict[tuple[int, Atom], list[_Gap]] = {}
 

@@ -149,6 +149,8 @@ def accented(accent: str, inside: list[Token], start: int, end: int) -> Token:
         inside = inside[0].parts[0]
     if accent == r"\dot" and [token.text for token in inside] == ["="]:
         return Token("relation", ":=", start, end)
+    if accent == r"\vec" and [token.text for token in inside] in (["0"], ["1"]):
+        return Token("name", rf"\mathbf{{{inside[0].text}}}", start, end)
     if inside and inside[0].kind == "name" and all(map(_is_index, inside[1:])):
         name = Token("name", f"{accent}{{{inside[0].text}}}", start, end)
         return Token("brace", "", start, end, [[name, *inside[1:]]]) if inside[1:] else name

@@ -1,12 +1,15 @@
 """A relation that follows from earlier ones by arithmetic alone, whatever their other parts stand for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
+from typing import TypeVar
 
+from derive.checking.parts.qualities import by_qualities
 from derive.core import build
-from derive.core.sketches import Link, Names
+from derive.core.sketches import Link, Names, form_of
 from derive.core.term import ZERO, Term
 from derive.errors import DeriveError
 from derive.meaning import conventions
@@ -16,17 +19,23 @@ from derive.meaning.knowledge.recorder import filing_keys
 from derive.meaning.knowledge.records import Defined, Premise, Reach
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
-from derive.meaning.names import lone_name, name_nodes, names_in, parts_of
+from derive.meaning.names import lone_name, name_nodes, names_in, parts_of, stem_of
 from derive.meaning.outline.steps import Step
 from derive.meaning.sketching.terms import Sketcher
 from derive.meaning.survey import Survey
 from derive.meaning.trees import core, mentions, swap
 from derive.proof.chaining import chain
+from derive.proof.combining import combine
 from derive.syntax.tree import Node
 
 MAX_STATED = 8
 MAX_DEFINED = 8
 MAX_SIGNS = 10
+MAX_OF_CONSTANTS = 14
+ARITHMETIC = frozenset({"chain", "sum", "signed", "product", "fraction", "root", "script", "number", "empty"})
+Given = TypeVar("Given")
+Facts = dict[Term, str]  # about numbers, each with its LaTeX
+Prover = Callable[[Term, Sequence[Link], Sequence[Term], Names], tuple[Link, ...] | None]
 ORDERS = ("=", "<", ">", r"\le", r"\ge")
 
 
@@ -36,6 +45,7 @@ class Followed:
     defined: tuple[str, ...]
     signs: tuple[str, ...]
     positive: tuple[str, ...]  # the names that were taken to be so
+    is_combined: bool  # and not chained
 
 
 def follow(step: Step, knowledge: Knowledge) -> Followed | None:
@@ -44,7 +54,7 @@ def follow(step: Step, knowledge: Knowledge) -> Followed | None:
         return None  # sets do not add as numbers do
     sketcher = Sketcher(knowledge, sides, step.relation != "=")
     try:
-        left, right = sketcher.sketch(*sides)
+        left, right = sketcher.sketch(*sides, is_bound=step.relation != "=")
     except DeriveError:
         return None
     goal = build.rel(left, step.relation, right)
@@ -61,17 +71,51 @@ def follow(step: Step, knowledge: Knowledge) -> Followed | None:
         return None
     own = {name.name for link in (goal, *(link.relation for link in links)) for name in link.free}
     signs = {fact: latex for fact, latex in _signs(sketcher, said, own) if set(fact.args) != set(goal.args)}
-    positive = _scales(sketcher, step, signs, goal, links)
-    names = sketcher.names
-    used = chain(goal, links, [*signs, *positive], names)
+    attempts = [partial(_by_chaining, sketcher, step, goal, links, signs)]
+    if _may_be_a_combination(step, goal):
+        attempts.insert(not _has_squares(goal), partial(_by_combining, sketcher, step, knowledge, goal, links, signs))
+    return next(filter(None, (attempt() for attempt in attempts)), None)
+
+
+def _by_chaining(sketcher: Sketcher, step: Step, goal: Term, links: list[Link], signs: Facts) -> Followed | None:
+    return _proved(chain, goal, links, signs, _scales(sketcher, step, signs, goal, links), sketcher.names)
+
+
+def _by_combining(
+    sketcher: Sketcher, step: Step, knowledge: Knowledge, goal: Term, links: list[Link], signs: Facts
+) -> Followed | None:
+    if goal.relation != "=":
+        links = [*links, *by_qualities(sketcher, knowledge, Survey((step.left.node, step.right.node)))]
+    facts = signs | _of_constants(sketcher, step, knowledge, goal, links)
+    factors = sketcher.names.factors
+    links = [
+        link
+        for link in links
+        if link.relation not in facts or any(one.name not in factors for one in link.relation.free)
+    ]
+    positive = _scales(sketcher, step, facts, goal, [*links, *(Link(fact, "") for fact in facts)], _has_squares(goal))
+    return _proved(combine, goal, links, facts, positive, sketcher.names)
+
+
+def _proved(
+    prover: Prover, goal: Term, links: list[Link], signs: Facts, positive: list[Term], names: Names
+) -> Followed | None:
+    used = prover(goal, links, [*signs, *positive], names)
     if used is None or _says_nothing(goal, used, [*signs, *positive], names):
         return None
-    needed = _fewest(goal, used, [*positive, *signs], names)
+    if prover is combine:  # it puts in every equation that it can
+        used = tuple(
+            _fewest(lambda some: combine(goal, some, [*signs, *positive], names), list(used))
+            if any(one.relation.relation == "=" for one in used)
+            else used
+        )
+    needed = _fewest(lambda facts: prover(goal, used, facts, names), [*positive, *signs])
     return Followed(
         tuple(dict.fromkeys(link.latex for link in used if not link.is_definition)),
         tuple(link.latex for link in used if link.is_definition),
         tuple(signs[fact] for fact in needed if fact in signs),
         tuple(build.spell(fact.args[1]) for fact in needed if fact not in signs),
+        prover is combine,
     )
 
 
@@ -86,7 +130,11 @@ def _growing(found: dict[Defined, None]) -> Iterator[Defined]:
 def _in_reach(step: Step, knowledge: Knowledge) -> list[Premise]:
     """The latest first."""
     keys = filing_keys(step.left.node) | filing_keys(step.right.node)
-    said = list(dict.fromkeys((*knowledge.numbered(tuple(sorted(keys))), *knowledge.premises_on(keys))))
+    said = dict.fromkeys((*knowledge.numbered(tuple(sorted(keys))), *knowledge.premises_on(keys)))
+    return _usable(list(said), step, knowledge)
+
+
+def _usable(said: Sequence[Premise], step: Step, knowledge: Knowledge) -> list[Premise]:
     texts = Survey((step.left.node, step.right.node)).texts
     return [
         premise
@@ -126,12 +174,13 @@ def _telling(said: Sequence[Premise], step: Step, knowledge: Knowledge) -> list[
     cases = {premise.node.children[0]: premise for premise in reversed(usable) if premise.kind == "case"}
     usable = [premise for premise in usable if premise.kind != "case" or premise in cases.values()]
     ranks = {premise: knowledge.is_cited(premise) + share(premise) - place / 50 for place, premise in enumerate(usable)}
-    return sorted((premise for premise in usable if share(premise) >= 0.4), key=lambda one: -ranks[one])[:MAX_STATED]
+    telling = (one for one in usable if share(one) >= (0.1 if one.is_universal or knowledge.is_cited(one) else 0.4))
+    return sorted(telling, key=lambda one: -ranks[one])[:MAX_STATED]
 
 
 def _at_an_iterate(premise: Premise, sides: Sequence[Node]) -> Premise:
     """A bound on `F(v)` is meant for the `F(v_k)` of a step that has no v."""
-    if premise.kind != "equation" or premise.details or premise.node.children[1].text == "=":
+    if premise.kind not in ("equation", "goal") or premise.details or premise.node.children[1].text == "=":
         return premise
     own, wanted = Survey((premise.node,)), Survey(tuple(sides))
     for key, arguments in own.applied.items():
@@ -148,7 +197,7 @@ def _at_an_iterate(premise: Premise, sides: Sequence[Node]) -> Premise:
 def _stated(sketcher: Sketcher, premise: Premise, goal: Term) -> Iterator[Link]:
     sign = premise.node.children[1]
     with suppress(DeriveError):
-        left, right = sketcher.sketch(*premise.node.children[::2])
+        left, right = sketcher.sketch(*premise.node.children[::2], is_bound=sign.text != "=")
         relation = build.rel(left, sign.text, right)
         if set(relation.args) == set(goal.args) and not premise.is_derived:
             return  # a hypothesis said again earns no pass
@@ -156,9 +205,11 @@ def _stated(sketcher: Sketcher, premise: Premise, goal: Term) -> Iterator[Link]:
             yield Link(relation, premise.latex, pins=frozenset(name.name for name in relation.free))
             return
         counts = {name for node in goal.walk() if node.op == "sum" for name in node.args[3].free}
-        indices = frozenset(name for name in relation.free if name.name in conventions.INDEX) - counts
+        spare = {node.text for node in premise.node.walk() if node.is_index}
+        indices = frozenset(name for name in relation.free if name.name in conventions.INDEX | spare) - counts
         written = [node for nodes in Survey((premise.node,)).applied.values() for node in nodes]
-        general = _variables(written, premise.node) if premise.is_universal else frozenset()
+        is_general = premise.is_universal or (premise.kind == "goal" and sketcher.has_only_free_names(premise.node))
+        general = _variables(written, premise.node) if is_general else frozenset()
         bare = (side for side in (left, right) if side.op == "sym" and not side.args and not premise.is_universal)
         link = Link(relation, premise.latex, indices, general, frozenset(one.name for one in bare if sign.text == "="))
         yield link
@@ -203,7 +254,77 @@ def _signs(sketcher: Sketcher, said: Sequence[Premise], names: set[str]) -> Iter
                 yield build.rel(left, sign.text, right), premise.latex
 
 
-def _scales(sketcher: Sketcher, step: Step, signs: dict[Term, str], goal: Term, links: Sequence[Link]) -> list[Term]:
+def _may_be_a_combination(step: Step, goal: Term) -> bool:
+    is_worked = step.is_later or step.follows or step.formula.display or step.formula.block is not None
+    return is_worked and step.size > 4 and (goal.relation == r"\le" or (goal.relation == "=" and _has_squares(goal)))
+
+
+def _has_squares(goal: Term) -> bool:
+    return any(node.op == "pow" and form_of(node.args[0]) == "size" for node in goal.walk())
+
+
+def _of_constants(
+    sketcher: Sketcher, step: Step, knowledge: Knowledge, goal: Term, links: Sequence[Link]
+) -> dict[Term, str]:
+    """What is known of the numbers in play, and then of the numbers in that."""
+    found: dict[Term, str] = {}
+    seen: set[str] = set()
+    terms = [goal, *(link.relation for link in links)]
+    for _ in range(2):
+        own = {
+            name.name for term in terms for name in term.free
+        } & sketcher.names.scalars - seen - conventions.INDEX - conventions.COUNT
+        seen |= own
+        said = _usable(knowledge.premises_on(map(stem_of, own)), step, knowledge)
+        plain = [
+            one for one in said if _is_arithmetic(one.node) and own & {name.template for name in names_in(one.node)}
+        ]
+        plain.sort(key=lambda one: not _is_a_sign(one) and knowledge.distance(one) > Reach.NEARBY)
+        new = [link for premise in plain[:MAX_OF_CONSTANTS] for link in _stated(sketcher, premise, goal)]
+        for defined in (knowledge.defined(name, "") for name in sorted(own)):
+            if (
+                defined
+                and _is_arithmetic(defined.body)
+                and defined.place.serial < step.chain
+                and _is_meant_here(defined, knowledge)
+            ):
+                new += _defining(sketcher, defined, knowledge)
+        scalars = sketcher.names.factors
+        for link in new:
+            fact, name = link.relation, link.relation.args[0]
+            is_value = link.is_definition and name.op == "sym" and not name.args
+            if (
+                (is_value or fact.relation != "=")
+                and all(one.name in scalars for one in fact.free)
+                and set(fact.args) != set(goal.args)
+            ):
+                found.setdefault(fact, link.latex)
+        terms = list(found)
+    return found
+
+
+def _is_meant_here(value: Defined, knowledge: Knowledge) -> bool:
+    """Each theorem chooses its own constants."""
+    if value.place.block and value.place.block.kind in ("theorem", "proof", "example"):
+        return knowledge.place.shares_block(value.place) or knowledge.is_cited(value)
+    return not is_bare(value.body) or knowledge.distance(value) <= Reach.NEARBY
+
+
+def _is_arithmetic(node: Node) -> bool:
+    if parts := parts_of(node):
+        return _is_arithmetic(parts.exponent)
+    is_plain = node.kind in ARITHMETIC or (node.kind == "group" and node.text in ("()", "[]", "{}"))
+    return node.text in (*ORDERS, r"\cdot", "/") or (is_plain and all(map(_is_arithmetic, node.children)))
+
+
+def _scales(
+    sketcher: Sketcher,
+    step: Step,
+    signs: dict[Term, str],
+    goal: Term,
+    links: Sequence[Link],
+    of_any_letter: bool = False,
+) -> list[Term]:
     """In the course of a proof, a name such as n or η that scales something is positive. The pass says so."""
     if step.is_required or not (step.is_later or step.follows or step.formula.block or step.formula.display):
         return []
@@ -216,7 +337,9 @@ def _scales(sketcher: Sketcher, step: Step, signs: dict[Term, str], goal: Term, 
     }
     zeros = (term.args[0] for term in terms[1:] if term.relation == goal.relation == "=" and term.args[1] == ZERO)
     vanishing = {factor for zero in zeros if zero.op == "mul" for factor in zero.args}  # the c of `X c = 0` may be 0
-    names = (name for name in factors - bounded - vanishing if name.op == "sym" and sketcher.is_scale(name.name))
+    usual = sketcher.names.steady if of_any_letter else frozenset()
+    names = (name for name in factors - bounded - vanishing if name.op == "sym")
+    names = (name for name in names if sketcher.is_scale(name.name) or name.name in usual)
     return [build.rel(ZERO, "<", name) for name in sorted(names, key=build.spell)]
 
 
@@ -232,18 +355,24 @@ def _may_cancel(goal: Term, links: Sequence[Link]) -> bool:
 
 def _says_nothing(goal: Term, used: Sequence[Link], signs: list[Term], names: Names) -> bool:
     """Where the links make a side zero, as a slip in one of them may, much follows that the author never meant."""
-    if ZERO in goal.args or not used:
+    if ZERO in goal.args or all(link.relation.relation != "=" for link in used):
         return False
-    return chain(build.rel(goal.args[0], "=", ZERO), used, signs, names) is not None
+    return (
+        chain(build.rel(goal.args[0], "=", ZERO), used, [one for one in signs if one.relation != "="], names)
+        is not None
+    )
 
 
-def _fewest(goal: Term, links: Sequence[Link], signs: list[Term], names: Names) -> list[Term]:
-    if not signs or chain(goal, links, (), names) is not None:
-        return []
-    own = {name.name for term in (goal, *(link.relation for link in links)) for name in term.free}
-    for fact in list(signs):
-        fewer = [other for other in signs if other is not fact]
-        is_idle = not any(name.name in own for name in fact.free)
-        if is_idle or chain(goal, links, fewer, names) is not None:
-            signs = fewer
-    return signs
+def _fewest(prove: Callable[[list[Given]], object], facts: list[Given]) -> list[Given]:
+    """Halves are tried first, since most are not needed."""
+
+    def needed(kept: list[Given], doubtful: list[Given], may_do_without: bool) -> list[Given]:
+        if not doubtful or (may_do_without and prove(kept) is not None):
+            return []
+        if len(doubtful) == 1:
+            return doubtful
+        first, second = doubtful[: len(doubtful) // 2], doubtful[len(doubtful) // 2 :]
+        later = needed([*kept, *second], first, True)
+        return [*later, *needed([*kept, *later], second, bool(later))]
+
+    return needed([], facts, True)

@@ -155,6 +155,9 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -
             hidden = {name for name in hidden if _letter(name) in conventions.RANDOM}
         own |= {name for name in hidden if _letter(name) not in conventions.CONSTANT and not is_greek(stem_of(name))}
         found |= own | (hidden & {r"\xi", r"\zeta"})
+        if found.isdisjoint(leaves):  # an iterate is no constant just because a step size is made from it
+            written = {node.data for term in averaged.terms for node in term.free if node.args}
+            found |= (written & leaves.keys()) - _written_outside(roots)
     if not found and not builder.reading.is_asked:  # what holds if all are random holds whichever are
         leaves = _leaves(builder, (term for one in builder.averaged for term in one.terms))
         found = {name for name, term in leaves.items() if term.op == "sym" and not term.is_scalar}
@@ -167,6 +170,11 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -
     if (builder.averaged and not found) or any(found.isdisjoint(_leaves(builder, event)) for event in events):
         raise UnsupportedError("cannot tell which names are random")
     return frozenset(found)
+
+
+def _written_outside(terms: Sequence[Term]) -> set[str]:
+    own = {term.data for term in terms if term.op == "sym"}
+    return own.union(*(_written_outside(term.args) for term in terms if term.op not in ("sym", "expect")))
 
 
 def _moved(builder: Builder, roots: Sequence[Term]) -> set[str]:

@@ -53,6 +53,7 @@ from derive.meaning.trees import (
 from derive.meaning.vocabulary import is_function
 from derive.syntax.tree import EMPTY, Node
 
+SAMPLES = (r"\xi", r"\zeta")
 MAX_ORDER = 4
 STAND_IN = Node("name", r"\varpi")
 
@@ -235,12 +236,27 @@ def _at_arguments(drafter: Drafter, head: Node, inside: Node, variables: Sequenc
 
 def _place_meant(variable: Node, parameters: Sequence[Node], nodes: Sequence[Node]) -> int | None:
     if len(nodes) == 1 or variable is EMPTY:
-        return 0 if len(nodes) == 1 else None
+        return 0 if len(nodes) == 1 else _beside_the_data(nodes)
     for options in (parameters, nodes):
         found = [place for place, node in enumerate(options) if node == variable or _is_iterate(node, variable)]
         if len(found) == 1:
             return found[0]
     raise UnsupportedError("cannot tell which argument this derivative is taken by")
+
+
+def _beside_the_data(nodes: Sequence[Node]) -> int | None:
+    r"""`\nabla f(x; \xi)` is not taken by the sample, and `\nabla \ell(x, y, \theta)` is by the parameters."""
+    letters = [letter(core(node).text) for node in nodes]
+    own = [place for place, text in enumerate(letters) if text not in SAMPLES]
+    parameters = [place for place, text in enumerate(letters) if text in ("w", r"\theta")]
+    is_of_data = len(parameters) == 1 and all(text in (*"xyz", "()") for text in set(letters) - {"w", r"\theta"})
+    return (
+        own[0]
+        if len(own) == 1
+        else parameters[0]
+        if is_of_data and (letters[parameters[0]] != "w" or not parameters[0])
+        else None
+    )
 
 
 def _differentiate(

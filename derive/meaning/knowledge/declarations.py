@@ -6,6 +6,7 @@ from dataclasses import replace
 from derive.meaning import conventions, vocabulary
 from derive.meaning.knowledge.decompositions import decompose
 from derive.meaning.knowledge.recorder import Recorder
+from derive.meaning.knowledge.records import Reach
 from derive.meaning.names import Name, is_capital, letter, lone_name, parts_of
 from derive.meaning.trees import (
     ONE,
@@ -123,8 +124,12 @@ def declare(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) 
             recorder.declare(name, items(right.children[0]), latex)
         return True
     if sign == r"\subset":
-        for node, _ in names:
+        saved = recorder.reach
+        for node, name in names:
+            is_any_letter = name.stem == letter(name.stem)  # the C of the next section may be a constant
+            recorder.reach = min(saved, Reach.SECTION) if is_any_letter else saved
             recorder.add(node, latex, quality="set")
+        recorder.reach = saved
     if whole := _set_of_the_value(sign, right):
         for node, _ in names:
             recorder.add(node, latex, quality="inside", details=(whole,))

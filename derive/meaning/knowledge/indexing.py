@@ -11,6 +11,7 @@ from derive.meaning.trees import core, factors, first_side, items, joined, spell
 from derive.syntax.tree import EMPTY, Node
 
 ANY_STEM = "*"
+STEPS = ("r", "s")  # `x_{s+1}` shows that these count
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,11 @@ class Indexing:
         summed = {text for stem, text in below if stem in (r"\sum", r"\prod")}
         families = self.families | {stem for stem, text in below if text in summed}
         families |= {stem for stem, texts in lists if len(texts) > 1 and len(texts) == axes(stem) > 2}
+        families |= {
+            core(node).text
+            for node in scripts
+            if _counter(node.children[1]) in STEPS and node.children[1].kind == "sum"
+        }
         stems, bare = (frozenset(found) for found in _names_outside_scripts(nodes))
         letters = {text for stem, text in below if stem in families or stem == r"\delta"} & conventions.SPARE_INDEX
         # Beside two indices a letter is a third, even if it is also the name of an array.

@@ -128,7 +128,8 @@ class Recorder:
             self.forget_definition(name)
         if not name.indices:
             far = Reach.PARAGRAPH if old else Reach.SECTION
-            self.retire(found for found in self._premises_about(name) if is_reshaped or known.distance(found) > far)
+            said = self._premises_about(name)
+            self._shelve(one for one in said if is_reshaped or (known.distance(one) > far and not _is_standing(one)))
         self.describe(name, dimensions, latex, domain)
 
     def describe(
@@ -143,7 +144,7 @@ class Recorder:
     def release(self, name: Name) -> None:
         """After "for any x", whatever earlier sentences took it to be, it is now free."""
         known = self.known
-        self.retire(
+        self._shelve(
             found
             for found in self._premises_about(name)
             if known.distance(found) > (Reach.SENTENCE if found.kind == "case" else Reach.NEARBY)
@@ -202,8 +203,9 @@ class Recorder:
         declared, old = known.declared(name.template, name.member), known.defined(name.template, name.member)
         if declared and known.is_old(declared):
             self.history.put(("declared", name.template, name.member), None)
-        if not name.indices and not is_example:
-            self.retire(found for found in self._premises_about(name) if known.is_old(found) or old)
+        is_a_setting = self._is_a_setting(head)
+        if not (name.indices or is_example or is_a_setting):
+            self._shelve(found for found in self._premises_about(name) if known.is_old(found) or old)
         if head.parameters:
             self.retire(found for found in self._premises_about(name) if self._is_of_any_function(found, head))
         if old and (old.body != body or known.distance(old) > Reach.SENTENCE):
@@ -220,7 +222,7 @@ class Recorder:
         # A value, like the step of one method or a name in a proof, is not meant for the next section.
         is_iteration = any(other.template == name.template for other in used) and not name.patterns & conventions.LAYER
         is_local = is_iteration or (self.place.block is not None and self.place.block.kind in ("proof", "example"))
-        is_local |= self.is_in_passing and (heads.is_bare(body) or _is_a_variable(head))
+        is_local |= is_a_setting or (self.is_in_passing and (heads.is_bare(body) or _is_a_variable(head)))
         reach = min(self.reach, Reach.SECTION if heads.is_numeric(body) or is_local else Reach.DOCUMENT)
         earlier = old and replace(old, earlier=None, worked=None)
         defined = Defined(head, body, latex, self.place, reach, is_example, self.is_goal, self.labels, earlier)
@@ -228,6 +230,15 @@ class Recorder:
         self.history.put(("stated", latex), self.line)
         self._keep_for_its_proof(defined)
         self._imply_a_normaliser(head, body, reach)
+
+    def _is_a_setting(self, head: Head) -> bool:
+        """A value that one theorem chooses for a constant, or that is tried for one which an assumption leaves free."""
+        if head.parameters or head.name.indices or not self.is_in_passing:
+            return False
+        if self.place.block and self.place.block.kind == "theorem" and letter(head.name.stem) in conventions.CONSTANT:
+            return True
+        ranges = (one for one in self._premises_about(head.name) if _is_standing(one) and _interval(one))
+        return any(head.name in names_in(one.node) for one in ranges)
 
     def _is_of_any_function(self, premise: Premise, head: Head) -> bool:
         r"""`\nabla f = 0` was a condition on the argument, and the f that a later sentence gives need not meet it."""
@@ -326,6 +337,21 @@ class Recorder:
             self.retire(old for old in said if old.node in denial and old.place.sentence != self.place.sentence)
         self._file(new)
         self._keep_for_its_proof(new)
+        for label in new.labels:
+            self.history.put(("labelled", label), (*self._labelled(label), new))
+
+    def cite(self, labels: Iterable[str]) -> None:
+        """What is cited is in reach, however much has been said since."""
+        for label in (label for label in dict.fromkeys(labels) if label not in self.cited):
+            self.cited += (label,)
+            for premise in self._labelled(label):
+                if not any(premise in self._filed(key) for key in filing_keys(premise.node)):
+                    self._file(premise)
+                if _is_standing(premise):
+                    self._keep_for_its_proof(premise)
+
+    def _labelled(self, label: str) -> tuple[Premise, ...]:
+        return self.history.get(("labelled", label), self.history.now) or ()
 
     def _file(self, new: Premise) -> None:
         same = new.node, new.quality, new.place.block
@@ -337,12 +363,24 @@ class Recorder:
             ]
             others = [old for old in others if old.labels or old.reach > Reach.SECTION or not self.known.is_old(old)]
             if len(others) >= PREMISES_KEPT_FOR_A_LETTER:
-                others.remove(
-                    min(others, key=lambda old: (bool(old.labels) or old.kind == "property", old.place.serial))
-                )
+                others.remove(min(others, key=self._worth))
             self.history.put(("premises", key), (*others, new))
 
+    def _worth(self, premise: Premise) -> tuple[int, int]:
+        """What a finished theorem or proof said goes first, since citing it brings it back."""
+        block = premise.place.block
+        if block and block.kind in ("theorem", "proof", "example") and not self.place.shares_block(premise.place):
+            return 0, premise.place.serial
+        return 1 + bool(premise.labels) + 2 * (premise.kind == "property"), premise.place.serial
+
     def retire(self, premises: Iterable[Premise]) -> None:
+        for premise in list(premises):
+            for label in premise.labels:
+                self.history.put(("labelled", label), tuple(old for old in self._labelled(label) if old is not premise))
+            self._shelve([premise])
+
+    def _shelve(self, premises: Iterable[Premise]) -> None:
+        """Until something cites them."""
         for premise in list(premises):
             for key in filing_keys(premise.node):
                 self.history.put(("premises", key), tuple(old for old in self._filed(key) if old is not premise))
@@ -351,7 +389,9 @@ class Recorder:
         return self.history.get(("premises", key), self.history.now) or ()
 
     def _premises_about(self, name: Name) -> list[Premise]:
-        return [premise for premise in self.known.premises_on([name.stem]) if mentions(premise.node, name.stem)]
+        """Not those that hold for any value of it."""
+        said = (premise for premise in self.known.premises_on([name.stem]) if mentions(premise.node, name.stem))
+        return [one for one in said if not (one.is_universal and _is_standing(one) and _is_an_argument(name, one.node))]
 
     def in_force(self) -> list[Declared | Defined | Premise]:
         """In the order in which it was said."""
@@ -362,6 +402,15 @@ class Recorder:
         for kind, template in self.history.members:
             records += known.declarations(template) if kind == "declared" else known.definitions(template)
         return sorted(records, key=lambda record: record.place.serial)
+
+
+def _is_standing(premise: Premise) -> bool:
+    return premise.place.block is not None and premise.place.block.kind == "assumption"
+
+
+def _is_an_argument(name: Name, formula: Node) -> bool:
+    arguments = (one for own in Survey((formula,)).applied.values() for node in own for one in items(node, (",", ";")))
+    return name in map(lone_name, arguments)
 
 
 def _is_a_path(head: Head, body: Node) -> bool:

@@ -28,7 +28,7 @@ from derive.meaning.survey import Survey
 from derive.meaning.trees import COMPARISONS, first_side, stems, steps
 from derive.meaning.words import cues
 from derive.meaning.words.premises import take_words
-from derive.meaning.words.reasons import reasons_after
+from derive.meaning.words.reasons import cited_for, reasons_after, reasons_within
 from derive.meaning.words.settings import settings_at, settings_in
 from derive.meaning.words.standing import is_an_exception, is_no_supposition, reach_of
 from derive.syntax.parser import parse_formula
@@ -40,6 +40,7 @@ FEW_STEPS = 14  # that a name may stand in, in a document that is all in view
 ARROW = re.compile(r"[Rr]ightarrow|\\implies|\\iff|[⇒⇔⟹⟺]")
 _DEFINES = re.compile(r":=|=:|≔|≜|coloneq|triangleq|defeq|equiv|doteq|def\}")
 _VERB = re.compile(r"\s*(?:follows an?|satisf(?:y|ies)|converges?|obeys|is distributed|is unbiased)\b")
+_THEN = re.compile(r"\W*then\b", re.IGNORECASE)
 _RELATION = re.compile(r"[=<>≤≥≈]|\\(?:le|ge|approx)")
 
 
@@ -139,7 +140,7 @@ class Outliner:
         is_named = previous is not None and _only_names(previous) and not (is_new or cues.ends_clause(formula.before))
         self._lead = f"{self._lead[-200:] * is_named} {cues.lead_in(formula)}"
         self._sentence = said if is_new else f"{self._sentence[-400:]} {said}"
-        recorder.cited += tuple(cues.citations(f"{said} {cues.tail(formula)}"))
+        recorder.cite(cited_for(formulas, position))
         self._is_universal |= bool(cues.find("universal", f"{said} {cues.tail(formula)}"))
         self._has_concluded |= bool(cues.find("conclusion", formula.before))
         recorder.is_by_chance = bool(cues.find("by chance", f"{self._sentence} {cues.tail(formula)}"))
@@ -173,17 +174,25 @@ class Outliner:
             recorder.reach, self._zeroed = saved, recorder.place.sentence
         self._previous = formula
 
+    def _is_asserted(self, formula: Formula) -> bool:
+        """Whether it follows the "then" of a theorem at once."""
+        is_in_a_theorem = formula.block is not None and formula.block.kind == "theorem"
+        return is_in_a_theorem and self._has_concluded and not cues.find("hypothesis", cues.last_words(formula, 4))
+
     def _is_goal(self, formulas: Sequence[Formula], position: int) -> bool:
         formula = formulas[position]
-        if (
-            formula.block is None
-            or formula.block.kind != "theorem"
-            or cues.find("hypothesis", cues.last_words(formula, 4))
-            or _is_a_subject(formula)
-        ):
+        if formula.block is None or formula.block.kind != "theorem" or not formula.display or _is_a_subject(formula):
             return False
         later = (other for other in formulas[position + 1 : position + 40] if other.block == formula.block)
-        return formula.display and (self._has_concluded or not any(other.display for other in later))
+        is_last = not any(other.display for other in later)
+        # "The iterates satisfy ..." is what it asserts, unless that is supposed or more follows.
+        is_told = is_last and (
+            self._has_concluded or not cues.find("hypothesis", self._sentence.partition("satisf")[0])
+        )
+        lead = cues.last_words(formula, 4)
+        if cues.find("hypothesis", lead.replace("satisf", "") if is_told and not _THEN.match(formula.after) else lead):
+            return False
+        return self._has_concluded or is_last
 
     def _statements(self, formulas: Sequence[Formula], position: int, is_required: bool) -> list[Step]:
         formula, recorder = formulas[position], self.recorder
@@ -302,9 +311,11 @@ class Outliner:
         sides = {frozenset((left, right)) for left, _, right in own}
         before = recorder.known.premises_on(used)
         self._reasons = tuple(reasons_after(formulas, position))
-        for later in self._reasons:
-            for clause in parse_formula(later.latex, self.scope.words):
-                node, latex = recorder.indexing.marked(clause.node), later.latex[clause.start : clause.end]
+        notes = (sign.note for clause in clauses if clause.node.kind == "chain" for sign in clause.node.children[1::2])
+        within = (*reasons_within(formulas[position]), *filter(_RELATION.search, notes))
+        for reason in (*(later.latex for later in self._reasons), *within):
+            for clause in parse_formula(reason, self.scope.words):
+                node, latex = recorder.indexing.marked(clause.node), reason[clause.start : clause.end]
                 for left, sign, right in steps(node) if node.kind == "chain" and not clause.error else ():
                     name = lone_name(left) or ((head := head_of(left, right)) and head.name)
                     is_worked_out = sign == "=" and name and recorder.known.definition(name)
@@ -344,6 +355,8 @@ class Outliner:
         recorder.advance()
         recorder.line = formula.path, formula.position(clause.start)[0]
         recorder.labels = tuple(label for _, label in formula.labels)
+        if (block := formula.block) and (recorder.is_goal or self._is_asserted(formula) or block.kind == "assumption"):
+            recorder.labels += tuple(filter(None, (block.label, *cues.citations(block.title.partition("(")[0]))))
         for name, body in clause.named:
             if (head := head_of(name)) and not recorder.known.definition(head.name) and head.name not in names_in(node):
                 recorder.define(

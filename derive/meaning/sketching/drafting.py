@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from derive.core.sketches import Binding, Sketched
+from derive.core.sketches import OVERALL, PARTIAL, Binding, Sketched
 from derive.errors import DeriveError
 from derive.meaning import conventions, vocabulary
 from derive.meaning.choices import Reading
@@ -16,11 +16,13 @@ from derive.meaning.drafting.scripts import decorate, raise_to
 from derive.meaning.integrands import integrand_in
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import split_fraction
-from derive.meaning.names import Name, letter, parts_of
+from derive.meaning.names import Name, Parts, letter, parts_of
 from derive.meaning.ranges import OVER, indices_of, ranges_of
 from derive.meaning.survey import Survey, key_of
-from derive.meaning.trees import ONE, core, is_argument, items, joined, unscripted
+from derive.meaning.trees import ONE, core, factors, is_argument, items, joined, unscripted
 from derive.syntax.tree import EMPTY, Node
+
+LAWS = frozenset(r"p q P Q D \pi \mu \nu \rho \theta \phi".split())
 
 
 def _sketch(form: Sketched | Binding, label: str, *args: Draft) -> Draft:
@@ -52,11 +54,42 @@ def _mean(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int
     if bracket is None and (row[place + 1].kind == "operator" or parts.exponent.text == "2"):
         return None
     if bracket is None:
-        return _sketch("mean", "", drafter.draft(joined("product", row[place + 1 :])), written([head])), len(row)
+        return _sketch("mean", _reach(parts), drafter.draft(joined("product", row[place + 1 :])), written([head])), len(
+            row
+        )
     body, *given = items(core(bracket).children[0], ("|",)) or (EMPTY,)
     known = (drafter.draft(node) for part in given for node in items(part))
-    mean = _sketch("mean", "", drafter.draft(body), written([head]), *known)
+    mean = _sketch("mean", _reach(parts, bool(given)), drafter.draft(body), written([head]), *known)
     return (written([head, bracket]) if parts.exponent.text == "2" else decorate(drafter, mean, bracket)), place + 2
+
+
+def _reach(mean: Parts, is_given: bool = False) -> str:
+    """A subscript that names no distribution says what is averaged, or what is given."""
+    if (
+        mean.upper is not EMPTY
+        or mean.mark
+        or mean.primes
+        or mean.exponent is not EMPTY
+        or letter(mean.stem) != "E"
+        or "hat" in mean.stem
+    ):
+        return ""
+    if any(node.kind == "chain" for below in mean.subscripts for node in below.walk()) or any(
+        map(_names_a_law, mean.subscripts)
+    ):
+        return ""
+    return PARTIAL if mean.subscripts or is_given else OVERALL
+
+
+def _names_a_law(node: Node) -> bool:
+    parts = parts_of(factors(node)[0])
+    is_labelled = (
+        parts is not None
+        and any(one.kind == "word" or one.text.isalpha() for one in parts.subscripts[:1])
+        and parts.stem == "p"
+        and node.kind == "script"
+    )
+    return parts is not None and letter(parts.stem) in LAWS and not is_labelled
 
 
 def _chance(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
@@ -122,11 +155,28 @@ def _call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int
     return decorate(drafter, calls.apply_name(drafter, parts, bracket.children[0]), following), place + 2
 
 
+def _scale(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    """The L of `2 L (f(x) - f(y))`, where nothing has shown it to be a function."""
+    found = calls.split_call(row, place)
+    if found is None or found[1].children[0].kind != "sum" or letter(found[0].stem) not in ("L", "D", "G", "R"):
+        return None
+    key, name = key_of(found[0]), calls.function_name(drafter, found[0])
+    defined, declared = drafter.definition(name), drafter.declaration(name)
+    is_function = (
+        (defined and defined.parameters)
+        or (declared and declared.domain is not None)
+        or drafter.knowledge.use(key).arguments
+    )
+    is_function = is_function or len({*drafter.survey.arguments(key)}) > 1 or found[0].stem != letter(found[0].stem)
+    has_values = any(is_argument(node) or node.text == "‖‖" for node in found[1].children[0].walk())
+    return (drafter.draft(row[place]), place + 1) if has_values and not is_function else None
+
+
 def _quantity(drafter: Drafter, node: Node) -> Draft:
     return Draft("index", (), rf"\text{{{' '.join(node.text.split())}}}")
 
 
-_GRAMMAR = Grammar({**GRAMMAR.nodes, "text": _quantity}, (_binder, _mean, _chance, *GRAMMAR.factors, _call))
+_GRAMMAR = Grammar({**GRAMMAR.nodes, "text": _quantity}, (_binder, _mean, _chance, _scale, *GRAMMAR.factors, _call))
 
 
 class LenientDrafter(Drafter):

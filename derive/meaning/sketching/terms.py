@@ -5,20 +5,27 @@ from functools import reduce
 
 from derive.core import build
 from derive.core.operators import apply
-from derive.core.sketches import INNER, Names, sketched
-from derive.core.term import MINUS_ONE, ONE, Term
+from derive.core.sketches import EUCLIDEAN, INNER, Names, sketched
+from derive.core.term import MINUS_ONE, ONE, TWO, Term
 from derive.meaning import conventions
 from derive.meaning.drafting.draft import ALL, Draft, Mention
 from derive.meaning.knowledge.records import Defined
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import Name, is_bold, is_capital, letter, names_in
+from derive.meaning.names import Name, is_bold, is_capital, letter, names_in, stem_of
 from derive.meaning.sketching.drafting import LenientDrafter
+from derive.meaning.sketching.usage import Usage, is_measured, is_turned
 from derive.meaning.survey import Survey
 from derive.meaning.trees import stems
 from derive.syntax.tree import Node
 
 NUMBERS = conventions.NUMBER | conventions.POSITIVE | conventions.RATE - {"e"}
 NEVER_RANDOM = NUMBERS - {"r", r"\epsilon", r"\varepsilon", r"\tau", r"\Delta", r"\beta"}
+CONSTANTS = (conventions.SCALE | {*r"a b h p q \nu \omega A".split()}) - conventions.NOISE | {
+    r"\epsilon",
+    r"\varepsilon",
+}
+STEP_SIZES = conventions.RATE - {"e"} | {"L"}
+WEIGHTS = STEP_SIZES | {*r"c C \kappa \mu \sigma \tau".split()}
 # These have the value that their arguments give them, however those are written.
 BY_VALUE = frozenset(
     "pick density pdf list matrix kron hadamard cases indicator rel logic factorial binomial inner entry_power".split()
@@ -34,25 +41,62 @@ class Sketcher:
         self._knowledge, self._is_bound = knowledge, is_bound
         self._drafter = LenientDrafter(knowledge, Survey(tuple(nodes)))
         self._stems: dict[str, str] = {}  # of each template that was met
+        self._usage = Usage()
         self.defined: dict[Defined, None] = {}  # the definitions of the names that were met
 
-    def sketch(self, *nodes: Node, bound: Iterable[str] = ()) -> list[Term]:
+    def sketch(self, *nodes: Node, bound: Iterable[str] = (), is_bound: bool = False) -> list[Term]:
         """Of the sides of one statement. Raises DeriveError only for a side that could not be parsed."""
         with self._drafter.elsewhere(Survey(nodes), frozenset(bound)):
-            return [self._term(self._drafter.draft(node), False) for node in nodes]
+            drafts = list(map(self._drafter.draft, nodes))
+            is_number = is_bound or any(map(is_measured, drafts))
+            for draft in (
+                drafts
+                if is_number or (drafts[0].op == "name" and self._is_scalar(drafts[0].data.name.template))
+                else ()
+            ):
+                self._usage.of_a_number(draft)
+            return [self._term(draft, False) for draft in drafts]
 
     @property
     def names(self) -> Names:
-        scalars = {name for name, stem in self._stems.items() if self._is_number(stem)}
+        scalars = set(filter(self._is_scalar, self._stems))
         made = {defined.name.template for defined in self.defined if not self._is_of_numbers(defined.body)}
         fixed = (name for name in scalars - made if "#" not in name and letter(self._stems[name]) in NEVER_RANDOM)
-        return Names(frozenset(scalars), frozenset(fixed))
+        factors = (name for name in scalars if "#" not in name or letter(self._stems[name]) in WEIGHTS)
+        return Names(*map(frozenset, (scalars, fixed, factors, filter(self._is_steady, scalars))))
+
+    def _is_scalar(self, template: str) -> bool:
+        stem, usage = self._stems.get(template) or stem_of(template), self._usage
+        if template in usage.arrays:
+            return template in usage.scalars and self._is_number(stem)
+        return self._is_number(stem) or (template in usage.scalars and not self._is_surely_array(Name(stem)))
+
+    def _is_steady(self, template: str, depth: int = MAX_DEPTH) -> bool:
+        """A factor that is written outside the means of a bound is not random, unless the text makes it so."""
+        stem, known = self._stems.get(template) or stem_of(template), self._knowledge
+        if letter(stem) not in (STEP_SIZES if "#" in template else CONSTANTS) or (
+            "hat" in stem and not is_capital(stem)
+        ):
+            return False
+        if any(one.quality == "random" and stem in stems(one.node) for one in known.premises_on([stem])):
+            return False
+        inner = {
+            name.template for one in known.definitions(template) for name in names_in(one.body)
+        } - conventions.INDEX
+        is_shown = depth < MAX_DEPTH or template in self._usage.outside
+        return is_shown and (not inner or (depth > 0 and all(self._is_steady(name, depth - 1) for name in inner)))
 
     def is_scale(self, template: str) -> bool:
         """Whether a name is of those that are positive in a bound with no word said."""
         stem = self._stems.get(template, "")
         is_usual = letter(stem) in conventions.SCALE and not self._is_surely_array(Name(template))
+        is_usual &= template in self._usage.scalars or template not in self._usage.arrays
         return stem.startswith(r"\text{") or is_usual
+
+    def has_only_free_names(self, node: Node) -> bool:
+        """Whether no array in it is defined or marked, as `x^+` is, and so may hang on another."""
+        names = (name for name in names_in(node) if not self._is_scalar(name.template))
+        return not any(self._knowledge.definition(name) or "+" in name.template for name in names)
 
     def _is_of_numbers(self, node: Node) -> bool:
         return all(letter(one.text) in NEVER_RANDOM for one in node.walk() if one.kind == "name")
@@ -77,7 +121,8 @@ class Sketcher:
             name = (draft.data if draft.op == "name" else draft.data.mention).name
             if self._is_surely_array(name):
                 return True
-            is_scalar = self._is_number(name.stem) or self._knowledge.use(name.stem).is_scalar
+            is_scalar = self._is_scalar(name.template) if draft.op == "name" else self._is_number(name.stem)
+            is_scalar |= self._knowledge.use(name.stem).is_scalar
             return not is_scalar and (among_arrays or (is_capital(name.stem) and not self._is_bound))
         if draft.op in OF_NUMBERS or (draft.op == "sketch" and draft.data[0] == "chance"):
             return False
@@ -124,6 +169,8 @@ class Sketcher:
                 return sketched("turned", "", *args)
             case "filler" if data == "identity" and among_arrays:
                 return ONE
+            case "norm" if self._is_euclidean(draft):
+                return sketched("size", EUCLIDEAN, args[0])
             case "norm" | "bars":
                 return sketched("size", f"{op} {data.kind}", *args)
             case "inner" if not self._knowledge.has_said("complex"):
@@ -146,6 +193,26 @@ class Sketcher:
             case "basis":
                 data = ""
         return sketched("function" if op in BY_VALUE or op == "power" else "written", f"{op} {data}", *args)
+
+    def _is_euclidean(self, norm: Draft) -> bool:
+        inside, order = norm.args[:2]
+        if norm.data.kind or self._ends_in_a_capital(inside):
+            return bool(norm.data.kind == "frobenius")
+        said = self._knowledge.setting("vector norm") or ("any" if norm.data.has_a_dual else "2")
+        return said == "2" if order is ALL else bool(order.op == "term" and order.data == TWO)
+
+    def _ends_in_a_capital(self, draft: Draft) -> bool:
+        """Whether it may be a matrix, as far as the last factor of each term shows."""
+        if draft.op in ("name", "call"):
+            name = (draft.data if draft.op == "name" else draft.data.mention).name
+            declared = self._knowledge.declaration(name)
+            return len(declared.dimensions) > 1 if declared else is_capital(name.stem)
+        if draft.op == "derived":
+            return len(draft.data.places) > 1
+        if draft.op not in ("add", "neg", "product", "divide", "over", "sketch"):
+            return draft.op != "term"
+        own = draft.args if draft.op == "add" else draft.args[-1:] if draft.op == "product" else draft.args[:1]
+        return (draft.op == "sketch" and draft.data[0] == "written") or any(map(self._ends_in_a_capital, own))
 
     def _name(self, mention: Mention) -> tuple[str, list[Term]]:
         """Its template and its indices, with each bound letter that a label has."""
@@ -179,7 +246,7 @@ class Sketcher:
         return draft.op in ("add", "neg", "product") and any(map(self._has_a_matrix, draft.args))
 
     def _product(self, draft: Draft, among_arrays: bool) -> Term:
-        among_arrays |= any(_is_turned(arg) for arg in draft.args)
+        among_arrays |= any(map(is_turned, draft.args))
         scalars, signs = [], []
         arrays: list[Term] = []
         for arg, sign in zip(draft.args, draft.data, strict=True):
@@ -192,7 +259,3 @@ class Sketcher:
         if len(arrays) > 1:
             arrays = [sketched("word", " ".join(signs) if any(signs) else "", *arrays)]
         return build.mul(*scalars, *arrays)
-
-
-def _is_turned(draft: Draft) -> bool:
-    return draft.op == "transpose" or (draft.op in ("add", "neg", "product") and any(map(_is_turned, draft.args)))

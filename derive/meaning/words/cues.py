@@ -186,7 +186,10 @@ _CLAUSE_END = re.compile(_STOP + r"|\bthen\b", re.IGNORECASE)
 _LAST_STOP = re.compile(r"(?<!\\right)(?<!\.)\.(?:\s|\\(?:end|label|tag)\{[^{}]*\}|\\[,;!\\]|\\nonumber)*$")
 _OTHER_LETTERS = re.compile("[À-ÖØ-öø-ɏḀ-ỿЀ-ӿ֐-ۿऀ-๿ぁ-ヿ]")  # accented Latin, Cyrillic, scripts of Asia, kana
 _CITATION = re.compile(
-    r"\\(?:eq|c|C|auto)?ref\{([^{}]*)\}|\((\d+(?:\.\d+)*[a-z]?)\)|\{eq\}`([^`]*)`|@(eq-[\w-]+)|@ref\((eq:[\w/-]+)\)"
+    r"\\(?:eq|c|C|auto)?ref\*?\{([^{}]*)\}|\((\d+(?:\.\d+)*[a-z]?)\)|\{(?:eq|prf:ref)\}`([^`]*)`|@ref\((eq:[\w/-]+)\)"
+    r"|@((?:eq|thm|lem|cor|prp)-[\w-]+)"
+    r"|((?i:lemma|theorem|proposition|corollary|assumption|claim|引理|定理|보조정리|정리)"
+    r"[ ~]?[A-Z]?\.?\d+(?:\.\d+)*)"
 )
 
 
@@ -271,4 +274,7 @@ def ends_clause(text: str) -> bool:
 
 
 def citations(text: str) -> list[str]:
-    return [label.strip() for found in _CITATION.finditer(text) for label in found[found.lastindex or 0].split(",")]
+    """Labels, numbers of equations, and titles such as "lemma2"."""
+    found = list(_CITATION.finditer(text))
+    own = (re.sub("[ ~]", "", one[6].lower()) if one[6] else one[one.lastindex or 0] for one in found)
+    return [label.strip() for labels in own for label in labels.split(",")]

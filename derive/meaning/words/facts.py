@@ -122,6 +122,8 @@ class Phrases:
     def _of_one(self, name: str, subject: Subject, details: Subjects) -> Iterator[Fact]:
         if name == "mean of" and details and details[0].count is not EMPTY and not self.is_random(details[0]):
             name = "sample mean of"
+        if name == "lipschitz" and (row := factors(subject.node))[0].text == r"\nabla" and len(row) > 1:
+            name, subject = "smooth", Subject.of(joined("product", row[1:]))
         if name in CONVERSES:
             for own in (CONVERSES[name], *QUALITIES[CONVERSES[name]].implies) if details and not self.given else ():
                 yield Fact(own, details[:1], (subject,))

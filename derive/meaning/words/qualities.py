@@ -107,6 +107,7 @@ QUALITIES = {
     "less than": _range("is less than {a}", "X < a", rivals="bound"),
     "at least": _range("is at least {a}", r"X \ge a", rivals="bound"),
     "at most": _range("is at most {a}", r"X \le a", rivals="bound"),
+    "upper bound on": _equation("is an upper bound on {a}", r"a \le X"),
     "probability": _noun("number", "is a probability", r"X \ge 0", r"X \le 1"),
     "whole": Quality("is an integer", SIGNED, has="integer"),
     "complex": Quality("is complex", SIGNED, has="complex"),

@@ -26,16 +26,43 @@ _TURNS = re.compile(
     r"|we (?:get|have(?! used)|obtain))\b|所以|因此|则|可得|따라서|그러므로",
     re.IGNORECASE,
 )
+# Within a formula: a reference, words, or a number over a relation.
+_NOTE = re.compile(
+    r"\\\w*ref\*?\{[^{}]*\}|\\(?:text\w*|mbox)\{[^{}]*\}|\\tag\*?\{[^{}]* [^{}]*\}|\\(?:overset|stackrel)\{[^{}]*\}"
+)
+_TAG = re.compile(r"\\tag\*?\s*\{((?:[^{}$]|\$[^$]*+\$|\{[^{}]*+\})*+)\}")
 _KOREAN_ENDING = re.compile(r"\s*(?:일 때|이므로|이기 때문)\S*\s*[.。]")
+
+
+def cited_for(formulas: Sequence[Formula], position: int) -> list[str]:
+    """What its sentence cites; and for a display, what its own rows and the sentences that explain it do."""
+    formula = formulas[position]
+    words = [cues.sentence_before(formula), cues.tail(formula)]
+    if formula.display:
+        notes = " ".join(_NOTE.findall(formula.latex))
+        words += [formula.before.rpartition("\n\n")[2], notes]
+        if _is_explained(formula):
+            words += [one.after.partition("\n\n")[0] for one in (formula, *reasons_after(formulas, position))]
+    return cues.citations(" ".join(words))
+
+
+def reasons_within(formula: Formula) -> Iterator[str]:
+    r"""The formulas of its `\tag{since $x > 0$}`."""
+    for tag in _TAG.findall(formula.latex) if "$" in formula.latex else ():
+        if not (_TURNS.search(tag) or is_no_supposition(tag.partition("$")[0], formula)):
+            yield from tag.split("$")[1::2]
+
+
+def _is_explained(formula: Formula) -> bool:
+    lead = formula.after
+    has_ended = cues.has_stop(formula) or lead.lstrip()[:1] == "." or lead.lstrip(" \n(")[:1].isupper()
+    return bool(_LOOKS_BACK.match(lead) or cues.WHERE.match(lead) or (not has_ended and _GOES_ON.match(lead)))
 
 
 def reasons_after(formulas: Sequence[Formula], position: int) -> Iterator[Formula]:
     formula = formulas[position]
     later = formulas[position + 1 : position + 1 + MAX_REASONS]
-    lead = formula.after
-    has_ended = cues.has_stop(formula) or lead.lstrip()[:1] == "." or lead.lstrip(" \n(")[:1].isupper()
-    is_led = _LOOKS_BACK.match(lead) or cues.WHERE.match(lead) or (not has_ended and _GOES_ON.match(lead))
-    if not (is_led or any(_KOREAN_ENDING.match(one.after) for one in later[:2])):
+    if not (_is_explained(formula) or any(_KOREAN_ENDING.match(one.after) for one in later[:2])):
         return
     for count, other in enumerate(later):
         words = other.before.lstrip(" .\n") if not count else other.before
