@@ -47,6 +47,7 @@ from derive.notation.unicode import to_unicode
 MENDING_SHAPES = frozenset({"transpose", "order", "factor", "symbol", "index"})
 NOT_IMPLIED = "this step does not follow from the formulas alone; state what it uses in a hint"
 NOT_AN_IDENTITY = "it is no identity, and follows from nothing in reach; if it should, state what it uses in a hint"
+NOT_IN_GENERAL = "it follows from nothing in reach; if it should, cite what it uses, or state that in a hint"
 MAX_TYPES = 12
 
 
@@ -366,7 +367,7 @@ def _conventions(claim: Claim, trial: Trial, knowledge: Knowledge) -> tuple[tupl
 
 def _failed(failure: Failure) -> Finding:
     claim, step = failure.claim, failure.step
-    plain = _as_no_claim(step, NOT_AN_IDENTITY if step.relation == "=" and not is_bare(step.right.node) else "")
+    plain = _as_no_claim(step, _why_it_is_assumed(step))
     found, doubt = signals.gather(failure)
     if not found:
         return Finding(_open_derivative(failure) or plain)
@@ -404,6 +405,14 @@ def _failed(failure: Failure) -> Finding:
             "wrong", reason, example, failure.miss.as_mend(step) if failure.miss else None, None, _reading(trial), used
         )
     return Finding(Judgement("unchecked", doubt or NOT_IMPLIED), alarm, found)
+
+
+def _why_it_is_assumed(step: Step) -> str:
+    """A sign or a range needs no reason."""
+    if step.relation == "=":
+        return "" if is_bare(step.right.node) else NOT_AN_IDENTITY
+    is_shown = step.formula.display or step.is_later
+    return NOT_IN_GENERAL if is_shown and not is_property(step.left.node, step.relation, step.right.node) else ""
 
 
 def _open_derivative(failure: Failure) -> Judgement | None:

@@ -32,10 +32,12 @@ class Problem:
 def problems(goal: Term, links: Sequence[Link], facts: Sequence[Term], names: Names) -> Iterator[Problem]:
     """With the arrays as they are named, and then with what equations say that they are."""
     goal, given, sources = _with_values(goal, links, facts)
-    known = list(dict.fromkeys(node for term in (goal, *(link.relation for link in sources)) for node in term.walk()))
+    particular = (link.relation for link in sources if not link.general)
+    known = list(dict.fromkeys(node for term in (goal, *particular) for node in term.walk()))
     bound = _bound_names([goal], ("mean",))
     of_arrays = [link for link in sources if _is_of_an_array(link, names) and bound.isdisjoint(link.pins)]
     equations = [(one, link) for link in of_arrays for one in _at_arguments(link, known)]
+    known += (node for one, _ in equations for node in one.walk() if node not in known)
     found = _instances(goal, list(sources), known, [one for one, _ in equations], names)
     stated = [(one, sources.get(link)) for one, link in islice(found, MAX_INSTANCES)]
     yield Problem(goal, given, stated)
@@ -53,7 +55,8 @@ def _instances(
     goal: Term, links: Sequence[Link], known: Sequence[Term], equations: Sequence[Term], names: Names
 ) -> Iterator[tuple[Term, Link]]:
     """Relations that hold if the links do, and that bear on the goal."""
-    squared = {node.args[0] for node in known if node.op == "pow" and node.args[1] == TWO}
+    norms = [node for node in goal.walk() if form_of(node) == "size"]
+    squared = {node.args[0] for node in goal.walk() if node.op == "pow" and node.args[1] == TWO}
     marks: dict[Path, set[Hashable]] = {(): set()}
     for path, leaf in _leaves(goal, ()):
         for depth in range(len(path) + 1):
@@ -62,11 +65,11 @@ def _instances(
         inside = [set(_marks(sketched("size", "", side), names)) for side in equation.args]
         among |= inside[1] if inside[0] <= among else set()
     stated = [(one, link) for link in (*links, *_laws(goal)) for one in _at_arguments(link, known)]
-    stated += [
-        (one.with_args(tuple(build.power(side, TWO) for side in one.args)), link)
-        for one, link in stated
-        if one.args[0] in squared and form_of(one.args[0]) == "size"
-    ]
+    of_norms = [(one, link) for one, link in stated if form_of(one.args[0]) == "size"] * bool(squared)
+    stated = [pair for pair in stated if pair not in of_norms or not squared.issuperset(norms)]
+    stated += [(one.with_args(tuple(build.power(side, TWO) for side in one.args)), link) for one, link in of_norms]
+    near = {node for term in (goal, *equations) for node in term.walk()}
+    stated.sort(key=lambda pair: sum(not leaf.free <= near for _, leaf in _leaves(pair[0], ()) if leaf.op == "call"))
     own = [{mark for _, leaf in _leaves(one, ()) for mark in _marks(leaf, names)} for one, _ in stated]
     seen: set[Term] = set()
     for _ in range(ROUNDS):
@@ -112,16 +115,11 @@ def _leaves(term: Term, around: Path) -> Iterator[tuple[Path, Term]]:
 
 def _at_arguments(link: Link, known: Sequence[Term]) -> list[Term]:
     values: dict[Term, dict[Term, None]] = {name: {} for name in sorted(link.general, key=build.spell)}
-    foreign = {name for name in link.general if name.name.startswith(r"\mathfrak")}
     for pattern in link.relation.walk() if values else ():
         for node in known if pattern.args and pattern.op in ("call", "sym") and pattern.free & link.general else ():
             if (node.op, node.data, len(node.args)) == (pattern.op, pattern.data, len(pattern.args)):
                 for name, value in map(_unshifted, pattern.args, node.args):
-                    if (
-                        name in values
-                        and value not in foreign
-                        and (pattern.op == "sym" or form_of(pattern) == "function")
-                    ):
+                    if name in values and (pattern.op == "sym" or form_of(pattern) == "function"):
                         values[name][value] = None
     chosen = product(*(own or [name] for name, own in values.items()))
     apart = (dict(zip(values, some, strict=True)) for some in chosen if len(set(some)) == len(some))

@@ -17,7 +17,8 @@ def has_no_near_miss_in_a_long_text(failure: Failure) -> str | None:
 
 
 def has_a_condition_in_a_long_text(failure: Failure) -> str | None:
-    condition = failure.condition if failure.step.has_busy_names and failure.slip_kind != "sign" else None
+    is_plain = failure.slip_kind == "sign" and failure.claim.is_equation  # some change of sign mends most bounds
+    condition = failure.condition if failure.step.has_busy_names and not is_plain else None
     return unstated(condition) if condition else None
 
 

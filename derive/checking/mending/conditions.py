@@ -17,6 +17,7 @@ from derive.notation.latex.printer import to_latex
 from derive.proof.conditions import sufficient
 
 MAX_CONDITIONS = 40
+ARITHMETIC = frozenset({"add", "mul", "pow", "sym", "num"})
 SIGN_SENSITIVE = frozenset(
     {"abs", "sign", "max", "min", "relu", "pow", "norm", "cases", "indicator", "log", "arccos", "arcsin"}
 )
@@ -55,6 +56,18 @@ def _sums(terms: list[Term], name: Term) -> Iterator[Term]:
                 yield node.with_args((member, *node.args[1:]))
 
 
+def _numbers_that_scale(terms: tuple[Term, ...]) -> list[Term]:
+    """The constants of a bound, and the brackets of them that multiply something."""
+    nodes = [node for term in terms for node in term.walk()]
+    names = [
+        node
+        for node in nodes
+        if node.op == "sym" and node.is_scalar and not node.args and node.name not in conventions.INDEX
+    ]
+    sums = (arg for node in nodes if node.op == "mul" for arg in node.args if arg.op == "add")
+    return list(dict.fromkeys((*names, *(one for one in sums if one.ops <= ARITHMETIC and one.free <= {*names}))))
+
+
 def _is_a_chance(name: Term) -> bool:
     return letter(stem_of(name.data)) in ("p", "q", r"\pi")
 
@@ -85,6 +98,8 @@ def _candidates(
             yield Condition(build.rel(name, ">", ZERO), "positive", name in customary)
         if len(customary) > 1:
             yield Condition(build.logic("and", *(build.rel(name, ">", ZERO) for name in customary)), "positive", True)
+        if claim.step.has_busy_names and not claim.is_equation and len(factors := _numbers_that_scale(terms)) > 2:
+            yield Condition(build.logic("and", *(build.rel(factor, ">", ZERO) for factor in factors)), "range")
         for term in islice(sufficient(terms[0], relation, terms[1], context), 8):
             yield Condition(term, "range")
         scalars = [name for name in values if name.is_scalar]

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import product
 from typing import TypeVar
 
-from derive.checking.parts.qualities import by_qualities
+from derive.checking.parts.qualities import by_projections, by_qualities
 from derive.core import build
 from derive.core.sketches import Link, Names, form_of
 from derive.core.term import ZERO, Term
@@ -23,14 +23,15 @@ from derive.meaning.names import lone_name, name_nodes, names_in, parts_of, stem
 from derive.meaning.outline.steps import Step
 from derive.meaning.sketching.terms import Sketcher
 from derive.meaning.survey import Survey
-from derive.meaning.trees import core, mentions, swap
+from derive.meaning.trees import core, items, mentions, relation, swap, unsigned
 from derive.proof.chaining import chain
 from derive.proof.combining import combine
-from derive.syntax.tree import Node
+from derive.syntax.tree import EMPTY, Node
 
 MAX_STATED = 8
 MAX_DEFINED = 8
 MAX_SIGNS = 10
+MAX_TRIES = 12  # to do without some of the facts
 MAX_OF_CONSTANTS = 14
 ARITHMETIC = frozenset({"chain", "sum", "signed", "product", "fraction", "root", "script", "number", "empty"})
 Given = TypeVar("Given")
@@ -48,7 +49,7 @@ class Followed:
     is_combined: bool  # and not chained
 
 
-def follow(step: Step, knowledge: Knowledge) -> Followed | None:
+def follow(step: Step, knowledge: Knowledge, may_combine: bool = False) -> Followed | None:
     sides = step.left.node, step.right.node
     if knowledge.has_a_set(Survey(sides).values):
         return None  # sets do not add as numbers do
@@ -72,7 +73,7 @@ def follow(step: Step, knowledge: Knowledge) -> Followed | None:
     own = {name.name for link in (goal, *(link.relation for link in links)) for name in link.free}
     signs = {fact: latex for fact, latex in _signs(sketcher, said, own) if set(fact.args) != set(goal.args)}
     attempts = [partial(_by_chaining, sketcher, step, goal, links, signs)]
-    if _may_be_a_combination(step, goal):
+    if may_combine and _may_be_a_combination(step, goal):
         attempts.insert(not _has_squares(goal), partial(_by_combining, sketcher, step, knowledge, goal, links, signs))
     return next(filter(None, (attempt() for attempt in attempts)), None)
 
@@ -85,7 +86,8 @@ def _by_combining(
     sketcher: Sketcher, step: Step, knowledge: Knowledge, goal: Term, links: list[Link], signs: Facts
 ) -> Followed | None:
     if goal.relation != "=":
-        links = [*links, *by_qualities(sketcher, knowledge, Survey((step.left.node, step.right.node)))]
+        sides = Survey((step.left.node, step.right.node))
+        links = [*links, *by_qualities(sketcher, knowledge, sides), *by_projections(sketcher, knowledge, sides)]
     facts = signs | _of_constants(sketcher, step, knowledge, goal, links)
     factors = sketcher.names.factors
     links = [
@@ -109,7 +111,8 @@ def _proved(
             if any(one.relation.relation == "=" for one in used)
             else used
         )
-    needed = _fewest(lambda facts: prover(goal, used, facts, names), [*positive, *signs])
+    facts = _touching([*positive, *signs], [goal, *(link.relation for link in used)])
+    needed = _fewest(lambda some: prover(goal, used, some, names), facts)
     return Followed(
         tuple(dict.fromkeys(link.latex for link in used if not link.is_definition)),
         tuple(link.latex for link in used if link.is_definition),
@@ -117,6 +120,15 @@ def _proved(
         tuple(build.spell(fact.args[1]) for fact in needed if fact not in signs),
         prover is combine,
     )
+
+
+def _touching(facts: Sequence[Term], terms: Sequence[Term]) -> list[Term]:
+    """Those that share a name with the terms, or with another such fact."""
+    names, count = {name.name for term in terms for name in term.free}, -1
+    while count < len(names):
+        own = [fact for fact in facts if any(name.name in names for name in fact.free)]
+        count, names = len(names), names | {name.name for fact in own for name in fact.free}
+    return own
 
 
 def _growing(found: dict[Defined, None]) -> Iterator[Defined]:
@@ -138,11 +150,23 @@ def _usable(said: Sequence[Premise], step: Step, knowledge: Knowledge) -> list[P
     texts = Survey((step.left.node, step.right.node)).texts
     return [
         premise
-        for premise in reversed(said)
+        for stated in reversed(said)
+        for premise in _as_bounds(stated)
         if not premise.is_beside_the_point(texts)
         if premise.quality in ("", "moment") and premise.node.kind == "chain" and len(premise.node.children) == 3
         if premise.place.serial < step.chain or knowledge is not step.knowledge or premise.kind == "property"
     ]
+
+
+def _as_bounds(premise: Premise) -> list[Premise]:
+    r"""`\gamma \in (0, 1]` is two."""
+    name, sign, among = (*premise.node.children, EMPTY, EMPTY, EMPTY)[:3]
+    ends = items(among.children[0]) if sign.text == r"\in" and among.text in ("()", "(]", "[)", "[]") else ()
+    if premise.quality or len(ends) != 2:
+        return [premise]
+    signs = (">" if among.text[0] == "(" else r"\ge", "<" if among.text[1] == ")" else r"\le")
+    finite = (pair for pair in zip(signs, ends, strict=True) if unsigned(pair[1]).text != r"\infty")
+    return [replace(premise, node=relation(name, *pair)) for pair in finite]
 
 
 def _is_a_sign(premise: Premise) -> bool:
@@ -198,25 +222,25 @@ def _stated(sketcher: Sketcher, premise: Premise, goal: Term) -> Iterator[Link]:
     sign = premise.node.children[1]
     with suppress(DeriveError):
         left, right = sketcher.sketch(*premise.node.children[::2], is_bound=sign.text != "=")
-        relation = build.rel(left, sign.text, right)
-        if set(relation.args) == set(goal.args) and not premise.is_derived:
+        stated = build.rel(left, sign.text, right)
+        if set(stated.args) == set(goal.args) and not premise.is_derived:
             return  # a hypothesis said again earns no pass
         if premise.kind == "case" or premise.details:
-            yield Link(relation, premise.latex, pins=frozenset(name.name for name in relation.free))
+            yield Link(stated, premise.latex, pins=frozenset(name.name for name in stated.free))
             return
         counts = {name for node in goal.walk() if node.op == "sum" for name in node.args[3].free}
         spare = {node.text for node in premise.node.walk() if node.is_index}
-        indices = frozenset(name for name in relation.free if name.name in conventions.INDEX | spare) - counts
+        indices = frozenset(name for name in stated.free if name.name in conventions.INDEX | spare) - counts
         written = [node for nodes in Survey((premise.node,)).applied.values() for node in nodes]
         is_general = premise.is_universal or (premise.kind == "goal" and sketcher.has_only_free_names(premise.node))
         general = _variables(written, premise.node) if is_general else frozenset()
         bare = (side for side in (left, right) if side.op == "sym" and not side.args and not premise.is_universal)
-        link = Link(relation, premise.latex, indices, general, frozenset(one.name for one in bare if sign.text == "="))
+        link = Link(stated, premise.latex, indices, general, frozenset(one.name for one in bare if sign.text == "="))
         yield link
-        low = relation.args[0]
-        while relation.relation != "=" and low.op == "call" and low.name.startswith("greatest"):
+        low = stated.args[0]
+        while stated.relation != "=" and low.op == "call" and low.name.startswith("greatest"):
             low = low.args[0]
-            yield replace(link, relation=relation.with_args((low, relation.args[1])))
+            yield replace(link, relation=stated.with_args((low, stated.args[1])))
 
 
 def _variables(arguments: Sequence[Node], formula: Node) -> frozenset[Term]:
@@ -337,7 +361,8 @@ def _scales(
     }
     zeros = (term.args[0] for term in terms[1:] if term.relation == goal.relation == "=" and term.args[1] == ZERO)
     vanishing = {factor for zero in zeros if zero.op == "mul" for factor in zero.args}  # the c of `X c = 0` may be 0
-    usual = sketcher.names.steady if of_any_letter else frozenset()
+    counters = {one.name for name in goal.free for index in name.args for one in index.free} | {"t", "k"}
+    usual = sketcher.names.steady | counters if of_any_letter else frozenset()
     names = (name for name in factors - bounded - vanishing if name.op == "sym")
     names = (name for name in names if sketcher.is_scale(name.name) or name.name in usual)
     return [build.rel(ZERO, "<", name) for name in sorted(names, key=build.spell)]
@@ -364,10 +389,11 @@ def _says_nothing(goal: Term, used: Sequence[Link], signs: list[Term], names: Na
 
 
 def _fewest(prove: Callable[[list[Given]], object], facts: list[Given]) -> list[Given]:
-    """Halves are tried first, since most are not needed."""
+    """Halves are tried first, since most are not needed. What there is no time to try stays."""
+    tries = iter(range(MAX_TRIES))
 
     def needed(kept: list[Given], doubtful: list[Given], may_do_without: bool) -> list[Given]:
-        if not doubtful or (may_do_without and prove(kept) is not None):
+        if not doubtful or (may_do_without and next(tries, None) is not None and prove(kept) is not None):
             return []
         if len(doubtful) == 1:
             return doubtful

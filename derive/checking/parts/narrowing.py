@@ -86,7 +86,7 @@ def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None
 
 
 def _by_what_was_stated(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None:
-    followed = follow(step, knowledge)
+    followed = follow(step, knowledge, may_combine=True)
     if followed is None:
         return None
     # Samples have the last word on all that they were given, unless they took its parts for unrelated names.

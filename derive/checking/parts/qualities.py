@@ -1,8 +1,8 @@
-"""The bounds that go with what the words say of a function: convex, smooth or Lipschitz."""
+"""The bounds that go with what is said of a function: convex, smooth or Lipschitz; and with a projection."""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 
 from derive.core import build
 from derive.core.sketches import Link
@@ -12,7 +12,7 @@ from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import parts_of
 from derive.meaning.sketching.terms import Sketcher
 from derive.meaning.survey import Survey, key_of
-from derive.meaning.trees import factors, swap
+from derive.meaning.trees import bracketed, factors, spell, stems, swap
 from derive.syntax.parser import parse_expression
 from derive.syntax.tree import Node
 
@@ -30,7 +30,7 @@ BOUNDS: dict[tuple[str, ...], list[tuple[str, str]]] = {
     ("smooth", "convex"): [(rf"{_TANGENT} + \frac{{1}}{{2 K}} \|\nabla f(u) - \nabla f(v)\|^2", "f(v)")],
     ("lipschitz",): [("f(u) - f(v)", r"K \|u - v\|"), (r"\|\nabla f(u)\|", "K")],
 }
-_parsed = cache(parse_expression)
+_parsed = lru_cache(maxsize=64)(parse_expression)
 
 
 def by_qualities(sketcher: Sketcher, knowledge: Knowledge, sides: Survey) -> Iterator[Link]:
@@ -52,6 +52,22 @@ def by_qualities(sketcher: Sketcher, knowledge: Knowledge, sides: Survey) -> Ite
                         yield Link(relation, latex, indices, general)
 
 
+def by_projections(sketcher: Sketcher, knowledge: Knowledge, sides: Survey) -> Iterator[Link]:
+    """A projection onto a convex set is nearer to each point of the set, by Pythagoras, and moves no two apart."""
+    u, v = _POINTS.values()
+    for whole in sketcher.convex_sets:
+        own = rf"\Pi_{{{spell(whole)}}}({u})"
+        bounds = [(rf"\|{own} - \Pi_{{{spell(whole)}}}({v})\|", rf"\|{u} - {v}\|", f"{spell(whole)} is convex")]
+        said = knowledge.premises_on(stem for side in sides.nodes for stem in stems(side))
+        for one in (one for one in said if one.quality == "inside" and one.details == (whole,)):
+            point = spell(one.node)
+            bounds.append((rf"\|{own} - {point}\|^2 + \|{u} - {own}\|^2", rf"\|{u} - {point}\|^2", one.latex))
+        for low, high, latex in bounds:
+            with suppress(DeriveError):
+                left, right = sketcher.sketch(_parsed(low), _parsed(high), is_bound=True)
+                yield Link(build.rel(left, r"\le", right), latex, general=frozenset(map(build.sym, (u, v))))
+
+
 def _is_applied(function: Node, sides: Survey) -> bool:
     parts = parts_of(function) if len(factors(function)) == 1 else None
     return parts is not None and key_of(parts) in sides.applied
@@ -63,6 +79,4 @@ def _written(side: str, premise: Premise) -> Node:
     for old, new in (*_POINTS.items(), ("K", r"\mathfrak{K}")):
         node = swap(node, Node("name", old), Node("name", new))
     node = swap(node, Node("name", "f"), premise.node)
-    return (
-        swap(node, Node("name", r"\mathfrak{K}"), Node("group", "{}", premise.details[:1])) if premise.details else node
-    )
+    return swap(node, Node("name", r"\mathfrak{K}"), bracketed(premise.details[0], "()")) if premise.details else node

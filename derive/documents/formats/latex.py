@@ -7,7 +7,7 @@ from derive.documents.formats.conditionals import Conditionals
 from derive.documents.formats.delimiters import BLANK_LINE, ENVIRONMENTS
 from derive.documents.macros.definitions import DEFINING, GROUP, REQUIRED, definition_end
 from derive.documents.macros.expansion import Macros
-from derive.documents.marks import Mark, Traced, comment
+from derive.documents.marks import Mark, MarkKind, Traced, comment
 
 _VERBATIM = re.compile(
     r"(?:[BLS]?[vV]erbatim\w*|spverbatim|lstlisting|tcblisting|minted|comment|alltt|filecontents|tikzpicture|tikzcd"
@@ -45,7 +45,7 @@ _INSIDE = re.compile(
 _OPENING = re.compile(rf"\$\$|\\\[|\\begin\{{(?:{ENVIRONMENTS})\}}")
 _CLOSINGS = {"$": "$", "$$": "$$", r"\(": r"\)", r"\[": r"\]"}
 _TITLE = re.compile(rf"\*?\s*{_OPTIONS}\s*({GROUP})")
-_REFERS = re.compile(r"\\(?:eq|c|C|auto)?ref\{([^{}#]*)#1\}")
+_REFERS = re.compile(r"\\(?:(?:eq|c|C|auto)?ref\*?|(?P<label>label))\{(?P<prefix>[^{}#]*)#1\}")
 _COMMENT = re.compile(r"\\.|%.*")
 _ARGUMENT = rf"\s*+(?:\[[^\[\]]*+\]\s*+)?{GROUP}"
 
@@ -108,7 +108,8 @@ def _own_macro(text: str, found: re.Match[str], macros: Macros) -> list[Mark]:
         return _formula(text, *found.span(), body, macros) if _OPENING.fullmatch(body) else []
     if len(macro.parameters) == 1 and not opening and (refers := _REFERS.search(body)):
         call = re.compile(r"\{([^{}]*+)\}").match(text, found.end())
-        return [Mark("reference", found.start(), call.end(), Traced.whole(refers[1] + call[1]))] if call else []
+        kind: MarkKind = "label" if refers["label"] else "reference"
+        return [Mark(kind, found.start(), call.end(), Traced.whole(refers["prefix"] + call[1]))] if call else []
     if "#" in body and not opening:
         return []
     count = macro.parameters.count(REQUIRED)

@@ -27,12 +27,19 @@ def _distance(point: Node, centre: Node) -> Node:
     return joined("sum", [bracketed(point), Node("signed", "-", (centre,))])
 
 
-def draft_projection(drafter: Drafter, parts: Parts, point: Node) -> Draft | None:
+def projected_onto(drafter: Drafter, parts: Parts, point: Node) -> Node | None:
+    """The convex set, if this call is a projection."""
     whole = _set_of(parts)
     if whole is None or point.kind == "list" or not drafter.knowledge.has_said("convex"):
         return None
     defined = drafter.definition(drafter.name(parts))
     if drafter.reading.is_asked or (defined and not any(core(one).text == "argmin" for one in defined.body.walk())):
+        return None
+    return whole
+
+
+def draft_projection(drafter: Drafter, parts: Parts, point: Node) -> Draft | None:
+    if (whole := projected_onto(drafter, parts, point)) is None:
         return None
     drafter.reading.traits.add(Trait.UNKNOWN_FUNCTION)
     drafter.reading.remarks[AS_A_BALL] = None

@@ -37,16 +37,14 @@ class Indexing:
         summed = {text for stem, text in below if stem in (r"\sum", r"\prod")}
         families = self.families | {stem for stem, text in below if text in summed}
         families |= {stem for stem, texts in lists if len(texts) > 1 and len(texts) == axes(stem) > 2}
-        families |= {
-            core(node).text
-            for node in scripts
-            if _counter(node.children[1]) in STEPS and node.children[1].kind == "sum"
-        }
+        shifted = [node for node in scripts if node.children[1].kind == "sum" and _counter(node.children[1]) in STEPS]
+        families |= {core(node).text for node in shifted}
         stems, bare = (frozenset(found) for found in _names_outside_scripts(nodes))
         letters = {text for stem, text in below if stem in families or stem == r"\delta"} & conventions.SPARE_INDEX
         # Beside two indices a letter is a third, even if it is also the name of an array.
         letters -= stems - {text for stem, texts in lists if len(texts) > 2 and stem in families for text in texts}
         letters -= {text for stem, text in below if (stem, text) in self.labels}
+        letters |= {_counter(node.children[1]) for node in shifted}
         raised, raised_labels = set(self.raised), set(self.raised_labels)
         raised_labels.update(_numbered_from_zero(scripts))
         for chain in (node for node in nodes if node.kind == "chain"):

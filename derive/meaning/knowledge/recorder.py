@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from derive.meaning import conventions
 from derive.meaning.knowledge import heads, normalisers, points
-from derive.meaning.knowledge.indexing import Indexing
+from derive.meaning.knowledge.indexing import STEPS, Indexing
 from derive.meaning.knowledge.records import Declared, Defined, Head, Place, Premise, PremiseKind, Reach, Use
 from derive.meaning.knowledge.slots import placed
 from derive.meaning.knowledge.store import UNUSED, History, Knowledge
@@ -195,6 +195,8 @@ class Recorder:
             if known.definition(name):  # a set of data has no formula
                 self.forget_definition(name)
             return
+        if name.template in STEPS and heads.is_bare(body) and self.is_in_passing and self._is_a_subscript(name):
+            return  # "from s = 1 to s = t"
         if is_counter and body.kind == "name":
             self.assume(Node("name", name.stem), "=", body, latex, "case")
             return
@@ -231,13 +233,17 @@ class Recorder:
         self._keep_for_its_proof(defined)
         self._imply_a_normaliser(head, body, reach)
 
+    def _is_a_subscript(self, name: Name) -> bool:
+        said = (node for premise in self._premises_about(name) for node in premise.node.walk())
+        return any(node.is_index and node.text == name.stem for node in said)
+
     def _is_a_setting(self, head: Head) -> bool:
         """A value that one theorem chooses for a constant, or that is tried for one which an assumption leaves free."""
         if head.parameters or head.name.indices or not self.is_in_passing:
             return False
         if self.place.block and self.place.block.kind == "theorem" and letter(head.name.stem) in conventions.CONSTANT:
             return True
-        ranges = (one for one in self._premises_about(head.name) if _is_standing(one) and _interval(one))
+        ranges = (one for one in self._premises_about(head.name) if _is_standing(one) and one.kind == "property")
         return any(head.name in names_in(one.node) for one in ranges)
 
     def _is_of_any_function(self, premise: Premise, head: Head) -> bool:
@@ -371,7 +377,8 @@ class Recorder:
         block = premise.place.block
         if block and block.kind in ("theorem", "proof", "example") and not self.place.shares_block(premise.place):
             return 0, premise.place.serial
-        return 1 + bool(premise.labels) + 2 * (premise.kind == "property"), premise.place.serial
+        is_given = premise.kind == "property" or (block is not None and block.kind == "theorem")
+        return 1 + bool(premise.labels) + 2 * is_given, premise.place.serial
 
     def retire(self, premises: Iterable[Premise]) -> None:
         for premise in list(premises):

@@ -1,6 +1,7 @@
 """A drafter that never fails: what it cannot read stays as it is written, and so does what an operator ranges over."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from derive.core.sketches import OVERALL, PARTIAL, Binding, Sketched
 from derive.errors import DeriveError
@@ -11,6 +12,8 @@ from derive.meaning.drafting.binders import UNKNOWN_BINDERS
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter, Grammar
 from derive.meaning.drafting.grammar import GRAMMAR
+from derive.meaning.drafting.moments import NAMES_OF_LAWS
+from derive.meaning.drafting.projections import projected_onto
 from derive.meaning.drafting.rows import is_operator
 from derive.meaning.drafting.scripts import decorate, raise_to
 from derive.meaning.integrands import integrand_in
@@ -19,10 +22,8 @@ from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import Name, Parts, letter, parts_of
 from derive.meaning.ranges import OVER, indices_of, ranges_of
 from derive.meaning.survey import Survey, key_of
-from derive.meaning.trees import ONE, core, factors, is_argument, items, joined, unscripted
+from derive.meaning.trees import ONE, core, factors, is_argument, items, joined, spell, unscripted
 from derive.syntax.tree import EMPTY, Node
-
-LAWS = frozenset(r"p q P Q D \pi \mu \nu \rho \theta \phi".split())
 
 
 def _sketch(form: Sketched | Binding, label: str, *args: Draft) -> Draft:
@@ -53,43 +54,38 @@ def _mean(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int
         return None
     if bracket is None and (row[place + 1].kind == "operator" or parts.exponent.text == "2"):
         return None
+    over = (
+        _sketch("written", spell(head))
+        if parts.subscripts and all(map(_is_a_label, parts.subscripts))
+        else written([head])
+    )
     if bracket is None:
-        return _sketch("mean", _reach(parts), drafter.draft(joined("product", row[place + 1 :])), written([head])), len(
-            row
-        )
+        return _sketch("mean", _reach(parts), drafter.draft(joined("product", row[place + 1 :])), over), len(row)
     body, *given = items(core(bracket).children[0], ("|",)) or (EMPTY,)
     known = (drafter.draft(node) for part in given for node in items(part))
-    mean = _sketch("mean", _reach(parts, bool(given)), drafter.draft(body), written([head]), *known)
+    mean = _sketch("mean", _reach(parts, bool(given)), drafter.draft(body), over, *known)
     return (written([head, bracket]) if parts.exponent.text == "2" else decorate(drafter, mean, bracket)), place + 2
 
 
 def _reach(mean: Parts, is_given: bool = False) -> str:
     """A subscript that names no distribution says what is averaged, or what is given."""
-    if (
-        mean.upper is not EMPTY
-        or mean.mark
-        or mean.primes
-        or mean.exponent is not EMPTY
-        or letter(mean.stem) != "E"
-        or "hat" in mean.stem
-    ):
-        return ""
-    if any(node.kind == "chain" for below in mean.subscripts for node in below.walk()) or any(
-        map(_names_a_law, mean.subscripts)
-    ):
+    is_marked = replace(mean, subscripts=()) != Parts(mean.stem) or "hat" in mean.stem
+    if is_marked or any(map(_names_a_law, mean.subscripts)):
         return ""
     return PARTIAL if mean.subscripts or is_given else OVERALL
 
 
 def _names_a_law(node: Node) -> bool:
-    parts = parts_of(factors(node)[0])
-    is_labelled = (
-        parts is not None
-        and any(one.kind == "word" or one.text.isalpha() for one in parts.subscripts[:1])
-        and parts.stem == "p"
-        and node.kind == "script"
+    is_drawn = any(one.kind == "chain" for one in node.walk())
+    return is_drawn or (letter(core(factors(node)[0]).text) in NAMES_OF_LAWS | {"D"} and not _is_a_label(node))
+
+
+def _is_a_label(node: Node) -> bool:
+    r"""The chance `p_a` of a coin names that coin, where `p_\theta` and `p_\text{data}` are distributions."""
+    base, below, _ = unscripted(node)
+    return (
+        base.text == "p" and below.text.isalpha() and below.text not in {"data", "model", *"xyzXYZ", *conventions.INDEX}
     )
-    return parts is not None and letter(parts.stem) in LAWS and not is_labelled
 
 
 def _chance(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
@@ -155,6 +151,16 @@ def _call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int
     return decorate(drafter, calls.apply_name(drafter, parts, bracket.children[0]), following), place + 2
 
 
+def _projection(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
+    """Samples take its set for a ball, which a proof may not."""
+    found = calls.split_call(row, place)
+    if found is None or (whole := projected_onto(drafter, found[0], found[1].children[0])) is None:
+        return None
+    drafter.balls.add(whole)
+    draft = _sketch("function", f"projection onto {spell(whole)}", drafter.draft(found[1].children[0]))
+    return decorate(drafter, draft, found[2]), place + 2
+
+
 def _scale(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, int] | None:
     """The L of `2 L (f(x) - f(y))`, where nothing has shown it to be a function."""
     found = calls.split_call(row, place)
@@ -162,12 +168,13 @@ def _scale(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft, in
         return None
     key, name = key_of(found[0]), calls.function_name(drafter, found[0])
     defined, declared = drafter.definition(name), drafter.declaration(name)
-    is_function = (
+    if (
         (defined and defined.parameters)
         or (declared and declared.domain is not None)
-        or drafter.knowledge.use(key).arguments
-    )
-    is_function = is_function or len({*drafter.survey.arguments(key)}) > 1 or found[0].stem != letter(found[0].stem)
+        or found[0].stem != letter(found[0].stem)
+    ):
+        return None
+    is_function = drafter.knowledge.use(key).arguments is not None or len({*drafter.survey.arguments(key)}) > 1
     has_values = any(is_argument(node) or node.text == "‖‖" for node in found[1].children[0].walk())
     return (drafter.draft(row[place]), place + 1) if has_values and not is_function else None
 
@@ -176,7 +183,9 @@ def _quantity(drafter: Drafter, node: Node) -> Draft:
     return Draft("index", (), rf"\text{{{' '.join(node.text.split())}}}")
 
 
-_GRAMMAR = Grammar({**GRAMMAR.nodes, "text": _quantity}, (_binder, _mean, _chance, _scale, *GRAMMAR.factors, _call))
+_GRAMMAR = Grammar(
+    {**GRAMMAR.nodes, "text": _quantity}, (_binder, _mean, _chance, _projection, _scale, *GRAMMAR.factors, _call)
+)
 
 
 class LenientDrafter(Drafter):

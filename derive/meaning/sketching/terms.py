@@ -15,7 +15,7 @@ from derive.meaning.names import Name, is_bold, is_capital, letter, names_in, st
 from derive.meaning.sketching.drafting import LenientDrafter
 from derive.meaning.sketching.usage import Usage, is_measured, is_turned
 from derive.meaning.survey import Survey
-from derive.meaning.trees import stems
+from derive.meaning.trees import spell, stems
 from derive.syntax.tree import Node
 
 NUMBERS = conventions.NUMBER | conventions.POSITIVE | conventions.RATE - {"e"}
@@ -74,9 +74,8 @@ class Sketcher:
     def _is_steady(self, template: str, depth: int = MAX_DEPTH) -> bool:
         """A factor that is written outside the means of a bound is not random, unless the text makes it so."""
         stem, known = self._stems.get(template) or stem_of(template), self._knowledge
-        if letter(stem) not in (STEP_SIZES if "#" in template else CONSTANTS) or (
-            "hat" in stem and not is_capital(stem)
-        ):
+        is_estimated = "hat" in stem and not is_capital(stem)
+        if is_estimated or letter(stem) not in (STEP_SIZES if "#" in template else CONSTANTS):
             return False
         if any(one.quality == "random" and stem in stems(one.node) for one in known.premises_on([stem])):
             return False
@@ -85,6 +84,11 @@ class Sketcher:
         } - conventions.INDEX
         is_shown = depth < MAX_DEPTH or template in self._usage.outside
         return is_shown and (not inner or (depth > 0 and all(self._is_steady(name, depth - 1) for name in inner)))
+
+    @property
+    def convex_sets(self) -> list[Node]:
+        """Those that something has been projected onto."""
+        return sorted(self._drafter.balls, key=spell)
 
     def is_scale(self, template: str) -> bool:
         """Whether a name is of those that are positive in a bound with no word said."""
