@@ -63,7 +63,7 @@ class Claim:
 
     @property
     def is_equation(self) -> bool:
-        return self.step.relation not in COMPARISONS - {"="}
+        return self.step.relation not in {*COMPARISONS, *SEMIDEFINITE, *TURNED} - {"="}
 
 
 def claim_of(step: Step, work: Work | None = None) -> Claim:
@@ -260,9 +260,14 @@ def _definitely(quality: str, terms: Sequence[Term], context: Context) -> Iterat
     if gap.rows != gap.cols:
         raise UnsupportedError("only square matrices are ordered so")
     vector = build.sym("test vector", shape=(gap.rows, ONE))
-    form = build.matmul(build.transpose(vector), gap, vector)
+    # Each side has its own form, so that a gap of zero is told from rounding.
+    high, low = (
+        build.matmul(build.transpose(vector), side, vector) if side.shape == gap.shape else side for side in terms[:2]
+    )
+    if any(side.shape != gap.shape and side != ZERO for side in terms[:2]):
+        high, low = build.matmul(build.transpose(vector), gap, vector), ZERO
     given = context.assuming(build.rel(vector, r"\ne", ZERO))
-    yield Test(form, ">" if quality == "positive definite" else r"\ge", ZERO, given, complaint=f"it is not {quality}")
+    yield Test(high, ">" if quality == "positive definite" else r"\ge", low, given, complaint=f"it is not {quality}")
 
 
 def _named_variable(step: Step) -> str | None:

@@ -129,7 +129,7 @@ class Ledger:
             said = said if is_alarm or result.suspect else said[-1:] * bool(step.earlier)  # what its chain comes to
             self.false.update(dict.fromkeys(said, result.line))
             self.wrong = self.wrong.union(said if is_alarm else ())
-        if not is_alarm and (result.verdict not in ("defined", "assumed") or result.doubtful):
+        if (not is_alarm or step.error) and (result.verdict not in ("defined", "assumed") or result.doubtful):
             self.recent.append(result.verdict in PASSING)
         self.has_failed |= is_alarm
         self.is_worked |= result.verdict != "assumed" or step.role != "relation"

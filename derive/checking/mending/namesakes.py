@@ -7,7 +7,8 @@ from itertools import islice
 from derive.checking.claims import Claim, claim_of
 from derive.checking.mending.misses import Miss, mend
 from derive.checking.mending.places import Edit
-from derive.checking.parts.following import ORDERS, follow
+from derive.checking.parts.following import follow
+from derive.checking.parts.linking import ORDERS
 from derive.checking.trial import read_claim, says_nothing, try_reading
 from derive.errors import DeriveError
 from derive.meaning import conventions

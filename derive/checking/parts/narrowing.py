@@ -8,7 +8,8 @@ from derive.checking import wording
 from derive.checking.claims import claim_of
 from derive.checking.findings import Judgement
 from derive.checking.parts.differences import BINDING, Goal, splits, units
-from derive.checking.parts.following import ORDERS, follow
+from derive.checking.parts.following import follow
+from derive.checking.parts.linking import ORDERS
 from derive.checking.parts.statements import Statements, calls_in
 from derive.checking.trial import MOVING, Trial, says_nothing, try_reading
 from derive.checking.work import Work

@@ -1,5 +1,6 @@
 """The bounds that go with what is said of a function: convex, smooth or Lipschitz; and with a projection."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -7,9 +8,10 @@ from functools import lru_cache
 from derive.core import build
 from derive.core.sketches import Link
 from derive.errors import DeriveError
-from derive.meaning.knowledge.records import Premise
+from derive.meaning.knowledge.records import Premise, Reach
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import parts_of
+from derive.meaning.outline.steps import Step
 from derive.meaning.sketching.terms import Sketcher
 from derive.meaning.survey import Survey, key_of
 from derive.meaning.trees import bracketed, factors, spell, stems, swap
@@ -30,13 +32,17 @@ BOUNDS: dict[tuple[str, ...], list[tuple[str, str]]] = {
     ("smooth", "convex"): [(rf"{_TANGENT} + \frac{{1}}{{2 K}} \|\nabla f(u) - \nabla f(v)\|^2", "f(v)")],
     ("lipschitz",): [("f(u) - f(v)", r"K \|u - v\|"), (r"\|\nabla f(u)\|", "K")],
 }
+_SPELLS_OUT = re.compile(r"\b(?:if|iff|i\.?e|that is|namely|mean(?:s|ing))\b")  # what a quality is, which is no claim
 _parsed = lru_cache(maxsize=64)(parse_expression)
 
 
-def by_qualities(sketcher: Sketcher, knowledge: Knowledge, sides: Survey) -> Iterator[Link]:
+def by_qualities(sketcher: Sketcher, step: Step, knowledge: Knowledge) -> Iterator[Link]:
     if knowledge.setting("vector norm") not in ("", "2"):
         return  # a gradient would be measured in the dual norm
+    sides = Survey((step.left.node, step.right.node))
     said = [one for one in knowledge.premises_on(key.removesuffix("_") for key in sides.applied) if one.quality]
+    if not step.is_later and _SPELLS_OUT.search(step.sentence):
+        said = [one for one in said if knowledge.distance(one) > Reach.SENTENCE]
     of_functions = {(one.node, one.quality): one for one in said if _is_applied(one.node, sides)}
     general = frozenset(map(build.sym, _POINTS.values()))
     for (function, quality), premise in of_functions.items():
@@ -52,13 +58,13 @@ def by_qualities(sketcher: Sketcher, knowledge: Knowledge, sides: Survey) -> Ite
                         yield Link(relation, latex, indices, general)
 
 
-def by_projections(sketcher: Sketcher, knowledge: Knowledge, sides: Survey) -> Iterator[Link]:
+def by_projections(sketcher: Sketcher, step: Step, knowledge: Knowledge) -> Iterator[Link]:
     """A projection onto a convex set is nearer to each point of the set, by Pythagoras, and moves no two apart."""
     u, v = _POINTS.values()
     for whole in sketcher.convex_sets:
         own = rf"\Pi_{{{spell(whole)}}}({u})"
         bounds = [(rf"\|{own} - \Pi_{{{spell(whole)}}}({v})\|", rf"\|{u} - {v}\|", f"{spell(whole)} is convex")]
-        said = knowledge.premises_on(stem for side in sides.nodes for stem in stems(side))
+        said = knowledge.premises_on(stem for side in (step.left, step.right) for stem in stems(side.node))
         for one in (one for one in said if one.quality == "inside" and one.details == (whole,)):
             point = spell(one.node)
             bounds.append((rf"\|{own} - {point}\|^2 + \|{u} - {own}\|^2", rf"\|{u} - {point}\|^2", one.latex))

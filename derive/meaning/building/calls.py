@@ -52,7 +52,8 @@ def at_arguments(builder: Builder, draft: Draft, arguments: list[Term]) -> Term:
 
 
 def _of_the_table(builder: Builder, function: Function, arguments: list[Term]) -> Term:
-    name, first = function.name, arguments[0]
+    first = arguments[0]
+    name = (function.of_a_matrix if first.is_matrix else "") or function.name
     if name in ("max", "min"):
         if len(arguments) == 1:
             return _extreme_entry(name, first)

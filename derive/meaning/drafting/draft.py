@@ -77,6 +77,7 @@ class Function:
     name: str
     by_entry: bool = False  # it stands in something that works entry by entry
     is_under_trace: bool = False  # or under a determinant
+    of_a_matrix: str = ""  # what the same mark stands for on a matrix
 
 
 @dataclass(frozen=True, slots=True)

@@ -95,7 +95,7 @@ def raise_to(drafter: Drafter, base: Draft, above: Node) -> Draft:
             return times(base, constant(build.mul(PI, build.num(Fraction(1, 180)))))
         return Draft("entry_power", (base, drafter.draft(joined("product", rest))))
     if above.text in ("+", r"\dagger"):
-        return Draft("function", (base,), Function("relu" if above.text == "+" else "pinv", is_under_trace=False))
+        return Draft("function", (base,), Function("relu" if above.text == "+" else "pinv", of_a_matrix="pinv"))
     if is_number and base.data == E:
         is_square = not (drafter.is_by_entry or drafter.survey.texts.isdisjoint(conventions.IDENTITY))
         return Draft("function", (drafter.draft(above),), Function("exp", drafter.is_by_entry, is_square))

@@ -236,7 +236,7 @@ class Sketcher:
             sign = ONE if name == "max" else MINUS_ONE
             signed = (build.mul(sign, arg) for arg in args)
             return build.mul(sign, reduce(lambda one, other: sketched("larger", "", one, other), signed))
-        if name == "relu":
+        if name == "relu" and not (draft.data.of_a_matrix and self._has_a_matrix(draft.args[0])):
             return sketched("larger", "", args[0], build.num(0))
         inside = draft.args[0]
         is_of_matrix = self._may_be_array(inside, False) and inside.op in ("name", "add", "neg")
