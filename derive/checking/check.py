@@ -63,8 +63,9 @@ def _check(step: Step) -> Finding:
         error = step.error
         if not isinstance(error, NotationError):
             return Finding(Judgement("unchecked", error.message, span=error.span))
-        fix = error.fix and _bracket_mend(step, *error.fix)
-        return Finding(Judgement("wrong", error.message, mend=fix or None, span=error.span))
+        return Finding(
+            Judgement("wrong", error.message, mend=_mend(step, error, "the brackets match"), span=error.span)
+        )
     if passed := _unasked_pass(step):
         return passed
     if step.role in ("declaration", "assumption", "hole"):
@@ -107,11 +108,14 @@ def _with_plain_faults(step: Step, found: Finding) -> Finding:
     return found
 
 
-def _bracket_mend(step: Step, span: tuple[int, int], replacement: str) -> Mend:
-    text, (start, end) = step.formula.latex, step.right.node.span
+def _mend(step: Step, error: DeriveError, outcome: str, on_left: bool = False) -> Mend | None:
+    if not isinstance(error, NotationError) or error.fix is None:
+        return None
+    (span, replacement), side = error.fix, step.left if on_left else step.right
+    text, (start, end) = side.formula.latex, side.node.span
     message = f'with "{replacement}" here' if replacement else "without this"
     return Mend(
-        f"{message} the brackets match", text[start : span[0]] + replacement + text[span[1] : end], replacement, span
+        f"{message} {outcome}", text[start : span[0]] + replacement + text[span[1] : end], replacement, span, on_left
     )
 
 
@@ -153,7 +157,7 @@ def _fault(step: Step, error: DeriveError, miss: Miss | None = None) -> Judgemen
     return Judgement(
         "wrong",
         wording.in_unicode(error.message),
-        mend=miss.as_mend(step) if miss else None,
+        mend=miss.as_mend(step) if miss else _mend(step, error, "the indices agree", on_left) if span else None,
         span=span,
         on_left=on_left,
     )

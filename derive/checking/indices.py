@@ -19,19 +19,23 @@ FOLDS = (r"\sum", r"\prod")
 def index_fault(step: Step, side: Side) -> NotationError | None:
     heads = [node for node in side.node.walk() if node.kind == "script" and core(node).text in FOLDS]
     found = (
-        *_running_to_itself(heads),
-        *_unused(side.node, heads, step.knowledge),
+        *_running_to_itself(heads, step),
+        *_unused(side, heads, step.knowledge),
+        *_only_the_last(step, side, heads),
         *_given_itself(side.node),
     )
     return next(iter(found), None)
 
 
-def _running_to_itself(heads: list[Node]) -> Iterator[NotationError]:
+def _running_to_itself(heads: list[Node], step: Step) -> Iterator[NotationError]:
     r"""`\sum_{m=1}^m`."""
     for head in heads:
         _, below, above = unscripted(head)
         if below.kind == "chain" and above.kind == "name" and above == below.children[0]:
-            yield NotationError(f"{above.text} is both the index and its own upper limit", above.span)
+            count = above.text.upper()
+            is_in_use = any(mentions(side.node, count) for side in (step.left, step.right))
+            fix = (above.span, count) if is_in_use and count != above.text else None
+            yield NotationError(f"{above.text} is both the index and its own upper limit", above.span, fix=fix)
         elif below.kind == "chain" and below.children[0].kind == "name" and below.children[1].text == "=":
             if below.children[2] == below.children[0]:
                 yield NotationError(f"{below.children[0].text} starts from itself here", below.children[2].span)
@@ -56,10 +60,25 @@ def idle_index(step: Step) -> NotationError | None:
             arguments = [inside for own in Survey((body,)).applied.values() for node in own for inside in items(node)]
             others = (conventions.INDEX | {index.upper(), index.lower()}) - bound - {"n", "m"}
             if stray := next((node for node in (*_subscripts(body), *arguments) if node.text in others), None):
-                return NotationError(
-                    f"this runs over {index}, but its terms have {stray.text} and no {index}", stray.span
-                )
+                return _stray(step.right, body, index, stray)
     return None
+
+
+def _stray(side: Side, body: Node, index: str, stray: Node) -> NotationError:
+    """The fix puts the index in every place of the stray one."""
+    text = side.formula.latex
+    spans = sorted({node.span for node in body.walk() if node == stray and text[slice(*node.span)] == stray.text})
+    between = (text[end:start] for (_, end), (start, _) in pairwise(spans))
+    typed = index + " " * (len(index) > 1)
+    fix = ((spans[0][0], spans[-1][1]), "".join(typed + part for part in (*between, "")).strip()) if spans else None
+    return NotationError(f"this runs over {index}, but its terms have {stray.text} and no {index}", stray.span, fix=fix)
+
+
+def _only_the_last(step: Step, side: Side, heads: list[Node]) -> Iterator[NotationError]:
+    r"""A name given as `\sum_{n=1}^N x_N`. A bound in a proof may well put the last term for each."""
+    if step.role == "definition" and side is step.right and (error := idle_index(step)) and error.span:
+        if side.formula.latex[slice(*error.span)] in (unscripted(head)[2].text for head in heads):
+            yield error
 
 
 def _is_over_wholes(head: Node) -> bool:
@@ -67,8 +86,9 @@ def _is_over_wholes(head: Node) -> bool:
     return indices_of(head)[0] not in conventions.ENTRY_INDEX and any(node.text == r"\in" for node in head.walk())
 
 
-def _unused(side: Node, heads: list[Node], knowledge: Knowledge) -> Iterator[NotationError]:
+def _unused(written: Side, heads: list[Node], knowledge: Knowledge) -> Iterator[NotationError]:
     r"""A sum whose terms lack its own index and have another that nothing binds: `\sum_j \exp(z_i)`."""
+    side = written.node
     bound = {index for head in heads for index in indices_of(head)}
     for row in (node for node in side.walk() if node.kind == "product"):
         for place, head in enumerate(row.children):
@@ -82,8 +102,7 @@ def _unused(side: Node, heads: list[Node], knowledge: Knowledge) -> Iterator[Not
                 continue  # a defined name may carry the index inside it
             free = [text for text in sorted(conventions.ENTRY_INDEX) if text not in bound and not has_free(head, text)]
             if stray := next((name for text in free for name in _subscripts(body) if name.text == text), None):
-                message = f"this runs over {indices[0]}, but its terms have {stray.text} and no {indices[0]}"
-                yield NotationError(message, stray.span)
+                yield _stray(written, body, indices[0], stray)
 
 
 def _subscripts(body: Node) -> list[Node]:

@@ -222,3 +222,17 @@ def test_annotations_have_slashes_on_windows_and_on_another_drive(monkeypatch):
     monkeypatch.setattr(github, "os", SimpleNamespace(path=ntpath))
     for path, shown in ((r"C:\repo\docs\a.md", "docs/a.md"), (r"D:\b.md", "D%3A/b.md")):
         assert f"file={shown}," in github.annotation(Result(path, 1, 1, 1, 2, "", "wrong"), False, r"C:\repo")
+
+
+@pytest.mark.parametrize(
+    ("formula", "mended"),
+    [
+        (r"e = \sum_{j=1}^d w_i c_i", r"\sum_{j=1}^d w_j c_j"),
+        (r"m = \frac{1}{S} \sum_{s=1}^s h_s", r"\frac{1}{S} \sum_{s=1}^S h_s"),
+        (r"\hat\mu = \frac{1}{N} \sum_{n=1}^N x^{(N)}", r"\frac{1}{N} \sum_{n=1}^N x^{(n)}"),
+    ],
+)
+def test_a_stray_index_has_a_fix(folder, check, formula, mended):
+    folder({"a.md": f"$${formula}$$"})
+    [result] = json.loads(check("--format", "json").stdout)["results"]
+    assert (result["verdict"], result["fix"]) == ("wrong", mended)

@@ -206,7 +206,7 @@ def _by_an_edit(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search
                 continue
             repeats = (trial.given is not None and says_nothing(test)) or _repeats(changed.step, meaning)
             repeats |= any(_is_the_same(fact, meaning) for fact, _ in trial.stated) or _repeats_in_writing(changed.step)
-            miss = Miss(side, edit, new.latex, repeats, _is_trivial(new, changed.step))
+            miss = Miss(side, edit, new.latex, repeats, is_trivial(new, changed.step))
             is_idle = miss.repeats or miss.is_trivial
             if (found and is_idle) or sample(changed, test)[0].status != "holds":
                 continue  # only the first idle one is kept, so no other is worth confirming
@@ -224,7 +224,7 @@ def miss_by_arithmetic(step: Step, knowledge: Knowledge) -> Miss | None:
     edits = ((side, edit) for side, edit in edits_of(step) if edit.kind in ("sign", "factor") and side is step.right)
     for side, edit in islice(edits, FEW_BY_ARITHMETIC):
         new = mend(side, edit, step)
-        if new and not _is_trivial(new, step) and not _repeats_in_writing(changed := replace(step, right=new)):
+        if new and not is_trivial(new, step) and not _repeats_in_writing(changed := replace(step, right=new)):
             if (found := follow(changed, knowledge)) and len(found.stated) + len(found.defined) > 1:
                 return Miss(side, edit, new.latex, has_premises=True)
     return None
@@ -266,12 +266,14 @@ def _is_tight(claim: Claim, test: Test) -> bool:
     return sample(claim, replace(test, left=build.add(low, margin), relation=r"\le", right=high))[0].status == "fails"
 
 
-def _is_trivial(side: Side, step: Step) -> bool:
+def is_trivial(side: Side, step: Step) -> bool:
     """It subtracts a thing from itself, or divides it so; a sum has lost its index; or it has the other side in it."""
     other = step.left.node if side is step.right else step.right.node
     if other.kind == "name" and other in side.node.walk() and step.role == "relation" and side.node.kind != "matrix":
         return not any(node.text in ("T", r"\top") or node.kind == "signed" for node in side.node.walk())
     for node in side.node.walk():
+        if node.kind == "product" and not step.is_later and _is_weighted(other, node):
+            return True
         added = [term for term in node.children if term.kind != "signed"] if node.kind == "sum" else []
         if any(term.kind == "signed" and term.children[0] in added for term in node.children):
             return True
@@ -283,6 +285,12 @@ def _is_trivial(side: Side, step: Step) -> bool:
             ):
                 return True
     return False
+
+
+def _is_weighted(other: Node, row: Node) -> bool:
+    r"""The `p(x)` of `\sum_k \pi_k p(x)`, a mixture that has lost its components."""
+    last = factors(other)
+    return core(row.children[0]).text == r"\sum" and len(last) > 1 and row.children[2:] == tuple(last)
 
 
 def _weight(meaning: Meaning) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from derive.checking.claims import Claim, claim_of
-from derive.checking.mending.misses import Miss, mend
+from derive.checking.mending.misses import Miss, is_trivial, mend
 from derive.checking.mending.places import Edit
 from derive.checking.parts.following import follow
 from derive.checking.parts.linking import ORDERS
@@ -31,9 +31,17 @@ def find_namesake(claim: Claim, knowledge: Knowledge) -> Miss | None:
         return None
     for edit in islice(_edits(step, knowledge), MAX_TRIED):
         side = mend(step.right, edit, step)
-        if side and side.node != step.left.node and (needs := _holds(replace(step, right=side), knowledge)) is not None:
+        if side is None or side.node == step.left.node or is_trivial(side, changed := replace(step, right=side)):
+            continue
+        if (needs := _holds(changed, knowledge)) is not None and not _compares_nothing(changed, knowledge):
             return Miss(step.right, edit, side.latex, has_premises=needs)
     return None
+
+
+def _compares_nothing(step: Step, knowledge: Knowledge) -> bool:
+    """A bound is between two things, so a name that makes them one is not the name that was meant."""
+    is_bound = step.relation != "=" and step.relation in ORDERS and not step.is_later
+    return is_bound and _holds(replace(step, relation="="), knowledge) is False
 
 
 def _holds(step: Step, knowledge: Knowledge) -> bool | None:

@@ -14,6 +14,7 @@ from derive.meaning.drafting.scripts import decorate, function, pick, raise_to, 
 from derive.meaning.knowledge import functionals, slots
 from derive.meaning.knowledge.heads import brackets_of, with_parameters
 from derive.meaning.knowledge.records import Defined
+from derive.meaning.leibniz import has_derivative
 from derive.meaning.names import (
     Name,
     Parts,
@@ -34,6 +35,7 @@ from derive.meaning.trees import (
     factors,
     is_argument,
     is_data,
+    is_dots,
     items,
     stems,
     terms_of,
@@ -330,6 +332,8 @@ def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     defined = drafter.definition(name)
     if not nodes:
         raise UnsupportedError("this function has no argument")
+    if sum(map(is_dots, items(inside, SEPARATORS))) > 1 and any(map(has_derivative, drafter.statement.nodes)):
+        raise UnsupportedError("cannot tell which of the arguments among the dots changes", inside.span)
     if letter(parts.stem) == "B" and parts.is_plain and len(nodes) == 2 and not (defined or drafter.declaration(name)):
         if r"\Gamma" in drafter.survey.texts or parts.stem != "B" or drafter.choose(choices.SPECIAL_FUNCTION):
             return _beta(drafter, *map(drafter.draft, nodes))

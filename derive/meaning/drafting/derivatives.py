@@ -340,7 +340,12 @@ def _may_be_partial(drafter: Drafter, body: Node, variables: Sequence[Node]) -> 
 def _operand(drafter: Drafter, body: Node) -> Draft:
     """A bare `f` is the function at the arguments that it has elsewhere."""
     parts = parts_of(body)
-    if parts and parts.exponent is EMPTY and not drafter.definition(drafter.name(parts)):
+    if (
+        parts
+        and parts.exponent is EMPTY
+        and not drafter.definition(drafter.name(parts))
+        and not _is_a_link(drafter, body)
+    ):
         written = drafter.survey.arguments(key_of(parts)) or drafter.statement.arguments(key_of(parts))
         is_applied = calls.is_function_like(drafter, body)
         if not written and (used := drafter.knowledge.use(key_of(parts)).arguments):
@@ -349,6 +354,12 @@ def _operand(drafter: Drafter, body: Node) -> Draft:
         if written and all(map(lone_name, items(written[0], SEPARATORS))) and is_applied:
             return calls.apply_name(drafter, parts, written[0])
     return drafter.draft(body)
+
+
+def _is_a_link(drafter: Drafter, name: Node) -> bool:
+    """The g of a chain rule is also differentiated by, as a variable."""
+    fractions = filter(None, map(split_fraction, drafter.survey.everything))
+    return any(name in fraction.variables for fraction in fractions)
 
 
 def marked_as_slope(drafter: Drafter, parts: Parts) -> Draft | None:
