@@ -59,6 +59,9 @@ def parts_in(term: Term) -> Iterator[Term]:
 
 
 def letter_of(unknown: Term) -> str:
+    r"""Any derivative has `\nabla`."""
+    if unknown.op == "call" and unknown.name.startswith(("slope", "written derived")):
+        return r"\nabla"
     return letter(stem_of(unknown.name)) if unknown.op == "sym" else ""
 
 
