@@ -67,8 +67,10 @@ The rest are in `derive.core.operators`.
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Literal, NamedTuple
+from zlib import crc32
 
 Shape = tuple["Term", ...]
 
@@ -114,6 +116,12 @@ BINDERS = frozenset(
 )
 
 
+@lru_cache(maxsize=4096)
+def _label(op: str, data: object) -> int:
+    """Python's hash of a string, and of None, differs between runs. So would the order of every set of terms."""
+    return crc32(ascii((op, data)).encode())
+
+
 class Term:
     """An immutable node. Nothing is evaluated or reordered when one is made."""
 
@@ -126,7 +134,7 @@ class Term:
         self.shape = shape
         self.is_scalar: bool = shape is SCALAR or (shape[0] is ONE and shape == SCALAR)
         # A Fraction is slow to hash.
-        self._hash = hash(data.as_integer_ratio() if op == "num" else (op, args, data))
+        self._hash = hash(data.as_integer_ratio() if op == "num" else (_label(op, data), args))
         self._free: frozenset[Term] | None = None
         self._ops: frozenset[Op] | None = None
         self._below: tuple[Term, ...] | None = None if args else ()
@@ -152,7 +160,7 @@ class Term:
         return f"{head}({', '.join(map(repr, self.args))})"
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        # ONE is part of its own shape, and a string's hash differs between processes.
+        # ONE is part of its own shape.
         return "ONE" if self is ONE else (Term, (self.op, self.args, self.data, self.shape))
 
     @property

@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import pickle
+import subprocess
+import sys
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -39,6 +41,25 @@ def test_order_and_hash_seed_change_no_verdict(paths, check, monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", "12345")  # for the workers
     forwards = check(*paths, "-v", "-j", "1", "--no-cache").stdout.splitlines()
     assert sorted(check(*reversed(paths), "-v", "-j", "2").stdout.splitlines()) == sorted(forwards)
+
+
+def printed_under_four_seeds(*arguments):
+    environments = ({**os.environ, "PYTHONHASHSEED": seed} for seed in "1234")
+    return {subprocess.check_output([sys.executable, *arguments], env=own) for own in environments}
+
+
+def test_the_hash_seed_changes_no_detail(folder):
+    """Either x_i or y_i may be the name that is moved, to see that the two equations are one."""
+    earlier = r"\sum_{i=1}^n (y_i - \bar{y} - c_1 x_i) x_i = 0"
+    later = r"c_1 \sum_{i=1}^n x_i^2 = \sum_{i=1}^n x_i (y_i - \bar{y})"
+    folder({"a.md": f"$${earlier}$$ so $${later}$$"})
+    (output,) = printed_under_four_seeds("-m", "derive", "check", "--no-cache", "--format", "json")
+    assert b"largest error" in output
+
+
+def test_a_set_of_terms_has_one_order():
+    script = "from derive.core.build import *; print({add(sym(name), ONE) for name in 'abcdefgh'})"
+    assert len(printed_under_four_seeds("-c", script)) == 1
 
 
 def test_an_unreadable_file_is_a_failing_result(paths):

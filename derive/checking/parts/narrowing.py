@@ -260,7 +260,7 @@ class _Search:
 
     def _loses_a_dependence(self, goal: Goal, meaning: Meaning) -> bool:
         """Without its definition, a name may seem to stay fixed under a derivative, a mean or a sum."""
-        written = (name for side in (goal.left, goal.right) for name in names_in(side))
+        written = (name for side in (goal.left, goal.right) for name in sorted(names_in(side), key=str))
         defined = {name.template: one for name in written if (one := self.knowledge.definition(name))}
         made = {name for name, one in defined.items() if not (one.parameters or is_numeric(one.body))}
         for node in (node for term in meaning.terms for node in term.walk() if node.op in MOVING):

@@ -18,6 +18,7 @@ from derive.meaning.trees import (
     joined,
     relation,
     scripted,
+    spell,
     stems,
     swap,
     terms_of,
@@ -175,7 +176,7 @@ def _stepped(terms: Sequence[Node], sign: str = r"\sum") -> list[Node] | None:
         return None  # its step is not 1
     if start and "signed" in (terms[start - 1].kind, ends[0].kind) and terms[start - 1].kind != ends[0].kind:
         return None  # its signs may alternate
-    parts = [_times(count, node) for node, count in sorted(counts.pop(), key=lambda pair: (-pair[1], pair[0].text))]
+    parts = [_times(count, node) for node, count in sorted(counts.pop(), key=lambda one: (-one[1], spell(one[0])))]
     high = Node("symbol", r"\infty") if is_endless else joined("sum", parts)
     head = Node("script", "", (Node("symbol", sign), relation(INDEX, "=", ZERO), high))
     whole = Node("product", "", (head, bracketed(term, "()")), ends[0].start, max(ends[1].end, terms[gap].end))

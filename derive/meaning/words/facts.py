@@ -80,7 +80,7 @@ class Phrases:
         """The mean, the variance and the like that the statement gives for one of its subjects, by their letters."""
         return {
             text: one
-            for name in self.details.keys() & PARAMETERS.keys()
+            for name in sorted(self.details.keys() & PARAMETERS.keys())
             for text, one in zip(PARAMETERS[name], self._own(name, self.details[name], subject), strict=False)
         }
 
