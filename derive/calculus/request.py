@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from derive.calculus.derivation import Derivation
@@ -54,9 +55,7 @@ def answers(
     cost: str, wrts: Sequence[str], let: Sequence[str] = (), at: Mapping[str, Any] | None = None
 ) -> list[Answer]:
     """One for each of `wrts`. They share their adjoints, and the first has the steps that they share."""
-    scope = Scope()
-    for statement in let:
-        scope.let(statement)
+    scope = _scope_of(tuple(let)).copy()
     ranks = {name: _rank(value) for name, value in (at or {}).items()}
     readings = [scope.pose(_without_open_list(cost, scope), wrt=wrt, ranks=ranks) for wrt in wrts]
     variables = list(map(_variable, readings, wrts))
@@ -76,6 +75,14 @@ def answers(
             found[place] = Answer(derivation, value, slope, tuple(readings[place].remarks))
             taken |= derivation.context.taken
     return [found[place] for place in range(len(wrts))]
+
+
+@lru_cache(maxsize=8)  # a notebook declares its shapes once, and asks for many gradients
+def _scope_of(statements: tuple[str, ...]) -> Scope:
+    scope = Scope()
+    for statement in statements:
+        scope.let(statement)
+    return scope
 
 
 def _point(scope: Scope, posed: Posed, at: Mapping[str, Any], ranks: dict[str, int]) -> dict[Term, Any]:
