@@ -1,5 +1,7 @@
 """Derivatives from values alone, by central differences. In floats, all the points of a stencil are lanes."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 
@@ -86,7 +88,8 @@ def slope(
         step = usual * share
         if is_light:
             return [function(frame, x + offset * step) for offset in STENCIL.tolist()], step
-        return across(lambda own, offset: function(own, x + offset * step), STENCIL, frame), step
+        values = across(lambda own, offset: function(own, x + offset * step), STENCIL, frame)
+        return values.ravel().tolist() if is_scalar and values.size == len(STENCIL) else values, step
 
     result = _extrapolated(stencil, frame.run)
     return tidied(result, is_scalar) if is_array(result) else result

@@ -118,23 +118,25 @@ def alike(*arrays: Value) -> list[Value]:
 
 def summed(array: Value) -> Value:
     """The sum of the entries, in each lane."""
-    return as_scalar(array.sum(axis=(-2, -1), keepdims=True))
+    return as_scalar(np.add.reduce(array, (-2, -1), keepdims=True))
 
 
 def largest(value: Value) -> Value:
     """The size of the largest entry, in each lane."""
     if type(value) is not ndarray:
         return abs(value)
-    return as_scalar(abs(value) if value.shape[-2:] == (1, 1) else abs(value).max(axis=(-2, -1), keepdims=True))
+    return as_scalar(
+        abs(value) if value.shape[-2:] == (1, 1) else np.maximum.reduce(abs(value), (-2, -1), keepdims=True)
+    )
 
 
 def peak(value: Value) -> Value:
     """The size of the largest entry in any lane."""
-    return abs(value).max(keepdims=True).item() if type(value) is ndarray else abs(value)
+    return np.maximum.reduce(abs(value), None, keepdims=True).item() if type(value) is ndarray else abs(value)
 
 
 def always(truth: Value) -> bool:
-    return bool(truth.all() if type(truth) is ndarray else truth)
+    return bool(np.logical_and.reduce(truth, None) if type(truth) is ndarray else truth)
 
 
 def is_finite(value: Value) -> Value:

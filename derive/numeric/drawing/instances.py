@@ -1,5 +1,7 @@
 """Whether a point meets a fact: for every member, every value in a slot, and every outcome."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from copy import copy
+from functools import partial
 from random import Random
 from typing import Any, Self
 
@@ -22,7 +23,7 @@ from derive.numeric.arithmetic.values import (
 from derive.numeric.drawing.functions import Instance
 from derive.numeric.drawing.intervals import ABOVE_ZERO, EVERYWHERE, Interval, Room, between, whole_ends, within
 from derive.numeric.drawing.space import ANYTHING, LAST_MEMBER, LAST_RANDOM_MEMBER, Space, UnmetError
-from derive.numeric.drawing.styles import FADES, PLAIN, Range, Style, drawn, either, fit
+from derive.numeric.drawing.styles import FADES, PLAIN, Range, Style, Uniform, drawn, either, fit
 from derive.numeric.drawing.unknowns import UnknownFunction, limits_of
 from derive.numeric.evaluation.compiler import HIDDEN
 from derive.numeric.evaluation.frames import Chosen, Code, Frame, Key, Layer, Run, Size
@@ -170,7 +171,10 @@ class Point:
         name, roles = cell[0][0], self.space.roles
         if "one-hot" in domain.properties and size:
             return self._one_hot(size)
-        if values := next((values for kind, values in TWO_VALUED.items() if kind in domain.properties), None):
+        values = None
+        if domain.properties and (
+            values := next((TWO_VALUED[own] for own in TWO_VALUED if own in domain.properties), None)
+        ):
             if isinstance(cell[1], int) and not size:
                 return values[cell[1] % 2]
             if not domain.bounds or name.startswith(HIDDEN):
@@ -198,10 +202,12 @@ class Point:
             return self._each(
                 size, lambda: self._integer(signed(round(self._numbers(None, Interval(), self.style) * 2)), interval)
             )
-        kept = within(stated, kind)
-        self.rooms[cell] = Room(kept if habit else stated, kept)
+        kept, interval = (within(stated, kind), within(interval, kind)) if kind else (stated, interval)
+        self.rooms[cell] = EVERYWHERE if kept is EVERYWHERE.stated else Room(kept if habit else stated, kept)
         style = self.style if self.style.names is None or name in self.style.names else PLAIN
-        value = self._arranged(self._numbers(size, interval := within(interval, kind), style), size, interval)
+        value = self._numbers(size, interval, style)
+        if self.style.pattern:
+            value = self._arranged(value, size, interval)
         if size and size[0] == size[1] and kind == "definite" and not domain.bounds:
             return value @ value.T + np.eye(len(value)) * (1 if self.style.is_round else abs(value).mean() ** 2)
         return value
@@ -219,22 +225,19 @@ class Point:
         return FLOATS.array([draw() for _ in range(size[0] * size[1])], size) if size else draw()
 
     def _numbers(self, size: Size, interval: Interval, style: Style) -> Value:
-        low, high, edges, constants = interval.low, interval.high, interval.edges, self.space.constants
-
-        def draw(uniform: Callable[[], Value]) -> Value:
+        count, constants, uniform = size[0] * size[1] if size else 1, self.space.constants, self.random.random
+        if size and count >= MANY_ENTRIES:
+            with lenient():
+                value = drawn(style, many := partial(uniforms, self.random, *size), constants)
+                if count > 4 * MANY_ENTRIES and style.is_moderate and not style.is_round and min(size) > 1:
+                    value = value / min(size) ** 0.5  # so that products stay near 1
+                return _placed(value, interval, style, many)
+        numbers = []
+        for _ in range(count):
             value = drawn(style, uniform, constants)
-            if size and size[0] * size[1] > 4 * MANY_ENTRIES and style.is_moderate and not style.is_round:
-                value = value / min(size) ** 0.5 if min(size) > 1 else value  # so that products stay near 1
-            inside = fit(value, low, high, style.is_round, style.is_moderate, uniform)
-            value = either((value == edges[0]) | (value == edges[-1]), value, inside) if edges else inside
-            if edges and (low == high or style.on_edge):
-                return either(uniform() < 0.5 + (low == high), either(uniform() < 0.5, edges[0], edges[-1]), value)
-            return value
-
-        if not size or size[0] * size[1] < MANY_ENTRIES:
-            return self._each(size, lambda: float(draw(self.random.random)))
-        with lenient():
-            return draw(lambda: uniforms(self.random, *size))
+            stays = not interval.edges and type(value) is float and interval.low < value < interval.high
+            numbers.append(value if stays else float(_placed(value, interval, style, uniform)))
+        return FLOATS.array(numbers, size) if size else numbers[0]
 
     def _arranged(self, value: Value, size: Size, interval: Interval) -> Value:
         pattern = self.style.pattern
@@ -271,7 +274,9 @@ class Point:
             return self._integer(max(roles.least_size, style.only_size), interval, 1)
         if style.on_edge and not style.least_size and interval.low in interval.edges and self.random.random() < 0.5:
             return self._integer(0 if roles.least_size < 3 else roles.least_size, interval, 1)
-        place = self.choose((key, "place"), lambda random: sum(name in roles.dimensions for (name, _), _ in self.cells))
+        place = self.choose(
+            (key, "place"), lambda random: sum([name in roles.dimensions for (name, _), _ in self.cells])
+        )
         count = min(max(len(roles.dimensions) + 1, 3), SIZES) if STEEP.isdisjoint(self.space.program.ops) else 2
         step = (place if self.turn % 2 == 0 else 1 - place) + self.turn // 2
         if self.turn % 8 == 7 or is_loose:
@@ -332,6 +337,16 @@ class Point:
         if cell not in self.cells:
             self.cells[cell], self.rooms[cell] = start, EVERYWHERE
         return self._read(cell, backend)
+
+
+def _placed(value: Value, interval: Interval, style: Style, uniform: Uniform) -> Value:
+    """Inside the interval, or on an edge of it."""
+    low, high, edges = interval.low, interval.high, interval.edges
+    inside = fit(value, low, high, style.is_round, style.is_moderate, uniform)
+    value = either((value == edges[0]) | (value == edges[-1]), value, inside) if edges else inside
+    if edges and (low == high or style.on_edge):
+        return either(uniform() < 0.5 + (low == high), either(uniform() < 0.5, edges[0], edges[-1]), value)
+    return value
 
 
 def _patterned(matrix: Value, properties: set[str]) -> Value:

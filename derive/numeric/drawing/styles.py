@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy import ndarray
 
 from derive.numeric.arithmetic.values import Value, is_array
 
@@ -18,11 +19,11 @@ def one_of(values: Sequence[float], uniform: Uniform) -> Value:
 
 
 def either(condition: Value, first: Value, second: Value) -> Value:
-    return np.where(condition, first, second) if is_array(condition) else first if condition else second
+    return np.where(condition, first, second) if type(condition) is ndarray else first if condition else second
 
 
 def _signed(uniform: Uniform, size: Value) -> Value:
-    return either(uniform() < 0.5, size, -size)
+    return size * (2 * (uniform() < 0.5) - 1)
 
 
 def _plain(uniform: Uniform, constants: Sequence[float]) -> Value:

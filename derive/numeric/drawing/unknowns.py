@@ -1,5 +1,7 @@
 """An unknown function, as the terms call it: on scalars, on arrays, or entry by entry."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

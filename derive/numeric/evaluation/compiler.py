@@ -1,5 +1,7 @@
 """The terms of a claim with all that they rest on, and their compiled code."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -10,7 +12,7 @@ from typing import Any, ClassVar, TypeVar
 from derive.core.build import spell
 from derive.core.context import Context, Definition, names_in
 from derive.core.operators import OPERATORS
-from derive.core.term import IMAGINARY, INFINITY, SCALAR, Term
+from derive.core.term import IMAGINARY, INFINITY, ONE, SCALAR, Term
 from derive.errors import LimitError, UnsupportedError
 from derive.numeric.arithmetic.values import UndefinedError, Value, is_array, strict, to_floats, whole
 from derive.numeric.evaluation.definitions import Rule, RuleTable
@@ -48,7 +50,7 @@ class Compiler:
     The definition of a `constructed` name only makes a fact true: the name does not follow a variable that is moved.
     """
 
-    RULES: ClassVar[Mapping[str, Callable[["Compiler", Term], Code]]] = {}
+    RULES: ClassVar[Mapping[str, Callable[[Compiler, Term], Code]]] = {}
 
     def __init__(self, context: Context, terms: Sequence[Term], constructed: frozenset[str] = frozenset()) -> None:
         self.context = context
@@ -75,7 +77,7 @@ class Compiler:
                     pending.extend((rule.definition.body, *rule.definition.indices))
         self.nodes = Counter(counts)
         self.ops = {node.op for node in counts}
-        self.has_arrays = any(not node.is_scalar for node in counts)
+        self.has_arrays = not all(node.is_scalar for node in counts)
 
     def close(self) -> None:
         """Drop its code, which refers back to it. Left to the collector, that costs a tenth of a document's time."""
@@ -93,7 +95,7 @@ class Compiler:
             self._tables[name, arity] = RuleTable(self.rules(name), arity)
         return self._tables[name, arity]
 
-    def part(self, analysis: Callable[["Compiler"], Part]) -> Part:
+    def part(self, analysis: Callable[[Compiler], Part]) -> Part:
         """An analysis of the whole, made once."""
         if analysis not in self._parts:
             self._parts[analysis] = analysis(self)
@@ -163,7 +165,7 @@ class Compiler:
     def weight(self, term: Term) -> int:
         """The steps that one evaluation is charged, apart from its loops and definitions."""
         if term not in self._weights:
-            self._weights[term] = sum(1 if node.is_scalar else 3 for node in term.walk()) + 3
+            self._weights[term] = sum([1 if node.is_scalar else 3 for node in term.walk()]) + 3
         return self._weights[term]
 
     def hoisted(self, term: Term) -> Code:
@@ -194,8 +196,15 @@ class Compiler:
         return function
 
     def axes(self, term: Term) -> Callable[[Frame], list[int]]:
+        codes: list[Code] = []  # made on first use, since the size of most terms is never asked for
+
         def axes(frame: Frame) -> list[int]:
-            counts = [whole(self.code(size)(frame), size) for size in term.shape]
+            if not codes:
+                codes.extend([self.code(size) for size in term.shape])
+            counts = []
+            for code, size in zip(codes, term.shape, strict=True):
+                count = 1 if size is ONE else code(frame)
+                counts.append(count if type(count) is int else whole(count, size))
             if min(counts) < 1:
                 raise UndefinedError("a dimension is not positive", hint="size")
             return counts

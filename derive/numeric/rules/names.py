@@ -1,5 +1,7 @@
 """Compiled look-up of names: bound indices, moved values, definitions, and last the source."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -16,7 +18,6 @@ from derive.numeric.arithmetic.values import (
     VaryingError,
     as_column,
     as_scalar,
-    is_array,
     whole_lanes,
 )
 from derive.numeric.evaluation.compiler import Compiler
@@ -35,24 +36,25 @@ def _work_out(program: Compiler, rule: Rule, bound: dict[str, Value], layer: Lay
 
 
 def symbol(program: Compiler, term: Term) -> Code:
-    name, find_key, size = term.data, program.key(term), program.size(term)
+    name, size = term.data, program.size(term)
     table = program.table(name, 0) if program.rules(name) else None
     is_random, is_constructed = name in program.context.random, name in program.constructed
-    only_key = None if term.args else (name, ())
 
     def missing(key: Key, layer: Layer, frame: Frame) -> Value:
         is_own = layer.parent is None or (is_random and layer.outcomes is not None)
         if table and (is_own or not is_constructed) and (found := table.find(key[1], frame)):
-            return layer.remember(key, lambda: _work_out(program, *found, layer, frame))
+            return layer.remember(key, partial(_work_out, program, *found, layer, frame))
         if not is_own:
             return None
-        value = frame.run.source.value(key, lambda: size(frame), Frame(frame.run, layer, {}))
-        if is_array(value):
+        value = frame.run.source.value(key, partial(size, frame), Frame(frame.run, layer, {}))
+        if type(value) is np.ndarray:
             frame.run.make_room(value.shape[-2] * value.shape[-1])
         layer.values[key] = value
         return value
 
-    def member(key: Key, frame: Frame) -> Value:
+    def member(frame: Frame, key: Key = (name, ())) -> Value:
+        if name in frame.bound:
+            return frame.bound[name]
         layer = frame.layer
         while layer.parent is not None:
             if name in layer.affected:
@@ -63,16 +65,21 @@ def symbol(program: Compiler, term: Term) -> Code:
         value = layer.values.get(key)
         return missing(key, layer, frame) if value is None else value
 
+    if not term.args:
+        return member
+    find_key = program.key(term)
+
+    def in_lanes(frame: Frame) -> Value:
+        indices = [whole_lanes(program.code(index)(frame), index) for index in term.args]
+        frame.run.spend(np.broadcast(*indices).size * MEMBER_STEPS)
+        return gathered(lambda own: member(frame, (name, own)), indices)
+
     def look_up(frame: Frame) -> Value:
-        if name in frame.bound:
-            return frame.bound[name]
         try:
-            key = only_key or find_key(frame)
+            key = find_key(frame)
         except VaryingError:
-            indices = [whole_lanes(program.code(index)(frame), index) for index in term.args]
-            frame.run.spend(np.broadcast(*indices).size * MEMBER_STEPS)
-            return gathered(lambda own: member((name, own), frame), indices)
-        return member(key, frame)
+            return in_lanes(frame)
+        return member(frame, key)
 
     return look_up
 

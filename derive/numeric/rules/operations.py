@@ -1,5 +1,7 @@
 """Rules for numbers, arithmetic, operators and conditions: each from a term to a closure."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable
 from functools import reduce
@@ -26,6 +28,7 @@ from derive.numeric.arithmetic.values import (
     is_lenient,
     joined,
     lenient,
+    summed,
     whole_lanes,
 )
 from derive.numeric.evaluation.compiler import ROUNDING, Compiler, is_branching
@@ -149,7 +152,7 @@ def _power(program: Compiler, term: Term) -> Code:
     base, exponent = term.args
     if base.op == "norm" and base.args[1] == exponent == TWO and not base.args[0].is_scalar:
         code = program.code(base.args[0])
-        return lambda frame: as_scalar((abs(_charge(frame, code(frame))) ** 2).sum(axis=(-2, -1), keepdims=True))
+        return lambda frame: summed(abs(_charge(frame, code(frame))) ** 2)
     if program.is_complex and not (exponent.op == "num" and exponent.value.denominator == 1):
         return strictly(lambda backend, x, y: backend.power(x + 0j, y), term, program)
     return strictly(lambda backend, x, y: backend.power(x, y), term, program)
@@ -327,9 +330,11 @@ def selection(program: Compiler, term: Term) -> Callable[[Frame, Value], list[tu
 
     def select(frame: Frame, value: Value) -> list[tuple[Value, int]]:
         counts = axes(frame) if axes else [value.shape[axis] for axis in along]
-        places = [whole_lanes(code(frame), index) - 1 for code, index in zip(codes, indices, strict=True)]
+        places = []
+        for code, index in zip(codes, indices, strict=True):
+            places.append((at if type(at := code(frame)) is int else whole_lanes(at, index)) - 1)
         for place, count in zip(places, counts, strict=True):
-            if not always((place >= 0) & (place < count)):
+            if not (0 <= place < count if type(place) is int else always((place >= 0) & (place < count))):
                 raise UndefinedError("an index is out of range", hint="size")
         for place, count in zip(places[2:], counts[2:], strict=True):
             places[1] = places[1] * count + place
