@@ -34,36 +34,46 @@ FALSE = Term("or", (), None, SCALAR)
 
 
 def sum_of(s: Normaliser, terms: Iterable[Term], shape: Shape = SCALAR) -> Term:
-    found: dict[Term, Fraction] = {}
-    pending = [coefficient_of(term) for term in terms][::-1]
+    found: dict[Term, tuple[Fraction, Term | None]] = {}  # with the term that it came as, while that still serves
+    pending: list[tuple[Fraction, Term, Term | None]] = [(*coefficient_of(term), term) for term in terms]
+    pending.reverse()
     while pending:
-        coefficient, rest = pending.pop()
-        if rest.op == "add" and abs(coefficient) == 1:
-            pending.extend((coefficient * inner, part) for inner, part in map(coefficient_of, reversed(rest.args)))
+        coefficient, rest, whole = pending.pop()
+        if rest.op == "add" and _is_unit(coefficient):
+            for part in reversed(rest.args):
+                inner, own = coefficient_of(part)
+                pending.append((inner, own, part) if coefficient.numerator > 0 else (-inner, own, None))
         elif rest.op != "zeros":
-            found[rest] = found[rest] + coefficient if rest in found else coefficient
-    parts = tuple([scaled(coefficient, rest) for rest, coefficient in found.items() if coefficient])
+            earlier = found.get(rest)
+            found[rest] = (earlier[0] + coefficient, None) if earlier else (coefficient, whole)
+    parts = tuple([whole or scaled(own, rest) for rest, (own, whole) in found.items() if own is UNIT or own])
     if len(parts) < 2:
         return parts[0] if parts else zeros(shape)
-    if any(rest.op == "add" and abs(coefficient) == 1 for rest, coefficient in found.items()):
+    if any(rest.op == "add" and _is_unit(own) for rest, (own, _) in found.items()):
         return sum_of(s, parts, shape)
     node = Term("add", parts, None, shape)
     return _transpose_outside(s, node) or s.first.setdefault(("add", frozenset(parts)), node)
+
+
+def _is_unit(coefficient: Fraction) -> bool:
+    return coefficient is UNIT or coefficient.as_integer_ratio() in ((1, 1), (-1, 1))
 
 
 def primitive(s: Normaliser, term: Term) -> tuple[Fraction, Term]:
     """A sum as a number times the first multiple of it that stood in a product."""
     if term not in s.primitives:
         pairs = [coefficient_of(part) for part in term.args]
-        content = Fraction(gcd(*(c.numerator for c, _ in pairs)), gcd(*(c.denominator for c, _ in pairs)))
-        if all(c < 0 for c, _ in pairs):
-            content = -content
-        base = sum_of(s, [scaled(c / content, rest) for c, rest in pairs], term.shape)
+        tops, bottoms = zip(*[c.as_integer_ratio() for c, _ in pairs], strict=True)
+        top, bottom = gcd(*tops) * (-1 if max(tops) < 0 else 1), gcd(*bottoms)
+        content = UNIT if top == bottom else Fraction(top, bottom)
+        if content is not UNIT:
+            pairs = [(c / content, rest) for c, rest in pairs]
+        base = sum_of(s, term.args if content is UNIT else [scaled(*pair) for pair in pairs], term.shape)
         if base not in s.primitives:
-            opposite = sum_of(s, [scaled(-c / content, rest) for c, rest in pairs], term.shape)
-            s.primitives[base], s.primitives[opposite] = (UNIT, base), (-UNIT, base)
+            opposite = sum_of(s, [scaled(-c, rest) for c, rest in pairs], term.shape)
+            s.primitives[base], s.primitives[opposite] = (UNIT, base), (MINUS_ONE.value, base)
         sign, base = s.primitives[base]
-        s.primitives[term] = (sign * content, base)
+        s.primitives[term] = (content if sign is UNIT else sign * content, base)
     return s.primitives[term]
 
 
@@ -83,34 +93,33 @@ def product(s: Normaliser, parts: Iterable[Term], shape: Shape) -> Term:
     coefficient = UNIT
     powers: Powers = {}
     for part in parts:
-        for factor in factors(part):
+        for factor in part.args if part.op == "mul" else (part,):
             if factor.op == "num":
-                coefficient = factor.value if coefficient is UNIT else coefficient * factor.value
+                coefficient = factor.data if coefficient is UNIT else coefficient * factor.data
             elif factor.op == "zeros":
                 return zeros(shape)
             elif factor.op != "ones":
                 base, exponent = as_power(factor)
                 if base.op == "add" and is_integer(exponent):
                     content, base = primitive(s, base)
-                    if content != 1:
+                    if content is not UNIT:
                         coefficient *= content**exponent.value.numerator
                 powers[base] = _plus(s, powers[base], exponent) if base in powers else exponent
-    if not coefficient:
+    if coefficient is not UNIT and not coefficient:
         return zeros(shape)
     if len(powers) > 1:
-        for merge in _MERGES:
-            if (merged := merge(s, powers, shape)) is not None:
+        ops = {base.op for base in powers}
+        for merge, wanted in _MERGES.items():
+            if not ops.isdisjoint(wanted) and (merged := merge(s, powers, shape)) is not None:
                 return product(s, [num(coefficient), *map(s, merged)], shape)
-    raised = [base if exponent == ONE else raise_to(s, base, exponent) for base, exponent in powers.items()]
-    if any(as_power(factor)[0] != base for factor, base in zip(raised, powers, strict=True)) and not set(raised) <= set(
-        parts
-    ):
+    raised = [base if exponent is ONE else raise_to(s, base, exponent) for base, exponent in powers.items()]
+    if [as_power(factor)[0] for factor in raised] != list(powers) and not set(raised) <= set(parts):
         return product(s, raised if coefficient == 1 else [num(coefficient), *raised], shape)
-    if shape != SCALAR and all(factor.is_scalar for factor in raised):
+    if shape is not SCALAR and all(factor.is_scalar for factor in raised) and shape != SCALAR:
         raised.append(ones(shape))
     if len(raised) < 2:
         result = scaled(coefficient, raised[0] if raised else ONE)
-        return sum_of(s, [result], shape) if coefficient == -1 and raised and raised[0].op == "add" else result
+        return sum_of(s, [result], shape) if raised and raised[0].op == "add" and coefficient == -1 else result
     node = Term("mul", tuple(sorted(raised, key=_place)), None, shape)
     if (outside := _transpose_outside(s, node)) is not None and all(not factor.is_scalar for factor in raised):
         return scaled(coefficient, outside)
@@ -253,17 +262,25 @@ def _merge_scalings(s: Normaliser, powers: Powers, shape: Shape) -> list[Term] |
     return None
 
 
-_MERGES = (_merge_exponentials, _merge_sigmoids, _merge_tangents, _merge_signs, _merge_masks, _merge_scalings)
+# Each with the ops of which some factor must have one.
+_MERGES = {
+    _merge_exponentials: ("exp",),
+    _merge_sigmoids: ("sigmoid",),
+    _merge_tangents: tuple(TANGENTS),
+    _merge_signs: ("sign",),
+    _merge_masks: ("indicator",),
+    _merge_scalings: ("matmul", "identity", "diag", "column"),
+}
 
 
 def is_negative(term: Term) -> bool:
-    return term.op == "num" and term.value < 0
+    return term.op == "num" and term.data.numerator < 0
 
 
 def raise_to(s: Normaliser, base: Term, exponent: Term) -> Term:
-    if exponent == ONE:
+    if exponent is ONE:
         return base
-    if exponent == ZERO or base == ONE:
+    if exponent == ZERO or base is ONE:
         return ones(build.common_shape(base, exponent))
     if base == E:
         return s(apply("exp", exponent))
@@ -271,8 +288,8 @@ def raise_to(s: Normaliser, base: Term, exponent: Term) -> Term:
     if node.op == "num" or not exponent.is_scalar:
         return node
     whole = is_integer(exponent)
-    even = whole and exponent.value % 2 == 0
-    positive = exponent.op == "num" and exponent.value > 0
+    even = whole and exponent.value.numerator % 2 == 0
+    positive = exponent.op == "num" and exponent.value.numerator > 0
     match base.op:
         case "num" if exponent.op == "num" and exponent.value.denominator == 2 and base.value > 0:
             root = Fraction(isqrt(base.value.numerator), isqrt(base.value.denominator))

@@ -59,7 +59,8 @@ def _open(s: Normaliser, term: Term) -> list[Term] | None:
     if term.op not in LINEAR and term.op not in ("mul", "matmul"):
         return None
     # A bracket with denominators goes first, while the factors that cancel them are still whole.
-    for place in sorted(range(len(term.args)), key=lambda place: not _denominators(term.args[place])):
+    places = [place for place, arg in enumerate(term.args) if arg.args]
+    for place in sorted(places, key=lambda place: not _denominators(term.args[place])) if places[1:] else places:
         if (term.op != "expect" or not place) and (opened := _open(s, term.args[place])) is not None:
             return [s(term.with_args((*term.args[:place], part, *term.args[place + 1 :]))) for part in opened]
     return None
@@ -108,7 +109,7 @@ def _commons(term: Term) -> Iterator[Common]:
     for part in (*scalars, *factors(array)):
         base, order = as_power(part)
         if base.op not in ("num", "ones") and order.op == "num":
-            yield "above" if order.value > 0 else "below", base
+            yield "above" if order.data.numerator > 0 else "below", base
         elif order.op != "num":
             yield "above", part
     if not term.is_scalar:

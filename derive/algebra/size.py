@@ -17,7 +17,7 @@ def size(term: Term) -> int:
 def _is_unit(term: Term) -> bool:
     if term.op == "mul" and len(term.args) == 2 and term.args[0] == MINUS_ONE:
         term = term.args[1]
-    return term.op == "ones" or term in (ONE, MINUS_ONE)
+    return term.op == "ones" or (term.op == "num" and term in (ONE, MINUS_ONE))
 
 
 def _measure(term: Term) -> int:
@@ -29,14 +29,15 @@ def _measure(term: Term) -> int:
             return 1 + len(args)
         case "add":
             # A lone one is all but free, so that `x (1 - h)` is no longer than `x - x h`.
-            return sum(size(arg) for arg in args if not _is_unit(arg)) + len(args) - 1
+            return sum([size(arg) for arg in args if not _is_unit(arg)]) + len(args) - 1
         case "mul":
             arrays = [arg for arg in args if not arg.is_scalar]
-            brackets = sum(arg.op == "add" or (arg.op == "matmul" and len(arrays) > 1) for arg in args)
-            return sum(size(arg) for arg in args if arg != MINUS_ONE) + brackets + max(len(arrays) - 1, 0)
+            brackets = sum([arg.op == "add" or (arg.op == "matmul" and len(arrays) > 1) for arg in args])
+            written = [size(arg) for arg in args if arg.op != "num" or arg != MINUS_ONE]
+            return sum(written) + brackets + max(len(arrays) - 1, 0)
         case "matmul":
             repeated = term.is_matrix and "ones" in (args[0].op, args[-1].op)  # a row or column, and hard to read
-            return sum(size(arg) + (arg.op in LOOSE) for arg in args) + 2 * repeated
+            return sum([size(arg) + (arg.op in LOOSE) for arg in args]) + 2 * repeated
         case "stack":
             body, axes = tabulated(term)
             return 4 + size(body) + sum(1 + size(count) for _, count in axes)

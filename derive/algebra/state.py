@@ -44,14 +44,17 @@ class Normaliser:
         if result is None:
             if term.op in BINDERS:
                 self.indices.setdefault(term.args[1], set()).add(term.args[-1])
-            node = term if term.op in ("diff", "stack") else term.with_args(tuple([self(arg) for arg in term.args]))
+            node = term
+            if term.op not in ("diff", "stack"):
+                node = term.with_args(tuple([self(arg) if arg.args else arg for arg in term.args]))
             rule = self.rules.get(term.op)
             self.done[term] = node  # so that rules that lead back here stop
             result = rule(self, node) if rule else node
             if self.values:
                 result = self.value(result)
             self.done[term] = result
-            self.done.setdefault(result, result)
+            if result is not term:
+                self.done.setdefault(result, result)
         return result
 
     def value(self, term: Term) -> Term:
@@ -140,18 +143,18 @@ def as_power(term: Term) -> tuple[Term, Term]:
 def coefficient_of(term: Term) -> tuple[Fraction, Term]:
     """The numeral in front of a normal term, and the rest."""
     if term.op == "num":
-        return term.value, ONE
+        return term.data, ONE
     if term.op == "mul" and term.args[0].op == "num":
         rest = term.args[1:]
-        return term.args[0].value, rest[0] if len(rest) == 1 else Term("mul", rest, None, term.shape)
+        return term.args[0].data, rest[0] if len(rest) == 1 else Term("mul", rest, None, term.shape)
     return UNIT, term
 
 
 def scaled(coefficient: Fraction, term: Term) -> Term:
     """The opposite of `coefficient_of`."""
-    if coefficient == 1:
+    if coefficient is UNIT or coefficient == 1:
         return term
-    if term == ONE:
+    if term is ONE:
         return build.num(coefficient)
     return Term("mul", (build.num(coefficient), *factors(term)), None, term.shape)
 
@@ -180,8 +183,8 @@ def chain(parts: Iterable[Term]) -> Term:
     parts = tuple(parts)
     if len(parts) == 1:
         return parts[0]
-    shape = (parts[0].rows, parts[-1].cols)
-    return Term("matmul", parts, None, SCALAR if shape == SCALAR else shape)
+    rows, cols = parts[0].shape[0], parts[-1].shape[1]
+    return Term("matmul", parts, None, SCALAR if rows is ONE is cols else (rows, cols))
 
 
 def basis(size: Term, index: Term) -> Term:
@@ -201,4 +204,4 @@ def is_listed(term: Term) -> bool:
 
 
 def is_integer(term: Term) -> bool:
-    return term.op == "num" and term.value.denominator == 1
+    return term.op == "num" and term.data.denominator == 1

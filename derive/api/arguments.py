@@ -41,10 +41,11 @@ def public(function: Callable[_Parameters, _Returned]) -> Callable[_Parameters, 
 
 def as_latex(text: str, what: str) -> str:
     """The formula, with any dollar signs around it blanked out."""
-    lost = [letter for control, letter in _ESCAPED.items() if control in text]
-    lost += [word[1] for word in _ESCAPED_WORDS if word[0] + word[2:] in text]
-    if lost:
-        raise DeriveError(f'Python took a \\{lost[0]} in {what} for an escape; write it as a raw string, r"..."')
+    if not text.isprintable():
+        lost = [letter for control, letter in _ESCAPED.items() if control in text]
+        lost += [word[1] for word in _ESCAPED_WORDS if word[0] + word[2:] in text]
+        if lost:
+            raise DeriveError(f'Python took a \\{lost[0]} in {what} for an escape; write it as a raw string, r"..."')
     inner = text.strip()
     if len(inner) > 2 and inner[0] == inner[-1] == "$" and "$" not in inner.strip("$"):
         return text.replace("$", " ")

@@ -27,6 +27,8 @@ class Worked:
     @property
     def where(self) -> tuple[Definition, ...]:
         """Those that the result needs. The factors of a decomposition go together."""
+        if not self.named:
+            return ()
         needed = set(names_in(self.result))
         needed |= Context().extended(self.named).below(*needed)
         used = {own.stated for own in self.named if own.stated and own.name in needed}
@@ -61,8 +63,10 @@ def presented(found: list[Worked], names: Names, simplifier: Simplifier) -> list
 def _at_own_index(worked: Worked) -> Worked:
     """A family of which the result needs only the variable's own member is stated at that index."""
     own = {index for variable in worked.reverse.dependence.variables for index in variable.args if index.op == "sym"}
+    if not own or worked.depths:
+        return worked
     restated = {}
-    for definition in worked.where if own and not worked.depths else ():
+    for definition in worked.where:
         members = [node for node in worked.result.walk() if node.op == "sym" and node.name == definition.name]
         change = {
             old: new

@@ -66,7 +66,8 @@ def _until_failure(comparisons: Iterator[Comparison]) -> list[Comparison]:
 
 
 def _deep(subject: Term, result: Term, context: Context) -> Comparison | None:
-    depth = sum(len(context.definitions.get(name, ())) for name in context.reach(subject, result))
+    reached = context.reach(subject, result) if context.definitions else ()
+    depth = sum(len(context.definitions.get(name, ())) for name in reached)
     if depth < DEEP or subject.op != "diff" or not subject.args[0].is_scalar:
         return None
     from derive.calculus.deep_check import along_directions  # it loads mpmath

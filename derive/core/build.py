@@ -84,22 +84,22 @@ def broadcast(term: Term, shape: Shape) -> Term:
     raise ShapeError(f"{describe(term.shape)} cannot be added to {describe(shape)}")
 
 
-def _flatten(op: str, terms: tuple[Term, ...]) -> list[Term]:
-    return [part for term in terms for part in (term.args if term.op == op else (term,))]
-
-
-def _fold_numerals(parts: list[Term], neutral: Term) -> list[Term]:
-    """Merge the numerals into the place of the first."""
-    places = [place for place, part in enumerate(parts) if part.op == "num"]
-    if not places:
-        return parts
-    total = parts[places[0]].value
-    for place in places[1:]:
-        total = total + parts[place].value if neutral is ZERO else total * parts[place].value
-    rest = [part for part in parts if part.op != "num"]
-    if total != neutral.value:
-        rest.insert(places[0], num(total))
-    return rest
+def _flattened(op: str, terms: tuple[Term, ...], neutral: Term) -> list[Term]:
+    """The parts of a sum or a product, with the numerals merged into the place of the first."""
+    parts: list[Term] = []
+    numeral, place = neutral, -1
+    for term in terms:
+        for part in term.args if term.op == op else (term,):
+            if part.op != "num":
+                if part.op != "zeros" or op != "add":
+                    parts.append(part)
+            elif place < 0:
+                numeral, place = part, len(parts)
+            elif part is not neutral:
+                numeral = num(numeral.data + part.data if op == "add" else numeral.data * part.data)
+    if numeral is not neutral and numeral != neutral:
+        parts.insert(place, numeral)
+    return parts
 
 
 def add(*terms: Term) -> Term:
@@ -108,8 +108,8 @@ def add(*terms: Term) -> Term:
         if not term.is_scalar and (shape is SCALAR or term.shape.count(ONE) < shape.count(ONE)):
             shape = term.shape
     if shape is not SCALAR:
-        terms = tuple(broadcast(term, shape) for term in terms)
-    parts = _fold_numerals([part for part in _flatten("add", terms) if part.op != "zeros"], ZERO)
+        terms = tuple([term if term.shape == shape else broadcast(term, shape) for term in terms])
+    parts = _flattened("add", terms, ZERO)
     return Term("add", tuple(parts), None, shape) if len(parts) > 1 else parts[0] if parts else zeros(shape)
 
 
@@ -126,7 +126,7 @@ def common_shape(*terms: Term) -> Shape:
 
 def mul(*factors: Term) -> Term:
     shape = common_shape(*factors)
-    parts = _fold_numerals(_flatten("mul", factors), ONE)
+    parts = _flattened("mul", factors, ONE)
     return Term("mul", tuple(parts), None, shape) if len(parts) > 1 else parts[0] if parts else ONE
 
 
@@ -139,7 +139,7 @@ def sub(left: Term, right: Term) -> Term:
 
 
 def power(base: Term, exponent: Term) -> Term:
-    if exponent == ONE:
+    if exponent is ONE:
         return base
     if base.op == exponent.op == "num" and base.value and exponent.value.denominator == 1:
         bits = max(base.value.numerator.bit_length(), base.value.denominator.bit_length())
@@ -166,15 +166,15 @@ def matmul(*factors: Term) -> Term:
             continue
         if factor.is_tensor and sum(not other.is_scalar for other in factors) > 1:
             raise ShapeError(f"{describe(factor.shape)} has no matrix product; write it with indices")
-        if chain and chain[-1].cols != factor.rows:
+        if chain and (inner := chain[-1].shape[1]) is not factor.shape[0] and inner != factor.shape[0]:
             raise ShapeError(f"{describe((chain[0].rows, chain[-1].cols))} cannot multiply {describe(factor.shape)}")
         chain.extend(factor.args if factor.op == "matmul" else (factor,))
-        if chain[0].rows == ONE == chain[-1].cols:
+        if chain[0].shape[0] is ONE is chain[-1].shape[1]:
             scalars.append(Term("matmul", tuple(chain), None, SCALAR))
             chain = []
     if len(chain) > 1:
         chain = [Term("matmul", tuple(chain), None, (chain[0].rows, chain[-1].cols))]
-    return mul(*scalars, *chain)
+    return chain[0] if chain and not scalars and chain[0].op != "mul" else mul(*scalars, *chain)
 
 
 def require_square(term: Term, what: str) -> Shape:
@@ -186,7 +186,7 @@ def require_square(term: Term, what: str) -> Shape:
 def transpose(term: Term) -> Term:
     if term.is_tensor:
         raise ShapeError(f"{describe(term.shape)} has no transpose; write it with indices")
-    return term if term.is_scalar else Term("transpose", (term,), None, (term.cols, term.rows))
+    return term if term.is_scalar else Term("transpose", (term,), None, term.shape[::-1])
 
 
 def inverse(term: Term) -> Term:
@@ -350,17 +350,20 @@ def total_over(body: Term, name: Term) -> Term:
 
 def substitute(term: Term, replacements: Replacements) -> Term:
     """Replace subterms, in shapes too, all at once. A bound index is neither replaced nor lets a name be captured."""
-    if not replacements:
+    if not replacements or term.op == "num":
         return term
     done: dict[Term, Term] = dict(replacements)
-    incoming = frozenset().union(*(value.free for value in replacements.values()))
+    incoming: frozenset[Term] | None = None  # the names that come in, which matter only to a binder
 
     def visit(node: Term) -> Term:
+        nonlocal incoming
         if node.op == "num":
             return node
         if (known := done.get(node)) is not None:
             return known
-        if node.op in BINDERS and (node.args[1] in replacements or node.args[1] in incoming):
+        if incoming is None and node.op in BINDERS:
+            incoming = frozenset().union(*[value.free for value in replacements.values()])
+        if incoming is not None and node.op in BINDERS and (node.args[1] in replacements or node.args[1] in incoming):
             args = (*_rebind(node, replacements, incoming), *map(visit, node.args[2:]))
         else:
             args = tuple(map(visit, node.args))

@@ -160,7 +160,7 @@ class Interpreter:
             facts, random = probability.entries_as_members(builder, [term for term, _ in premises], random)
             premises = [(fact, premise) for fact, (_, premise) in zip(facts, premises, strict=True)]
         meaning = self._finished(terms, premises, random, [body.defined for body in own if body in builder.built])
-        return replace(meaning, held=tuple(held))
+        return replace(meaning, held=tuple(held)) if held else meaning
 
     def variant(self, sides: Sequence[Node | None]) -> list[Term] | None:
         """The relation with a side changed, in which every name keeps its type. None if it needs more definitions."""

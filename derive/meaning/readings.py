@@ -66,14 +66,16 @@ def sensible_reading(knowledge: Knowledge, nodes: Sequence[Node], options: Optio
 
 def with_examples(meaning: Meaning, examples: Mapping[Term, Term] | None = None) -> Context:
     """The context with the earlier equations and the example values in force."""
-    context = meaning.context
+    context, examples = meaning.context, meaning.examples if examples is None else examples
+    if not examples and not meaning.equations:
+        return context
     everything = [*meaning.terms, *(found.body for members in context.definitions.values() for found in members)]
     counting = {name for term in everything for node in term.walk() for part in _counts(node) for name in part.free}
     definitions = dict(context.definitions)
     # Where a derivative was set to zero, its variable goes on varying.
     lasting = (term for term, premise in meaning.equations if not premise.details and premise.kind != "case")
     facts = [*context.facts, *(term for term in lasting if all(node.op != "diff" for node in term.walk()))]
-    for name, value in (meaning.examples if examples is None else examples).items():
+    for name, value in examples.items():
         if name in counting or name.args or name.data in context.random:
             facts.append(build.rel(name, "=", value))
         else:

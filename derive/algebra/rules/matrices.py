@@ -41,7 +41,7 @@ def _matmul(s: Normaliser, node: Term) -> Term:
         own, array = peel(arg)
         if array.op == "add":
             content, array = primitive(s, array)
-            own += [build.num(content)] * (content != 1)
+            own += [] if content == 1 else [build.num(content)]
         scalars += own
         if array.op == "zeros":
             return zeros(node.shape)
@@ -97,9 +97,9 @@ Rewritten = tuple[int, int, Term] | None  # the run that goes, and what takes it
 def _inner_scalar(s: Normaliser, parts: list[Term]) -> Rewritten:
     start = None
     for place, part in enumerate(parts):
-        if part.rows == ONE:
+        if part.shape[0] is ONE:
             start = place
-        elif part.cols == ONE and start is not None and place + 1 - start < len(parts):
+        elif part.shape[1] is ONE and start is not None and place + 1 - start < len(parts):
             return start, place + 1, chain(parts[start : place + 1])
     return None
 
@@ -191,7 +191,7 @@ def _inverse_of_run(s: Normaliser, parts: list[Term]) -> Rewritten:
     """The inverse of a product cancels against that product, or against a square factor at either end of it."""
     for place, part in enumerate(parts):
         base, order = _as_matrix_power(part)
-        if order != MINUS_ONE or (base := s(base)).op != "matmul":
+        if order is ONE or order != MINUS_ONE or (base := s(base)).op != "matmul":
             continue
         run = list(base.args)
         if parts[place + 1 : place + 1 + len(run)] == run:
