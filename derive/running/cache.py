@@ -30,11 +30,11 @@ def cache_file() -> Path:
 
 
 def digest(*parts: object) -> str:
-    found = hashlib.blake2b(digest_size=16)
+    texts = []
     for part in parts:  # a long text is slow to escape, so its length keeps it apart from the next
         text = part if isinstance(part, str) else repr(part)
-        found.update(f"{type(part).__name__} {len(text)} {text}".encode(errors="surrogatepass"))
-    return found.hexdigest()
+        texts.append(f"{type(part).__name__} {len(text)} {text}")
+    return hashlib.blake2b("".join(texts).encode(errors="surrogatepass"), digest_size=16).hexdigest()
 
 
 @cache
@@ -44,7 +44,8 @@ def version() -> str:
     for folder, folders, files in os.walk(Path(__file__).parent.parent):
         folders[:] = sorted(set(folders) - {"__pycache__"})
         for name in sorted(files):
-            found.update(Path(folder, name).read_bytes())
+            with open(os.path.join(folder, name), "rb", buffering=0) as file:
+                found.update(file.read())
     homes = {name: Path(spec.origin).parent.parent for name in LIBRARIES if (spec := find_spec(name)) and spec.origin}
     releases = sorted(info.name for name, home in homes.items() for info in home.glob(f"{name}*.dist-info"))
     return digest(found.hexdigest(), releases)
@@ -83,7 +84,7 @@ class Cache:
             return
         try:
             with self._connect() as database:
-                rows = [(version() + key, data, time.time()) for key, data in entries.items()]
+                rows = [(f"{key} {version()}", data, time.time()) for key, data in entries.items()]
                 database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
                 pages, free, size = (
                     database.execute(f"PRAGMA {name}").fetchone()[0]
@@ -102,8 +103,11 @@ class Cache:
             self._connection = None
 
     def _read(self, key: str) -> bytes | None:
-        row = self._connect().execute("SELECT data FROM entries WHERE key = ?", (version() + key,)).fetchone()
-        return row[0] if row else None
+        """It takes a while to find our version, so that waits until some version has the key."""
+        rows = self._connect().execute(
+            "SELECT key, data FROM entries WHERE key > ? AND key < ?", (f"{key} ", f"{key}!")
+        )
+        return next((data for own, data in rows.fetchall() if own == f"{key} {version()}"), None)
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:

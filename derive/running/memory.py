@@ -45,7 +45,8 @@ class RememberingLoader(Loader):
             texts = {(page.path, page.cell): page.original for page in pages}
             return Document(path, (), kept.errors, kept.warnings, texts, inputs=kept.inputs)
         document = super().load_text(text, path)
-        self._keys[path] = key, tuple((file, _state(file)) for file in document.looked_for)
+        if document.formulas:  # or else there is only a scan to save
+            self._keys[path] = key, tuple((file, _state(file)) for file in document.looked_for)
         return document
 
     def keep(self, document: Document, results: tuple[Result, ...]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -135,6 +134,8 @@ class Run:
         self, waiting: Iterable[int], left: Mapping[int, list[Place]], cache: Path | None
     ) -> dict[tuple[int, int], Callable[[], Any]]:
         """A long document is shared out by steps, and any other is a task by itself."""
+        import pickle
+
         tasks: dict[tuple[int, int], Callable[[], Any]] = {}
         for number in (number for number in waiting if not self.checked[number].is_done):
             document = replace(self.checked[number].document, texts={}, flow=())
@@ -257,6 +258,8 @@ def _check_steps(packed: bytes, places: Sequence[Place], file: Path | None) -> A
 @lru_cache(maxsize=1)
 def _shared_outline(packed: bytes, file: Path | None) -> Outline:
     """A worker outlines a document once, for all of its tasks."""
+    import pickle
+
     from derive.running.steps import Outline
 
     return Outline(pickle.loads(packed), Cache(file))
