@@ -10,7 +10,7 @@ from derive.checking.findings import Finding
 from derive.checking.result import Outcome
 from derive.checking.session import Session
 from derive.documents.model import Document
-from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.knowledge.store import QUERIES
 from derive.meaning.outline import keys
 from derive.meaning.outline.steps import Step
 from derive.running.cache import Cache, digest
@@ -80,12 +80,13 @@ class Outline:
 def _answers(step: Step, queries: str) -> str | None:
     """None if the text names anything but the queries that there are."""
     try:
-        asked = _tuples(json.loads(queries))
-        are_queries = all(hasattr(getattr(Knowledge, name), "__wrapped__") for _, (name, _) in asked)
-        return digest(*(keys.answer(step, one) for one in asked)) if are_queries else None
+        asked = [(view, (name, _tuples(arguments))) for view, (name, arguments) in json.loads(queries)]
+        if not QUERIES.issuperset([name for _, (name, _) in asked]):
+            return None
+        return digest(*[keys.answer(step, one) for one in asked])
     except (ValueError, TypeError, LookupError, AttributeError):
         return None
 
 
-def _tuples(data: Any) -> Any:
-    return tuple(map(_tuples, data)) if isinstance(data, list) else data
+def _tuples(arguments: list[Any]) -> tuple[Any, ...]:
+    return tuple([tuple(own) if type(own) is list else own for own in arguments])

@@ -52,15 +52,17 @@ def _query(
 ) -> Callable[Concatenate["Knowledge", Arguments], Answer]:
     """Each answer is kept, which also lists all that a check of a step depended on."""
 
+    name = method.__name__
+    call: Callable[..., Answer] = method
+
     @wraps(method)
-    def ask(self: "Knowledge", /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
-        key = method.__name__, arguments
-        if key not in self.answers:
-            self.answers[key] = method(self, *arguments, **named)
-        answer: Answer = self.answers[key]
+    def ask(self: "Knowledge", /, *arguments: object) -> Answer:
+        answer: Answer = self.answers.get((name, arguments), ...)
+        if answer is ...:
+            answer = self.answers[name, arguments] = call(self, *arguments)
         return answer
 
-    return ask
+    return ask  # type: ignore[return-value]
 
 
 class Knowledge:
@@ -109,12 +111,14 @@ class Knowledge:
         return found
 
     def declaration(self, name: Name) -> Declared | None:
-        return self.declared(name.template, name.member) or (
-            self.declared(name.template, "*") if name.indices else None
-        )
+        if not name.indices:
+            return self.declared(name.template, "")
+        return self.declared(name.template, name.member) or self.declared(name.template, "*")
 
     def definition(self, name: Name) -> Defined | None:
-        return self.defined(name.template, name.member) or (self.defined(name.template, "*") if name.indices else None)
+        if not name.indices:
+            return self.defined(name.template, "")
+        return self.defined(name.template, name.member) or self.defined(name.template, "*")
 
     @_query
     def members(self, kind: str, template: str) -> tuple[str, ...]:
@@ -218,6 +222,9 @@ class Knowledge:
         """The file and the line where a premise or a definition was stated. No verdict may depend on it."""
         found: tuple[str, int] | None = self._get("stated", latex)
         return found
+
+
+QUERIES = frozenset(name for name, method in vars(Knowledge).items() if hasattr(method, "__wrapped__"))
 
 
 class _Undefined(Knowledge):
