@@ -236,11 +236,14 @@ class Interpreter:
                     premise.node.text == name.data for term in self.terms for name in term.free
                 ):
                     raise UnsupportedError(f"{premise.node.text} is a set, and sets cannot be read as values")
+                is_property = premise.kind == "property"
+                is_read = premise not in tried and len(tried) < MAX_PREMISES and (is_property or self.options.equations)
+                if not is_read and (is_property or self._has_equations):
+                    continue
                 if self._is_about_other_members(premise) or premise.is_beside_the_point(self.drafter.statement.texts):
                     continue
-                is_property = premise.kind == "property"
                 self._has_equations |= not is_property
-                if premise not in tried and len(tried) < MAX_PREMISES and (is_property or self.options.equations):
+                if is_read:
                     tried.add(premise)
                     implied_ = len(builder.facts)
                     found += [(term, premise) for term in self._premise(premise)]
