@@ -77,8 +77,8 @@ class Backend:
     rank_tolerance: Value = 1e-11
     spread = cancelled = 0  # see `Precise`
 
-    def forget_spread(self, before: int) -> None:
-        """What is lost in the tail of a limit, a series or an integral is meant to be."""
+    def set_spread(self, spread: int) -> None:
+        """Floats note none."""
 
     def saturate(self, x: Value) -> None:
         """Notes that e to the minus this size is about to be added to 1."""

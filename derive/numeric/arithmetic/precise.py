@@ -78,8 +78,8 @@ class Precise(Backend):
     def __hash__(self) -> int:
         return self.digits
 
-    def forget_spread(self, before: int) -> None:
-        self.spread = before
+    def set_spread(self, spread: int) -> None:
+        self.spread = spread
 
     def saturate(self, x: Value) -> None:
         if self.watchful:

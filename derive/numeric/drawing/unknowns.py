@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+
+from numpy import ndarray
 
 from derive.core.term import Term
 from derive.errors import UnsupportedError
@@ -35,9 +37,12 @@ class UnknownFunction:
     limits: Limits | None  # if facts give it a shape
     turn: int
     pace: float  # of its waves
+    # A table of densities, or a limit, asks for the same few values again and again. Each has the spread that it noted.
+    _known: dict[tuple[Value, ...], tuple[Value, int]] = field(default_factory=dict, compare=False)
 
     def __call__(self, inputs: list[Value], size: Size, frame: Frame, by_entry: bool) -> Value:
-        has_arrays = any(is_array(own) and own.shape[-2:] != (1, 1) for own in inputs)
+        arrays = [own for own in inputs if type(own) is ndarray]
+        has_arrays = bool(arrays) and any(own.shape[-2:] != (1, 1) for own in arrays)
         if self.limits and by_entry and has_arrays:
             x = as_column(inputs[0])
             parts = [self([as_scalar(x[..., place : place + 1, :])], None, frame, True) for place in range(x.shape[-2])]
@@ -48,11 +53,31 @@ class UnknownFunction:
         frame.spend(12 + (count * outputs // 8 if frame.backend is FLOATS else (count + 10) * outputs))
         if self.limits:
             value = self._curved(inputs[0], outputs, self.limits, frame)
+        elif is_column or arrays:
+            value = self._wavy(inputs, count, outputs, is_column, frame)
         else:
-            waves = frame.run.source.choose((self.key, count, outputs), partial(Waves, count, outputs, self.pace))
-            angles = waves.of_column(inputs[0], frame.backend) if is_column else waves.of_scalars(inputs, frame.backend)
-            value = self.instance(angles, inputs, is_column)
+            value = self._at_numbers(inputs, outputs, frame)
         return _shaped(value, size, frame) if size else value
+
+    def _wavy(self, inputs: list[Value], count: int, outputs: int, is_column: bool, frame: Frame) -> Value:
+        waves = frame.run.source.choose((self.key, count, outputs), partial(Waves, count, outputs, self.pace))
+        angles = waves.of_column(inputs[0], frame.backend) if is_column else waves.of_scalars(inputs, frame.backend)
+        return self.instance(angles, inputs, is_column)
+
+    def _at_numbers(self, inputs: list[Value], outputs: int, frame: Frame) -> Value:
+        backend, key = frame.backend, (outputs, *inputs)
+        before = backend.spread
+        if (known := self._known.get(key)) is None:
+            backend.set_spread(0)
+            try:
+                known = self._wavy(inputs, len(inputs), outputs, False, frame), backend.spread
+            finally:
+                backend.set_spread(max(before, backend.spread))
+            if not is_array(known[0]):
+                self._known[key] = known
+        elif known[1] > before:
+            backend.set_spread(known[1])
+        return known[0]
 
     def _curved(self, x: Value, outputs: int, limits: Limits, frame: Frame) -> Value:
         frame.spend(30 * outputs)

@@ -103,7 +103,7 @@ def blaming(term: Term, frame: Frame) -> Iterator[None]:
         error.blamed.append(term)
         raise
     finally:
-        frame.backend.forget_spread(spread)
+        frame.backend.set_spread(spread)  # what is lost in a tail is meant to be
 
 
 def _noted(value: Value, term: Term, frame: Frame) -> Value:
