@@ -164,7 +164,8 @@ class Decider:
         is_exact = not (self.program.order or settler.has_solved_equations)
         if not settler.point.style.is_moderate and (spread := _spread(settler.point)) > 8:
             judge = replace(judge, span=judge.span + 3 * spread)
-        return judge.settle(settler.refine, rough, is_exact and not self.certified, is_exact)
+        is_hasty = self.quick and "order" in self.program.ops  # most approximations are not Taylor's
+        return judge.settle(settler.refine, rough, is_exact and not self.certified, is_exact, is_hasty)
 
     def _by_floats(self, judge: Judge, settler: Settler, reading: Reading, sign: int) -> bool:
         """Where many digits cannot be had. At a point nearby, rounding gives another gap, and a true one stays."""

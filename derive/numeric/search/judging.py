@@ -20,6 +20,7 @@ from derive.numeric.evaluation.frames import Code, Frame
 
 FIRST_DIGITS = 100
 MAX_DIGITS = 3200
+WIDE_GAP = 0.05  # of the larger side
 MAX_EXPONENT_BITS = 2**20
 
 
@@ -110,12 +111,17 @@ class Judge:
         return 1 if reading.gap > 0 else -1
 
     def settle(
-        self, start: Callable[[Backend], Frame], rough: Reading | None, is_wary: bool, is_exact: bool
+        self,
+        start: Callable[[Backend], Frame],
+        rough: Reading | None,
+        is_wary: bool,
+        is_exact: bool,
+        is_hasty: bool = False,
     ) -> tuple[bool, Reading]:
         """Rounding shrinks as digits are added, and a true gap stays as it is. `rough` is what floats gave.
 
         If `is_wary`, a tie is not believed while some term of a sum was too small to be seen. `is_exact` says that no
-        derivative or solution uses up most of the digits.
+        derivative or solution uses up most of the digits. If `is_hasty`, a wide gap need not be seen twice.
         """
         from derive.numeric.arithmetic.precise import TOO_LARGE, Precise  # it loads mpmath
 
@@ -153,7 +159,8 @@ class Judge:
                 ) * (gap > 100 * before.accuracy)
                 if is_clear and self.verdict(-1):
                     return True, now
-                if is_steady and digits >= needed:
+                is_wide = is_hasty and gap > WIDE_GAP * now.scale
+                if (is_steady or is_wide) and digits >= needed:
                     return self.verdict(1 if now.gap > 0 else -1), now
                 if rounds > 1 and digits >= needed:
                     break
