@@ -2,6 +2,7 @@
 
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from derive.core.build import diff, rel, sub, zeros
 from derive.core.context import Context
@@ -41,11 +42,15 @@ def compare(
     so its answer is only a hint. Raises UnsupportedError, or LimitError, for what cannot be worked out.
     """
     with guarded():
-        question = _Question(left, relation, right, context, seed, samples, tolerance, quick)
-        with closing(question.sampler()) as sampler:
-            if large := sizes.large_sizes(sampler.stated):
-                return replace(question.at_large_sizes(sampler, large), used=sampler.used)
-            return question.answer(sampler)
+        return _answer(_Question(left, relation, right, context, seed, samples, tolerance, quick))
+
+
+@lru_cache(maxsize=8)  # the search for a slip, and that for the fewest premises, come back to what they have tried
+def _answer(question: "_Question") -> Comparison:
+    with closing(question.sampler()) as sampler:
+        if large := sizes.large_sizes(sampler.stated):
+            return replace(question.at_large_sizes(sampler, large), used=sampler.used)
+        return question.answer(sampler)
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,10 @@ class _Question:
     samples: int
     tolerance: float
     quick: bool
+
+    def __hash__(self) -> int:
+        """With the order of the definitions, which equal contexts need not share."""
+        return hash((self.left, self.right, self.context.facts, *self.context.definitions))
 
     def sampler(self) -> Sampler:
         sampler = Sampler([self.left, self.right], self.context, self.seed, MAX_STEPS)

@@ -6,6 +6,7 @@ and a counterexample means nothing.
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 from itertools import combinations
 
 from derive.algebra.normal.forms import Atom, Form, NoFormError, Number, single
@@ -46,15 +47,20 @@ def _first_that_holds(ring: Signs, form: Form, candidates: list[int]) -> int | N
         problem.add_lessons()
     except NoFormError:
         return None
+    return _solved("".join(problem.lines), problem.is_linear, goal, tuple(candidates))
+
+
+@lru_cache(maxsize=256)  # a context is slow to make, and a proof asks again as it drops each fact
+def _solved(given: str, is_linear: bool, goal: str, candidates: tuple[int, ...]) -> int | None:
     import z3
 
     context = z3.Context()  # a new one, so that no answer depends on earlier questions
 
     def answer(*extra: str) -> str:
-        solver = z3.SimpleSolver(context) if problem.is_linear else z3.Tactic("qfnra-nlsat", context).solver()
+        solver = z3.SimpleSolver(context) if is_linear else z3.Tactic("qfnra-nlsat", context).solver()
         solver.set("rlimit", RESOURCE_LIMIT)
         try:
-            solver.from_string("".join([*problem.lines, *(f"(assert {line})" for line in extra)]))
+            solver.from_string("".join([given, *(f"(assert {line})" for line in extra)]))
             return str(solver.check())
         except z3.Z3Exception:
             return "unknown"
