@@ -352,6 +352,8 @@ def substitute(term: Term, replacements: Replacements) -> Term:
     """Replace subterms, in shapes too, all at once. A bound index is neither replaced nor lets a name be captured."""
     if not replacements or term.op == "num":
         return term
+    if not term.args and term.shape is SCALAR:
+        return replacements.get(term, term)
     done: dict[Term, Term] = dict(replacements)
     incoming: frozenset[Term] | None = None  # the names that come in, which matter only to a binder
 

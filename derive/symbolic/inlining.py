@@ -11,6 +11,8 @@ _MOVES_A_VARIABLE = frozenset({"diff", "at", "argmin", "argmax"})
 
 def inline(term: Term, context: Context) -> Term:
     """A recurrence is written out only at a small given index. A name stays if it has no formula, or is a variable."""
+    if not context.definitions and "at" not in term.ops:
+        return term
     reached = context.reach(term) & context.definitions.keys()
     moving = (node.args[1] for body in context.formulas(term) for node in body.walk() if node.op in _MOVES_A_VARIABLE)
     kept = {name for variable in moving for name in names_in(variable)}

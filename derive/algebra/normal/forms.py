@@ -18,6 +18,7 @@ function        a name       anything               a function of which nothing 
 
 from collections.abc import Hashable, Iterator, Mapping
 from fractions import Fraction
+from operator import attrgetter
 
 Number = int | Fraction
 Monomial = tuple[tuple["Atom", Number], ...]  # in order of serial number
@@ -25,6 +26,7 @@ Powers = dict["Atom", Number]
 
 BINDING = frozenset({"sum", "prod", "maxover", "minover", "array"})
 NOTHING: frozenset["Atom"] = frozenset()
+_SERIAL = attrgetter("serial")
 
 
 class NoFormError(Exception):
@@ -48,9 +50,9 @@ class Atom:
         self.tag = tag  # stands for the kind and the data
         inner = [atom for arg in args for atom in arg.atoms()]
         self.random: bool = kind != "expect" and (random or any(atom.random for atom in inner))
-        self.height: int = max((atom.height for atom in inner), default=0)  # levels of bound indices within
+        self.height: int = max([atom.height for atom in inner], default=0)  # levels of bound indices within
         # What a substitution can replace. A random name is left out, as a mean binds it.
-        self.free: frozenset[Atom] = NOTHING.union(*(atom.free for atom in inner))
+        self.free: frozenset[Atom] = NOTHING.union(*[atom.free for atom in inner])
         if kind in BINDING:
             self.free -= set(self.bound)
             self.height = max(self.height, *(-index.number for index in self.bound))
@@ -58,7 +60,7 @@ class Atom:
             self.free |= {self}
         self.indexed: bool = any(atom.kind == "index" for atom in self.free)
         # The same for atoms that differ only in their indices.
-        self.outline: int = hash((tag, sum(atom.outline for atom in inner if atom.kind != "index")))
+        self.outline: int = hash((tag, sum([atom.outline for atom in inner if atom.kind != "index"])))
 
     @property
     def bound(self) -> list["Atom"]:
@@ -78,12 +80,13 @@ class Atom:
 class Form:
     """A sum of monomials, none with the coefficient zero. It is never changed once made."""
 
-    __slots__ = ("_free", "_hash", "terms")
+    __slots__ = ("_free", "_hash", "_lead", "terms")
 
     def __init__(self, terms: dict[Monomial, Number]) -> None:
         self.terms = terms
         self._hash: int | None = None
         self._free: frozenset[Atom] | None = None
+        self._lead: Monomial | None = None
 
     def __hash__(self) -> int:
         if self._hash is None:
@@ -118,7 +121,7 @@ class Form:
         return Form({monomial: exact(value * factor) for monomial, value in self.terms.items()} if factor else {})
 
     def atoms(self) -> Iterator[Atom]:
-        return (atom for monomial in self.terms for atom, _ in monomial)
+        return iter([atom for monomial in self.terms for atom, _ in monomial])
 
     def walk(self) -> Iterator[Atom]:
         """Each atom once, at any depth."""
@@ -148,7 +151,7 @@ class Form:
     @property
     def value(self) -> Number | None:
         """The number that it is, if it is one."""
-        return self.offset if len(self.terms) == (() in self.terms) else None
+        return None if len(self.terms) > 1 else self.terms.get(()) if self.terms else 0
 
     @property
     def atom(self) -> Atom | None:
@@ -160,7 +163,9 @@ class Form:
 
     @property
     def lead(self) -> Monomial:
-        return max(self.terms, key=rank)
+        if self._lead is None:
+            self._lead = max(self.terms, key=rank)
+        return self._lead
 
     @property
     def order(self) -> list[tuple[list[tuple[int, Number]], Number]]:
@@ -170,7 +175,7 @@ class Form:
 
 def exact(value: Number) -> Number:
     """Whole numbers are kept as `int`, which is many times faster than `Fraction`."""
-    return value.numerator if value.denominator == 1 else value
+    return value if type(value) is int or value.denominator != 1 else value.numerator
 
 
 def magnitude(value: Number) -> Number:
@@ -195,7 +200,8 @@ def add_all(forms: list[Form]) -> Form:
     terms: dict[Monomial, Number] = {}
     for form in forms:
         for monomial, value in form.terms.items():
-            if total := terms.get(monomial, 0) + value:
+            earlier = terms.get(monomial)
+            if total := value if earlier is None else earlier + value:
                 terms[monomial] = total
             else:
                 del terms[monomial]
@@ -203,13 +209,14 @@ def add_all(forms: list[Form]) -> Form:
 
 
 def monomial_of(powers: Mapping[Atom, Number]) -> Monomial:
-    return tuple(sorted([item for item in powers.items() if item[1]], key=lambda item: item[0].serial))
+    return tuple([(atom, powers[atom]) for atom in sorted(powers, key=_SERIAL) if powers[atom]])
 
 
 def merged(left: Monomial, right: Monomial, times: Number = 1) -> Powers:
     powers = dict(left)
     for atom, power in right:
-        powers[atom] = exact(powers.get(atom, 0) + power * times)
+        power = power if times == 1 else power * times
+        powers[atom] = exact(powers[atom] + power if atom in powers else power)
     return powers
 
 
@@ -223,7 +230,7 @@ def rank(monomial: Monomial) -> list[tuple[bool, int, int, Number]]:
 
 
 def in_order(atoms: frozenset[Atom]) -> list[Atom]:
-    return sorted(atoms, key=lambda atom: atom.serial)
+    return sorted(atoms, key=_SERIAL)
 
 
 NIL = constant(0)

@@ -7,6 +7,8 @@ import numpy as np
 from derive.numeric.arithmetic.floats import FLOATS, Backend
 from derive.numeric.arithmetic.values import Value, as_scalar, is_array, largest, to_floats
 
+PLAIN = (float, int)
+
 
 def is_close(backend: Backend, x: Value, y: Value) -> Value:
     least = np.minimum if type(x) is np.ndarray or type(y) is np.ndarray else min
@@ -14,7 +16,7 @@ def is_close(backend: Backend, x: Value, y: Value) -> Value:
 
 
 def _is_less(backend: Backend, x: Value, y: Value) -> Value:
-    return backend.real(x) < backend.real(y)
+    return x < y if type(x) in PLAIN and type(y) in PLAIN else backend.real(x) < backend.real(y)
 
 
 RELATIONS: dict[str, Callable[[Backend, Value, Value], Value]] = {
