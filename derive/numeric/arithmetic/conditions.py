@@ -7,23 +7,27 @@ import numpy as np
 from derive.numeric.arithmetic.floats import FLOATS, Backend
 from derive.numeric.arithmetic.values import Value, as_scalar, is_array, largest, to_floats
 
-PLAIN = (float, int)
-
 
 def is_close(backend: Backend, x: Value, y: Value) -> Value:
     least = np.minimum if type(x) is np.ndarray or type(y) is np.ndarray else min
     return (x == y) | (abs(x - y) <= least(abs(x), abs(y)) * backend.epsilon)
 
 
-def _is_less(backend: Backend, x: Value, y: Value) -> Value:
-    return x < y if type(x) in PLAIN and type(y) in PLAIN else backend.real(x) < backend.real(y)
+def _is_below(backend: Backend, x: Value, y: Value) -> Value:
+    is_less = backend.real(x) < backend.real(y)
+    return is_less is not False and is_less & (is_close(backend, x, y) ^ True)
+
+
+def _is_at_most(backend: Backend, x: Value, y: Value) -> Value:
+    is_less = backend.real(x) < backend.real(y)
+    return is_less is True or is_less | is_close(backend, x, y)
 
 
 RELATIONS: dict[str, Callable[[Backend, Value, Value], Value]] = {
     "=": is_close,
     r"\ne": lambda backend, x, y: is_close(backend, x, y) ^ True,
-    "<": lambda backend, x, y: _is_less(backend, x, y) & (is_close(backend, x, y) ^ True),
-    r"\le": lambda backend, x, y: _is_less(backend, x, y) | is_close(backend, x, y),
+    "<": _is_below,
+    r"\le": _is_at_most,
 }
 
 

@@ -135,13 +135,13 @@ class Precise(Backend):
 
     def _watched_sum(self, *items: Value) -> Value:
         total = sum(items)
-        sizes = [self.mp.mag(item) for item in items if item and self.mp.isfinite(item)]
-        if not sizes or not self.mp.isfinite(total):
+        if not self.mp.isfinite(total) or not (sizes := [self.mp.mag(item) for item in items if item]):
             return total
-        self.spread = max(self.spread, (max(sizes) - min(sizes)) * 3 // 10)
-        self.cancelled = max(self.cancelled, (max(sizes) - self.mp.mag(total)) * 3 // 10 if total else self.digits)
+        most, size = max(sizes), self.mp.mag(total)
+        self.spread = max(self.spread, (most - min(sizes)) * 3 // 10)
+        self.cancelled = max(self.cancelled, (most - size) * 3 // 10 if total else self.digits)
         # What is left of terms that cancel is rounding, and must not be given a sign.
-        return total if self.mp.mag(total) > max(sizes) - self.mp.prec + 16 else 0
+        return total if size > most - self.mp.prec + 16 else 0
 
     def power(self, base: Value, exponent: Value) -> Value:
         return self.each(self._power, base, exponent)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 
 from derive.core.context import names_in
@@ -17,6 +18,7 @@ from derive.numeric.roles import Roles
 
 LAST_MEMBER, LAST_RANDOM_MEMBER = 20, 8  # of a family that is zero from some index on
 LEVELS = 3  # the values that one random name takes
+LEAST, MOST = Fraction(1e-100), Fraction(1e100)  # of the constants that points are drawn near
 ANYTHING = Domain()
 
 
@@ -44,7 +46,7 @@ class Space:
 
     @cached_property
     def constants(self) -> list[float]:
-        return [float(value) for value in self.roles.constants if 1e-100 < value < 1e100] or [1.0]
+        return [float(value) for value in self.roles.constants if LEAST < value < MOST] or [1.0]
 
     @cached_property
     def supports(self) -> Supports | None:

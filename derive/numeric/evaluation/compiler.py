@@ -156,7 +156,7 @@ class Compiler:
                 raise UnsupportedError(f"{term.op} has no value that samples could give")
             code = self.RULES[term.op](self, term)
             if term.op in COSTLY or (term.args and term.op != "sym" and self.nodes.get(term, 0) > 1):
-                code = _memoised(code, term)
+                code = memoised(code, term)
             if term.op in ("sym", "call") and term.name in self._of_two_ranks:
                 code = _rank_checked(code, term)
             self._codes[term] = code
@@ -170,7 +170,7 @@ class Compiler:
 
     def hoisted(self, term: Term) -> Code:
         """Code that is worked out once for all the turns of a loop that do not change it."""
-        return self.code(term) if term.op == "sym" else _memoised(self.code(term), term)
+        return self.code(term) if term.op == "sym" else memoised(self.code(term), term)
 
     def key(self, term: Term) -> Callable[[Frame], Key]:
         """Which member a `sym`, a `call` or an `entrywise` names."""
@@ -269,7 +269,7 @@ def _rank_checked(code: Code, term: Term) -> Code:
     return evaluate
 
 
-def _memoised(code: Code, term: Term) -> Code:
+def memoised(code: Code, term: Term) -> Code:
     mentioned: set[str] = set()  # found on first use, since most terms are in no loop
 
     def evaluate(frame: Frame) -> Value:

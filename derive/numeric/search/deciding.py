@@ -71,7 +71,7 @@ class Decider:
         self.directional = None
         found = derivatives(left) + derivatives(right)
         if claim.data == "=" and not tolerance and found and found[0].shape == claim.shape:
-            left_code, right_code = (projected(program, broadcast(side, claim.shape), found[0]) for side in claim.args)
+            left_code, right_code = projected(program, (broadcast(side, claim.shape) for side in claim.args), found[0])
             self.directional = Judge(left_code, "=", right_code, 0.0, span)
         self.is_inexact = not program.ops.isdisjoint(INEXACT | {"sum", "prod"}) and any(
             map(self._is_inexact, program.nodes)

@@ -1,8 +1,10 @@
 """An equation between derivatives by an array, seen along one random direction: one difference in place of many."""
 
+from collections.abc import Iterable
+
 from derive.core.term import Term
 from derive.numeric.arithmetic.values import Value, summed
-from derive.numeric.evaluation.compiler import Compiler
+from derive.numeric.evaluation.compiler import Compiler, memoised
 from derive.numeric.evaluation.frames import Code, Frame
 from derive.numeric.rules.moves import along
 
@@ -23,15 +25,20 @@ def derivatives(term: Term) -> list[Term]:
     return [found for part in _linear_parts(term) for found in derivatives(part)]
 
 
-def projected(program: Compiler, term: Term, example: Term) -> Code:
-    """A term that is shaped like the `example` derivative, times the point's direction."""
+def projected(program: Compiler, terms: Iterable[Term], example: Term) -> list[Code]:
+    """Terms that are shaped like the `example` derivative, times the point's direction."""
     size = program.size(example.args[1])
 
-    def direction(frame: Frame) -> Value:
+    def draw(frame: Frame) -> Value:
         rows, cols = size(frame) or (1, 1)
         steps = frame.run.source.choose(("direction", rows, cols), lambda random: random.choices(STEPS, k=rows * cols))
         return frame.backend.array(steps, (rows, cols))
 
+    direction = memoised(draw, example.args[1])
+    return [_projected(program, term, example, direction) for term in terms]
+
+
+def _projected(program: Compiler, term: Term, example: Term, direction: Code) -> Code:
     found = derivatives(term)
     if found == [term] and term.args[0].is_scalar == example.args[0].is_scalar:
         slope = along(program, term)
@@ -41,7 +48,7 @@ def projected(program: Compiler, term: Term, example: Term) -> Code:
         if example.args[0].is_scalar:
             return lambda frame: summed(code(frame) * direction(frame))
         return lambda frame: code(frame) @ direction(frame)
-    parts = [projected(program, part, example) for part in _linear_parts(term)]
+    parts = [_projected(program, part, example, direction) for part in _linear_parts(term)]
     factors = [program.code(argument) for argument in term.args if argument.is_scalar]
 
     def combined(frame: Frame) -> Value:
