@@ -1,11 +1,13 @@
 """The record of one verdict, from which every output format is rendered."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from derive.core.context import Context
-from derive.core.term import Term
 from derive.errors import Span
+
+if TYPE_CHECKING:  # a file with no formulas needs no terms
+    from derive.core.context import Context
+    from derive.core.term import Term
 
 Verdict = Literal["proved", "tested", "wrong", "conditional", "unchecked", "defined", "assumed"]
 VERDICTS: tuple[Verdict, ...] = ("proved", "tested", "wrong", "conditional", "unchecked", "defined", "assumed")
@@ -73,12 +75,12 @@ class Result:
 class Question:
     """An expression to work out: the left of `= ?`, or one that stands alone."""
 
-    term: Term
-    context: Context
+    term: "Term"
+    context: "Context"
     latex: str  # as the user typed it; for an update rule, its right side
     span: Span  # of the `?`, or of the expression that stands alone
-    updated: Term | None = None  # the name on the left of an update rule
-    unknown: Term | None = None  # the name to solve for, where `term` is an equation
+    updated: "Term | None" = None  # the name on the left of an update rule
+    unknown: "Term | None" = None  # the name to solve for, where `term` is an equation
     relation: str = "="  # `\approx` asks for a Taylor expansion
     order: int | None = None  # of that expansion, where a remainder such as `+ O(h^3)` gives it
     remarks: tuple[str, ...] = ()  # the meaning that was taken, wherever two are common

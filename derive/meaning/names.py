@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from derive.meaning import conventions
@@ -39,6 +39,7 @@ class Name:
 
     template: str
     indices: tuple[Node, ...] = ()
+    _member: str = field(default="", init=False, repr=False, compare=False)
 
     @property
     def patterns(self) -> frozenset[str]:
@@ -48,9 +49,9 @@ class Name:
     @property
     def member(self) -> str:
         """Which of its family it is. All that have a running index are one: `*`."""
-        if not self.indices:
-            return ""
-        return "*" if self.patterns else ",".join(map(spell, self.indices))
+        if self.indices and not self._member:
+            self._member = "*" if self.patterns else ",".join(map(spell, self.indices))
+        return self._member
 
     def __str__(self) -> str:
         head, *rest = self.template.split("#", len(self.indices))

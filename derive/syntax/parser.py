@@ -56,8 +56,13 @@ def _may_be_meant(fault: DeriveError, latex: str) -> bool:
     return is_last_opener or (r"\choose" in latex and latex.count(r"\{") == latex.count(r"\}"))
 
 
-def parse_expression(latex: str, names: Container[str] = frozenset()) -> Node:
+def parse_expression(latex: str, names: Iterable[str] = frozenset()) -> Node:
     """One expression or one chain. Raises DeriveError, with its span and source."""
+    return _parse_expression(latex, frozenset(name for name in names if name in latex))
+
+
+@lru_cache(maxsize=256)  # a caller looks at its form first, and then has it read
+def _parse_expression(latex: str, names: Container[str]) -> Node:
     try:
         tokens, faults, _ = _read(latex, names)
         if faults:

@@ -34,6 +34,7 @@ from derive.meaning.outline.steps import Side, Step
 from derive.meaning.ranges import indices_of
 from derive.meaning.trees import OPPOSITE, core, factors, stems, terms_of, unsigned
 from derive.notation.latex.printer import to_latex
+from derive.numeric.compare import QUICK_STEPS
 from derive.syntax.parser import parse_expression
 from derive.syntax.tree import Node
 
@@ -201,7 +202,7 @@ def _by_an_edit(claim: Claim, trial: Trial, knowledge: Knowledge, search: Search
         seen.add(meaning.terms)
         for test in _tests(changed, meaning, trial, knowledge):
             hint = sample(changed, test, quick=True)[0]
-            work += hint.steps // STEPS_FOR_A_NODE
+            work += (hint.steps or QUICK_STEPS) // STEPS_FOR_A_NODE  # one that ran out of steps tells of none
             if hint.status != "holds":
                 continue
             repeats = (trial.given is not None and says_nothing(test)) or _repeats(changed.step, meaning)

@@ -22,8 +22,10 @@ def _is_complex(drafter: Drafter, stem: str) -> bool:
 
 def unconjugated(drafter: Drafter, parts: Parts) -> Parts | None:
     accent, _, inner = parts.stem.partition("{")
+    if accent not in BARS and parts.mark != "*":
+        return None
     plain = replace(parts, stem=inner[:-1]) if accent in BARS else replace(parts, mark="")
-    return plain if (accent in BARS or parts.mark == "*") and _is_complex(drafter, plain.stem) else None
+    return plain if _is_complex(drafter, plain.stem) else None
 
 
 def is_imaginary(drafter: Drafter) -> bool:

@@ -94,12 +94,16 @@ class Drafter:
 
     @property
     def indices(self) -> frozenset[str]:
+        if not self._summed:
+            return self.bound
         return self.bound | (self._summed - self.survey.values - self.survey.applied.keys())
 
     def name(self, parts: Parts) -> Name:
         if parts.is_plain:
             return name_of(parts)
-        key = (id(parts), id(self.survey), self.bound)
+        # By all but the exponent. Equal nodes may differ in what is known to be an index, so not by their values.
+        written = parts.stem, parts.mark, parts.primes, parts.parameters, parts.unseen
+        key = (written, id(parts.subscripts), id(parts.upper), id(self.survey), self.bound)
         if key not in self._names:
             name = name_of(parts, self.indices)
             is_on_a_path = len(name.indices) == 1 and self.knowledge.defined(name.template.replace("#", "t"), "")

@@ -56,7 +56,7 @@ FILLERS = {
 def draft_number(drafter: Drafter, node: Node) -> Draft:
     if len(node.text) > MAX_DIGITS or len(node.text.lower().partition("e")[2]) > 4:
         raise LimitError(f"a number has more than {MAX_DIGITS} digits")
-    return constant(build.num(as_a_mantissa(drafter, node) or Fraction(node.text)))
+    return constant(build.num(as_a_mantissa(drafter, node) or (int if node.text.isdecimal() else Fraction)(node.text)))
 
 
 def draft_symbol(drafter: Drafter, node: Node) -> Draft:

@@ -81,7 +81,7 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
 
 
 def _has_another_meaning(drafter: Drafter, parts: Parts, bracket: Node) -> bool:
-    name = drafter.name(replace(parts, exponent=EMPTY))
+    name = drafter.name(parts)
     defined = drafter.definition(name)
     if drafter.declaration(name) or (defined and not defined.parameters and not parts.subscripts):
         return True

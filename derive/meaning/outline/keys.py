@@ -3,7 +3,9 @@
 A finding may be reused for a step with the same `key`, if each query that its check made has the same `answer`.
 """
 
-from dataclasses import fields, is_dataclass, replace
+from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import cache
 from hashlib import blake2b
 
 from derive.documents.model import Formula
@@ -14,6 +16,7 @@ from derive.meaning.outline.steps import Step
 from derive.meaning.trees import stems
 from derive.syntax.tree import Node
 
+PLAIN = frozenset({str, int, bool, type(None)})
 Asked = tuple[int, Query]  # of `step.knowledge`, or with 1, of `step.after_proof`
 
 
@@ -38,8 +41,10 @@ def answer(step: Step, asked: Asked) -> str:
 
 def _spelled(value: object, here: Place, chain: int) -> object:
     match value:
-        case str() | int() | None:
+        case None | str() | int():
             return value
+        case tuple():
+            return [_spelled(part, here, chain) for part in value]
         case Node():  # one premise is in the answers of hundreds of steps
             value.digest = value.digest or blake2b(repr(value).encode(), digest_size=16).hexdigest()
             return value.digest
@@ -56,7 +61,11 @@ def _spelled(value: object, here: Place, chain: int) -> object:
             return type(value).__name__, value.message, value.span, getattr(value, "fix", None)
         case frozenset():
             return sorted(value)
-        case tuple():
-            return [_spelled(part, here, chain) for part in value]
-    assert is_dataclass(value)
-    return [_spelled(getattr(value, field.name), here, chain) for field in fields(value)]
+    parts = _fields_of(type(value))(value)  # type: ignore[arg-type]
+    return [part if type(part) in PLAIN else _spelled(part, here, chain) for part in parts]
+
+
+@cache
+def _fields_of(kind: type) -> Callable[[object], list[object]]:
+    names = [field.name for field in fields(kind) if not field.name.startswith("_")]
+    return lambda record: [getattr(record, name) for name in names]
