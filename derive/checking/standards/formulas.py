@@ -1,5 +1,6 @@
 """The table of standard formulas, and whether a formula is one of them."""
 
+import math
 import re
 import tomllib
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from derive.checking.standards.values import (
     AVERAGES,
     POINTS,
     Values,
+    is_a_count,
     is_a_score,
     kind_of,
     letter_of,
@@ -20,7 +22,7 @@ from derive.checking.standards.values import (
     parts_in,
     value_of,
 )
-from derive.core.term import Term
+from derive.core.term import MINUS_ONE, Term
 from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.sketching.terms import Sketcher
 from derive.syntax.parser import parse_expression
@@ -72,8 +74,15 @@ class Standard:
 
     def is_among(self, term: Term, instances: Values) -> bool:
         ratios = value_of(term, {}) / instances
-        wanted = np.abs(ratios[:, :1]) if self.scaled else 1.0
+        wanted = np.abs(ratios[:, :1]) * _sign_of_counts(term) if self.scaled else 1.0
         return bool(np.any(np.all(np.abs(ratios / wanted - 1) < 1e-9, axis=1)))
+
+
+def _sign_of_counts(term: Term) -> float:
+    """A divisor such as n - 1 is positive, though its stand-in may not be."""
+    divisors = (part for part in parts_in(term) if part.op == "pow" and part.args[1] == MINUS_ONE)
+    own = (part for part in divisors if part.args[0].op == "add" and all(map(is_a_count, unknowns_in(part))))
+    return math.prod(float(np.sign(value_of(part, {})[0])) for part in own)
 
 
 @cache
