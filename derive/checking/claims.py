@@ -1,4 +1,4 @@
-"""What samples are asked, for each kind of relation: exact, up to a constant, to an order, or at an optimum."""
+"""What samples are asked, for each kind of relation: exact, up to a constant, or to an order."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,14 @@ from derive.checking.growth import of_that_order, with_constants
 from derive.checking.intermediate import at_some_point
 from derive.checking.inverses import redone
 from derive.checking.movable import free_names, shared_names
+from derive.checking.optima import alike_objectives, does_best, over_any_set, without_their_set
 from derive.checking.question import Test
 from derive.checking.rates import within_a_factor
 from derive.checking.work import FOR_A_CLAIM, FOR_A_STEP, STEPS_FOR_A_NODE, Work
 from derive.core import build
 from derive.core.context import Context
 from derive.core.operators import apply
-from derive.core.term import ONE, PI, TRUE, TWO, ZERO, Term
+from derive.core.term import ONE, PI, TWO, ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
 from derive.meaning import conventions
 from derive.meaning.knowledge.heads import is_numeric
@@ -113,6 +114,8 @@ def _claim(step: Step) -> Claim:
         raise UnsupportedError(f"the relation {step.relation} cannot be checked")
     if _compares_norms_of_functions(step):
         raise UnsupportedError("the norms of functions and of random variables are not known to derive")
+    if step.relation == "=" and (unbound := without_their_set(left, right)):
+        return Claim(step, unbound, over_any_set)
     if "list" in (left.kind, right.kind):
         raise UnsupportedError("a side is a list")
     return Claim(step, sides, partial(_exactly, step.relation))
@@ -176,7 +179,7 @@ def sample(claim: Claim, test: Test, quick: bool = False) -> tuple[Comparison, T
 
 
 def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: str = "") -> Iterator[Test]:
-    if relation == "=" and (alike := _alike_objectives(terms[0], terms[1], context)):
+    if relation == "=" and (alike := alike_objectives(terms[0], terms[1], context)):
         yield alike
     bodies = [found.body for members in context.definitions.values() for found in members]
     if any(node.op in ("argmin", "argmax") for term in (*terms, *bodies) for node in term.walk()):
@@ -186,7 +189,7 @@ def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: st
     left, right = terms[:2]
     best, other = (left, right) if left.op in ("argmin", "argmax") else (right, left)
     if relation == "=" and best.op in ("argmin", "argmax") and other.op not in ("argmin", "argmax"):
-        yield _does_best(best, other, context)
+        yield does_best(best, other, context)
     else:
         yield Test(left, relation, right, context, reading=reading)
         yield from to_first_order(left, right, context) if relation == "=" else ()
@@ -219,19 +222,6 @@ def _is_normalised(terms: Sequence[Term], context: Context) -> Iterator[Test]:
     yield Test(build.div(due, height), "=", ONE, given, 1e-5, complaint="it does not integrate to 1")
 
 
-def _alike_objectives(left: Term, right: Term, context: Context) -> Test | None:
-    """Two objectives that improve in the same direction everywhere have the same optimum."""
-    if not {left.op, right.op} <= {"argmin", "argmax"} or left.args[1:] != right.args[1:] or left.args[1].op != "sym":
-        return None
-
-    def direction(best: Term) -> Term:
-        slope = build.diff(best.args[0] if best.op == "argmax" else build.neg(best.args[0]), best.args[1])
-        return apply("sign", slope) if slope.is_scalar else build.div(slope, apply("norm", slope, build.num(2)))
-
-    complaint = "the two objectives do not improve in the same direction"
-    return Test(direction(left), "=", direction(right), context, complaint=complaint, is_only_sufficient=True)
-
-
 def _solves(equation: str, terms: Sequence[Term], context: Context) -> Iterator[Test]:
     _, value, left, right, unknown = terms
     if unknown.shape != value.shape or not (right.is_scalar or left.is_scalar or left.shape == right.shape):
@@ -240,19 +230,6 @@ def _solves(equation: str, terms: Sequence[Term], context: Context) -> Iterator[
         raise UnsupportedError("the equation before it holds at any value")
     left, right = (build.at(side, unknown, value) for side in (left, right))
     yield Test(left, "=", right, context, 0.0, f"a solution of {equation}", f"it does not solve {equation}")
-
-
-def _does_best(best: Term, value: Term, context: Context) -> Test:
-    """No value that meets the constraints does better, and this one meets them."""
-    body, variable, *constraints = best.args
-    cost = body if best.op == "argmin" else build.neg(body)
-    if constraints:
-        feasible = build.cases(
-            cost, build.logic("and", *constraints), build.add(apply("abs", cost), build.num(10**9)), TRUE
-        )
-    own = build.at(feasible if constraints else cost, variable, value)
-    complaint = "the objective is better than at the value that is claimed, or that value breaks a constraint"
-    return Test(own, r"\le", cost, context.assuming(*constraints), complaint=complaint)
 
 
 def _definitely(quality: str, terms: Sequence[Term], context: Context) -> Iterator[Test]:

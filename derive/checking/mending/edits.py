@@ -78,6 +78,20 @@ def _sign(place: Place, writer: Writer) -> _Found:
         yield rarity, writer.replace(place, "-" + writer.tight(node), "sign", "with the opposite sign here")
 
 
+def _sense(place: Place, writer: Writer) -> _Found:
+    """An arg max for an arg min, however it is typed."""
+    node = place.node
+    found = re.search("arg.*?(min|max)", writer.text(node)) if node.text in ("argmin", "argmax") else None
+    if found and found[1] == node.text[3:]:
+        other = _CONFUSED[found[1]]
+        yield (
+            0,
+            writer.edit(
+                (node.start + found.start(1), node.start + found.end(1)), other, f'with "{other}" here', "sign"
+            ),
+        )
+
+
 def _missing_factor(place: Place, writer: Writer) -> _Found:
     if not place.is_term:
         return
@@ -410,6 +424,7 @@ def _bracket(place: Place, writer: Writer) -> _Found:
 
 _RULES: tuple[Callable[[Place, Writer], _Found], ...] = (
     _sign,
+    _sense,
     _missing_factor,
     _extra_factor,
     _number,

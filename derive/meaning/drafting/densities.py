@@ -165,9 +165,10 @@ def draft_density(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dr
     inside = bracket.children[0]
     if bracket.text == "()" and (product := likelihoods.as_product(drafter, row[place], inside)):
         return decorate(drafter, drafter.draft(product), following), place + 2
-    if calls.definition_of(drafter, parts, inside):
-        return None
     nodes = items(inside, SEPARATORS)
+    is_of_events = parts.stem in conventions.DENSITY and any(node.kind == "chain" for node in nodes)
+    if calls.definition_of(drafter, parts, inside) and not is_of_events:
+        return None
     if by_law := _by_its_law(drafter, parts, inside):
         draft = by_law
     elif named := _with_named_variables(drafter, parts, inside):
