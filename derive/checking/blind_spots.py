@@ -8,13 +8,14 @@ from derive.checking.premises.instances import is_about_function
 from derive.checking.question import Test
 from derive.core import build
 from derive.core.context import Context
-from derive.core.term import ZERO, Term
+from derive.core.term import INFINITY, ZERO, Term
 from derive.meaning.words import cues
 from derive.numeric.compare import Comparison
 
 OUT_OF_REACH = "it bounds something of which nothing is stated; state what it uses in a hint"
 FEW_OUTCOMES = "it holds for a few outcomes, and nothing says how many there are"
 ONLY_ONE_TO_ONE = "it holds only if different outcomes give different values"
+NO_GROWTH_STATED = "it rests on how a function with no formula grows; state that in a hint"
 NOT_OF_DENSITIES = "the entropy of a function of a continuous variable is not known to derive"
 
 
@@ -25,6 +26,8 @@ def blind_spot(claim: Claim, test: Test, comparison: Comparison, is_proved: bool
         return ONLY_OF_MASSES
     if is_proved:
         return None
+    if _rests_on_far_values(test):
+        return NO_GROWTH_STATED
     if _bounds_a_table_by_a_number(test):
         return FEW_OUTCOMES
     if not (observed := _observed(test)):
@@ -54,13 +57,25 @@ def _is_out_of_reach(test: Test, comparison: Comparison) -> bool:
     return bool(unknown - context.definitions.keys() - context.reach(high, *bounding))
 
 
+def _rests_on_far_values(test: Test) -> bool:
+    """The functions that are drawn grow slowly, so each of them has `f(x) / x` tend to 0."""
+    context = test.context
+    nodes = (node for term in context.formulas(test.left, test.right) for node in term.walk())
+    far = (node for node in nodes if node.op == "limit" and INFINITY in node.args[2].walk())
+    return any(
+        part.op in ("call", "entrywise") and limit.args[1] in part.free and _is_unknown(part, context)
+        for limit in far
+        for part in limit.args[0].walk()
+    )
+
+
 def _bounds_a_table_by_a_number(test: Test) -> bool:
     r"""`H(p) \le 2`. Only the ends of a probability are the same for every size."""
     number, other = sorted((test.left, test.right), key=lambda side: len(side.ops - {"num", "mul", "pow", "log"}))
     is_a_number = number.ops <= {"num", "mul", "pow", "log"} and number not in (ZERO, build.num(1), build.num(-1))
     nodes = [node for term in test.context.formulas(other) for node in term.walk()]
     tables = [node for node in nodes if node.op == "mass" or (node.op == "density" and not test.context.lookup(node))]
-    is_over_all = not other.ops.isdisjoint(("total", "average", "expect", "argmax", "argmin", "at"))
+    is_over_all = not other.ops.isdisjoint(("total", "average", "expect", "divergence", "argmax", "argmin", "at"))
     is_sized = any(fact.op in ("follows", "property") for fact in test.context.facts)
     return test.relation not in ("=", r"\ne") and is_a_number and bool(tables) and is_over_all and not is_sized
 

@@ -12,7 +12,14 @@ from derive.checking.growth import of_that_order, with_constants
 from derive.checking.intermediate import at_some_point
 from derive.checking.inverses import redone
 from derive.checking.movable import free_names, shared_names
-from derive.checking.optima import alike_objectives, does_best, over_any_set, without_their_set
+from derive.checking.optima import (
+    alike_objectives,
+    does_best,
+    over_any_set,
+    unsearchable,
+    with_positive_scales,
+    without_their_set,
+)
 from derive.checking.question import Test
 from derive.checking.rates import within_a_factor
 from derive.checking.work import FOR_A_CLAIM, FOR_A_STEP, STEPS_FOR_A_NODE, Work
@@ -180,12 +187,16 @@ def sample(claim: Claim, test: Test, quick: bool = False) -> tuple[Comparison, T
 
 def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: str = "") -> Iterator[Test]:
     if relation == "=" and (alike := alike_objectives(terms[0], terms[1], context)):
-        yield alike
+        yield with_positive_scales(alike)
     bodies = [found.body for members in context.definitions.values() for found in members]
     if any(node.op in ("argmin", "argmax") for term in (*terms, *bodies) for node in term.walk()):
         from derive.calculus.solving.optima import with_optima  # few claims need the calculus
 
         terms, context = with_optima(tuple(terms), context)
+        if name := unsearchable(terms, context):
+            raise UnsupportedError(
+                f"an optimum over a function, a distribution or a condition, as {name} is, was not worked out"
+            )
     left, right = terms[:2]
     best, other = (left, right) if left.op in ("argmin", "argmax") else (right, left)
     if relation == "=" and best.op in ("argmin", "argmax") and other.op not in ("argmin", "argmax"):

@@ -3,15 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from derive.checking.movable import free_names
 from derive.checking.question import Test
+from derive.checking.wording import as_positive
 from derive.core import build
 from derive.core.context import Context
 from derive.core.operators import apply
-from derive.core.term import TRUE, TWO, Term
+from derive.core.term import TRUE, TWO, ZERO, Term
 from derive.errors import UnsupportedError
+from derive.meaning import conventions
 from derive.meaning.names import lone_name
 from derive.meaning.trees import core, factors, scripted, spell, swap, terms_of, unscripted
+from derive.numeric.compare import compare
 from derive.syntax.tree import Node
+
+APPLIED = ("call", "entrywise", "density")
 
 
 def without_their_set(left: Node, right: Node) -> tuple[Node, ...] | None:
@@ -41,16 +47,32 @@ def over_any_set(terms: Sequence[Term], context: Context) -> Iterator[Test]:
         gain = build.sub(_gain(best), build.at(_gain(best), variable, rival))
         return build.mul(build.add(TWO, apply("sign", gain)), direction)
 
-    yield replace(alike, left=with_rank(alike.left, terms[0]), right=with_rank(alike.right, terms[1]))
+    ranked = replace(alike, left=with_rank(alike.left, terms[0]), right=with_rank(alike.right, terms[1]))
+    yield with_positive_scales(ranked)
 
 
 def _gain(best: Term) -> Term:
     return best.args[0] if best.op == "argmax" else build.neg(best.args[0])
 
 
+def unsearchable(terms: Sequence[Term], context: Context) -> str | None:
+    """The variable of an optimum that samples would hold still: a function, a distribution, or a random name."""
+    for best in (node for term in (*terms, *context.formulas(*terms)) for node in term.walk()):
+        if best.op in ("argmin", "argmax"):
+            moved = {node.name for node in best.args[1].walk() if node.op == "sym"}
+            nodes = [node for term in (best.args[0], *context.formulas(best.args[0])) for node in term.walk()]
+            still = {node.data.family if node.op == "density" else node.name for node in nodes if node.op in APPLIED}
+            still |= {name.name for node in nodes if node.op == "expect" for one in node.args[1:] for name in one.free}
+            if found := moved & (still | context.random):
+                return min(found)
+    return None
+
+
 def alike_objectives(left: Term, right: Term, context: Context) -> Test | None:
     """Two objectives that improve in the same direction everywhere have the same optimum."""
     if not {left.op, right.op} <= {"argmin", "argmax"} or left.args[1:] != right.args[1:] or left.args[1].op != "sym":
+        return None
+    if unsearchable((left, right), context):
         return None
 
     def direction(best: Term) -> Term:
@@ -59,6 +81,16 @@ def alike_objectives(left: Term, right: Term, context: Context) -> Test | None:
 
     complaint = "the two objectives do not improve in the same direction"
     return Test(direction(left), "=", direction(right), context, complaint=complaint, is_only_sufficient=True)
+
+
+def with_positive_scales(alike: Test) -> Test:
+    """A deviation or a temperature that was left unsaid to be positive would turn an objective round."""
+    names = (name for name in free_names(build.sub(alike.left, alike.right), alike.context) if name.is_scalar)
+    scales = sorted((name for name in names if name.name in conventions.POSITIVE - conventions.COUNT), key=build.spell)
+    if not scales or compare(alike.left, "=", alike.right, alike.context).status == "holds":
+        return alike
+    given = alike.context.assuming(*(build.rel(ZERO, "<", name) for name in scales))
+    return replace(alike, context=given, reading=as_positive(name.name for name in scales))
 
 
 def does_best(best: Term, value: Term, context: Context) -> Test:

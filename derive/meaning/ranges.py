@@ -155,7 +155,16 @@ def is_subscript(body: Node, index: str) -> bool:
 def is_optimum(head: Node, body: Node) -> bool:
     r"""`\min_w` is over a name, where `\min_i` is over an index."""
     indices = indices_of(head)
-    return unscripted(head)[1] is not EMPTY and not (indices and all(is_subscript(body, index) for index in indices))
+    counts = indices and all(is_subscript(body, index) and not is_a_law(body, index) for index in indices)
+    return unscripted(head)[1] is not EMPTY and not counts
+
+
+def is_a_law(body: Node, name: str) -> bool:
+    r"""The π of `\mathbb{E}_{y \sim \pi}` or `\mathbb{E}_\pi`."""
+    scripts = (unscripted(node) for node in body.walk() if node.kind == "script")
+    under = [item for base, below, _ in scripts if base.text in conventions.EXPECTATION for item in items(below)]
+    laws = (factors(item.children[-1] if item.kind == "chain" else item)[0] for item in under)
+    return name not in conventions.INDEX and any(law.text == name for law in laws)
 
 
 def differential_in(row: Sequence[Node]) -> int | None:

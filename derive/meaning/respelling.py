@@ -6,18 +6,40 @@ from itertools import pairwise
 from derive.meaning import conventions
 from derive.meaning.leibniz import unmarked
 from derive.meaning.names import Parts
-from derive.meaning.trees import bracketed, core, factors, is_argument, joined, scripted, unscripted
+from derive.meaning.trees import bracketed, core, factors, is_argument, joined, scripted, spell, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 
 def respelled(node: Node) -> Node:
-    if not any("dot{" in inner.text or inner.text == r"\circ" for inner in node.walk()):
+    if not any("dot{" in inner.text or inner.text == r"\circ" or inner.kind == "prime" for inner in node.walk()):
         return node
     row = [respelled(child) for child in node.children]
     for place, (head, bracket) in enumerate(pairwise(row) if node.kind == "product" else ()):
         if is_argument(bracket):
-            row[place : place + 2] = _composed(head, bracket) or (_primed(head, bracket), bracket)
+            found = _composed(head, bracket) or _inside_its_prime(head, bracket)
+            if found and found[1] is not EMPTY and place and row[place - 1].text == r"\nabla":  # not that of f, at g(x)
+                found = replace(bracketed(joined("product", found), "()"), start=head.start, end=bracket.end), EMPTY
+            row[place : place + 2] = found or (_primed(head, bracket), bracket)
+    if node.kind == "product" and EMPTY in row:
+        return joined("product", [one for one in row if one is not EMPTY])
     return replace(node, children=tuple(row))
+
+
+def _inside_its_prime(head: Node, bracket: Node) -> tuple[Node, Node] | None:
+    """`(fg)'(x)` is `(f(x) g(x))'`."""
+    group = head.children[0] if head.kind == "prime" else EMPTY
+    names = {node for node in group.walk() if node.kind == "name"}
+    is_of_functions = names and all(name.text in conventions.ANY_FUNCTION for name in names)
+    if not (is_of_functions and group.kind == bracket.kind == "group" and bracket.children[0].kind == "name"):
+        return None
+    if composed := _composed(group, bracket):
+        group = replace(group, children=(joined("product", composed),))
+    elif any(node.text == r"\circ" or node.kind == "script" for node in group.walk()):
+        return None
+    else:
+        for name in sorted(names, key=spell):
+            group = swap(group, name, bracketed(joined("product", [name, bracket]), "()"))
+    return replace(head, children=(group,), end=bracket.end), EMPTY
 
 
 def _primed(head: Node, bracket: Node) -> Node:

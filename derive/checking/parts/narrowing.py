@@ -335,7 +335,8 @@ def _with_names(node: Node, names: dict[Node, Node]) -> Node:
         is_call = inside.kind == "list" or lone_name(inside) or (inside.kind == "sum" and is_index(inside))
         if node.kind == "product" and row and is_call and child.kind in ("group", "script") and _is_function(row[-1]):
             head, (bracket, below, above) = row.pop(), unscripted(child)
-            stem = Node("name", letter(next(stems(head))))
+            own = letter(next(stems(head)))
+            stem = Node("name", "F" if own in conventions.IDENTITY else own)  # or it would be read as that matrix
             name = scripted(stem, Node("word", f"call {len(names)} {spell(head)}"))
             row.append(scripted(names.setdefault(joined("product", [head, bracket]), name), below, above))
         else:

@@ -24,6 +24,8 @@ def build_over(builder: Builder, draft: Draft) -> Term:
         if only is not ALL:
             test = builder.term(only)
             term = build.mul(build.indicator(test), term) if over.op == "sum" else build.cases(term, test, ONE, TRUE)
+    if over.is_written and only is ALL and over.index not in names_below(builder, [term]):
+        raise UnsupportedError(f"cannot tell how this depends on {over.index}; write that as an argument")
     if last is ALL:  # two sums over one letter have one range, unless their arrays say otherwise
         sizes.unify(high, sizes.unknown(f"range of {over.index}"))
     if _has_size_with(term, index):

@@ -42,7 +42,8 @@ def at_arguments(builder: Builder, draft: Draft, arguments: list[Term]) -> Term:
         if not _is_another_time(body, arguments):
             return _value_at(builder, symbol, arguments)
     declared = symbol.declared
-    if not body and declared and not declared.domain and declared.dimensions and len(arguments) == 1:
+    is_an_array = declared and not declared.domain and declared.dimensions
+    if not body and (is_an_array or callee.is_a_link) and len(arguments) == 1:
         if arguments[0].op == "sym" and len(set(callee.mention.survey.arguments(symbol.key))) <= 1:
             # A path `x(t)` is also written `x`, and is differentiated by.
             path = names.free(builder, symbol, indices)

@@ -121,7 +121,7 @@ def _usual_dependents(builder: Builder, terms: Sequence[Term]) -> Iterator[Term]
         is_statistic = accent in (r"\bar", r"\overline") and inner[:-1] in names
         is_loss = term in summands and letter(stem) in conventions.LOSS and term.is_scalar and not is_declared
         is_labelled = letter(stem) not in conventions.RATE | conventions.POSITIVE and any(
-            term.data.endswith(f"_{{{own}}}") for own in stems if letter(own) in conventions.PARAMETER
+            term.data.endswith(f"_{{{own}}}") for own in stems if letter(own) in conventions.PARAMETER | {r"\lambda"}
         )
         is_labelled |= any(_is_said_to_depend(builder, term.data, own) for own in stems)
         if is_prediction or is_statistic or is_loss or is_labelled or letter(stem).lower() in conventions.LOSS_WORDS:
@@ -140,8 +140,9 @@ def _is_said_to_depend(builder: Builder, template: str, variable: str) -> bool:
 
 def refuse_unwritten_arguments(builder: Builder, terms: Sequence[Term]) -> None:
     """A function or a density that depends on a variable which it does not take; a value, under a mean."""
-    if not any({"diff", "average"} & term.ops for term in terms) and not builder.variables:
+    if not any({"diff", "average", "limit"} & term.ops for term in terms) and not builder.variables:
         return
+    _refuse_still_parts(builder, terms)
     moving = [node.args[:2] for term in terms for node in term.walk() if node.op in ("diff", "average")]
     moving += [(terms[0], variable) for variable in builder.variables if builder.reading.is_asked]
     has_formula = {template for template, _ in builder.definitions}
@@ -150,6 +151,19 @@ def refuse_unwritten_arguments(builder: Builder, terms: Sequence[Term]) -> None:
         for node in (node for node in body.walk() if node.op in ops and node.name not in has_formula):
             if variable not in node.free and _is_said_to_depend(builder, node.name, stem_of(variable.data)):
                 raise UnsupportedError(f"{stem_of(node.name)} depends on {variable.data}; write that as an argument")
+
+
+def _refuse_still_parts(builder: Builder, terms: Sequence[Term]) -> None:
+    r"""The `w_\lambda` of a limit over λ, and the `h(x)` of a mean over h, would not move with them."""
+    has_formula = {template for template, _ in builder.definitions}
+    binders = (node for term in terms for node in term.walk() if node.op in ("average", "limit"))
+    for binder in (node for node in binders if node.args[1].op == "sym"):
+        body, variable = binder.args[:2]
+        for node in (one for one in body.walk() if one.op in ("sym", "call", "entrywise") and variable not in one.free):
+            if node.op != "sym" and node.name == variable.name:
+                raise UnsupportedError(f"a mean or a limit over a function, as {node.name} is, is not known to derive")
+            if binder.op == "limit" and f"_{{{variable.name}}}" in node.name and node.name not in has_formula:
+                raise UnsupportedError(f"{stem_of(node.name)} depends on {variable.name}; write that as an argument")
 
 
 def has_hidden_dependence(builder: Builder, terms: Sequence[Term], laws: Sequence[Term]) -> bool:

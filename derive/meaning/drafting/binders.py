@@ -17,7 +17,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.impulses import sifted
 from derive.meaning.drafting.integrals import draft_integral
 from derive.meaning.names import Name, is_capital, letter, lone_name, name_of, parameter_name, parts_of
-from derive.meaning.ranges import OVER, Range, has_free, is_optimum, is_subscript, ranges_of
+from derive.meaning.ranges import OVER, Range, has_free, is_a_law, is_optimum, is_subscript, ranges_of
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     COMPARISONS,
@@ -209,6 +209,8 @@ def _end_of_body(drafter: Drafter, rest: Sequence[Node], found: list[Range], sig
 
 def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
     first, rest = found[0], found[1:]
+    if any(node.kind == "label" and node.text == first.index for node in body.walk()):
+        raise UnsupportedError(f"cannot tell how this depends on {first.index}; write that as an argument")
     members: Sequence[Node] = _separate_members(drafter, first, body)
     if first.among.kind == "group" and first.among.text == "{}":
         listed = items(first.among.children[0])
@@ -222,7 +224,8 @@ def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
     first = _among_all(drafter, first) if op in ("sum", "prod") else _up_to_a_limit(first)
     low, high = _limits(drafter, first)
     # A name that runs over the members of a set is a number like any other, and not its place in the set.
-    is_value = first.low is EMPTY and first.index not in conventions.INDEX and not is_subscript(body, first.index)
+    is_a_place = is_subscript(body, first.index) and not is_a_law(body, first.index)
+    is_value = first.low is EMPTY and first.index not in conventions.INDEX and not is_a_place
     spare = [text for text in "jnikm" if text not in drafter.survey.texts | drafter.bound]
     if is_value and spare and first.condition is EMPTY and first.among is not EMPTY and "'" not in first.index:
         # Each member is one of a family, whose shape its use shows. Names that run together share the index.
@@ -232,12 +235,14 @@ def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
             name = Node("name", one.index)
             body = swap(body, name, scripted(name, EMPTY, bracketed(Node("name", spare[0]), "()")))
         first, rest, is_value = Range(spare[0]), rest[(len(together) - 1) * is_pair :], False
+    if is_a_law(body, first.index):
+        raise UnsupportedError("cannot tell which distributions this runs over")
     with drafter.binding([first.index]), drafter.by_entry(False):
         inner = _over(drafter, op, rest, body) if rest else drafter.draft(body)
         only = ALL if first.condition is EMPTY else condition(drafter, first.condition)
     if only is not ALL and op not in ("sum", "prod"):
         raise UnsupportedError("an extreme over the indices that meet a condition is not known to derive")
-    return Draft("over", (inner, low, high, only), Over(op, first.index, is_value))
+    return Draft("over", (inner, low, high, only), Over(op, first.index, is_value, has_free(body, first.index)))
 
 
 def _up_to_a_limit(found: Range) -> Range:

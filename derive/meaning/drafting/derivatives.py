@@ -338,28 +338,19 @@ def _may_be_partial(drafter: Drafter, body: Node, variables: Sequence[Node]) -> 
 
 
 def _operand(drafter: Drafter, body: Node) -> Draft:
-    """A bare `f` is the function at the arguments that it has elsewhere."""
-    parts = parts_of(body)
-    if (
-        parts
-        and parts.exponent is EMPTY
-        and not drafter.definition(drafter.name(parts))
-        and not _is_a_link(drafter, body)
-    ):
+    """A bare `f` is the function at the arguments that it has elsewhere, unless it is a variable too."""
+    parts, links = parts_of(body), calls.links_of(drafter)
+    if parts and parts.exponent is EMPTY and not drafter.definition(drafter.name(parts)) and body not in links:
         written = drafter.survey.arguments(key_of(parts)) or drafter.statement.arguments(key_of(parts))
         is_applied = calls.is_function_like(drafter, body)
         if not written and (used := drafter.knowledge.use(key_of(parts)).arguments):
             is_applied |= used.kind == "list"
             written = [used] * (not drafter.survey.is_bare(key_of(parts)) or used.kind == "list")
+        if written and is_applied and all(factors(one)[0] in links for one in items(written[0])):
+            return calls.apply_name(drafter, parts, joined("list", [factors(one)[0] for one in items(written[0])], ","))
         if written and all(map(lone_name, items(written[0], SEPARATORS))) and is_applied:
             return calls.apply_name(drafter, parts, written[0])
     return drafter.draft(body)
-
-
-def _is_a_link(drafter: Drafter, name: Node) -> bool:
-    """The g of a chain rule is also differentiated by, as a variable."""
-    fractions = filter(None, map(split_fraction, drafter.survey.everything))
-    return any(name in fraction.variables for fraction in fractions)
 
 
 def marked_as_slope(drafter: Drafter, parts: Parts) -> Draft | None:

@@ -85,6 +85,7 @@ class Callee:
     mention: Mention
     brackets: str = ""
     has_formula: bool = False  # for these arguments
+    is_a_link: bool = False  # the x of `x(t)` is a variable of a chain rule too
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +100,7 @@ class Over:
     op: Op
     index: str
     is_value: bool = False  # it runs over the members of a set, and not over their places
+    is_written: bool = False  # its index is in its body
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,6 +25,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
 from derive.meaning.drafting.numerals import MAX_DIGITS, as_a_mantissa, with_its_base
 from derive.meaning.drafting.scripts import decorate, double_factorial, function, raise_to, times
+from derive.meaning.drafting.unapplied import draft_unapplied
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
 from derive.meaning.ranges import OVER, is_subscript, ranges_of
 from derive.meaning.survey import Survey
@@ -158,6 +159,8 @@ def _is_a_binomial(drafter: Drafter, node: Node) -> bool:
 
 
 def _named(drafter: Drafter, parts: Parts) -> Draft:
+    if unapplied := draft_unapplied(drafter, parts):
+        return unapplied
     own = parts if parts.exponent is EMPTY else replace(parts, exponent=EMPTY)
     is_known = _is_known(drafter, own)
     if own.subscripts and not is_known and own.stem.startswith(r"\bar"):
@@ -332,7 +335,16 @@ def _is_basis_vector(drafter: Drafter, parts: Parts) -> bool:
     is_class = letter(core(which).text) in ("y", "a", "c") or is_index(which, drafter.indices)
     is_spoken = "softmax" in drafter.survey.texts or drafter.knowledge.has_said("basis") or not is_index(which)
     is_spoken |= letter(core(which).text) in ("y", "a")  # as `derive` prints it
+    is_spoken = is_spoken or _is_a_step_along(drafter, which)
     return is_class and is_spoken and not _is_known(drafter, Parts(parts.stem))
+
+
+def _is_a_step_along(drafter: Drafter, index: Node) -> bool:
+    r"""`f(x + h e_i)`, beside a derivative by `x_i`."""
+    fractions = filter(None, map(leibniz.split_fraction, drafter.statement.everything))
+    moved = {core(name) for one in fractions for name in one.variables if unscripted(name)[1] == index}
+    sums = (node for own in drafter.survey.applied.values() for node in own if node.kind == "sum")
+    return any(node.children[0] in moved for node in sums)
 
 
 def _is_counted(drafter: Drafter, parts: Parts) -> bool:
@@ -343,6 +355,8 @@ def _is_counted(drafter: Drafter, parts: Parts) -> bool:
     if len(split_subscripts(parts.subscripts)) > 1 and not _is_known(drafter, Parts(parts.stem)):
         return True
     others = [unscripted(node) for node in drafter.survey.everything]
+    if which.text.isdigit() and any(base.text == parts.stem and below.text in ("0", "1") for base, below, _ in others):
+        return True  # the terms of a bound
     if any(
         base.text == parts.stem and below == which and above.text in conventions.ITERATION
         for base, below, above in others

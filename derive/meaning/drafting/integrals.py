@@ -51,12 +51,13 @@ def draft_integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[D
             region = EMPTY if above is not EMPTY or _is_all(below, variables) else below
             return draft_total(drafter, variables, _weighed(drafter, body, found, region)), following
     variable = found.variables[0] if len(found.variables) == 1 and not found.measures else EMPTY
-    is_everywhere = above is EMPTY and (below is EMPTY or core(below).text == r"\mathbb{R}")
+    space = below.children[2] if below.kind == "chain" and below.children[1].text == r"\in" else below
+    is_everywhere = above is EMPTY and (below is EMPTY or core(space).text == r"\mathbb{R}")
     if is_everywhere and variable.kind == "name" and _is_a_vector_in(body, variable):
         drafter.reading.traits.add(Trait.DERIVATIVE)
         return Draft("volume", (drafter.draft(body), drafter.draft(variable))), following
     is_gaussian = is_everywhere and any(node.text == r"\mathcal{N}" for node in body.walk())
-    if (below.text == r"\mathbb{R}" and above is EMPTY) or is_gaussian:
+    if (space.text == r"\mathbb{R}" and above is EMPTY) or is_gaussian:
         below, above = LINE
     if above is EMPTY and found.variables and _is_of_any_function(drafter, body, found.variables):
         region = EMPTY if _is_all(below, variables) else below

@@ -13,6 +13,8 @@ from derive.meaning.names import split_subscripts
 from derive.meaning.trees import factors, items, joined, terms_of, unbracketed, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
+OF_A_RATE = frozenset(r"\alpha \beta \gamma \delta \epsilon \varepsilon \eta \kappa \lambda \mu \rho L c m n T".split())
+
 
 def function(name: str, *arguments: Draft) -> Draft:
     return Draft("function", arguments, Function(name, by_entry=True))
@@ -76,13 +78,28 @@ def pick(drafter: Drafter, array: Draft, subscripts: tuple[Node, ...]) -> Draft:
     return Draft("pick", (array, *(ALL if node.text == ":" else drafter.index(node) for node in subscripts)))
 
 
+def _is_a_rate(drafter: Drafter, base: Draft) -> bool:
+    r"""`(1 - \mu / L)^T` is a power, and so is `\gamma^T` where T is a number too."""
+
+    def is_of_constants(draft: Draft) -> bool:
+        if draft.op == "name":
+            return draft.data.name.template in OF_A_RATE
+        return draft.op in ("term", "add", "neg", "product", "divide", "root", "power") and all(
+            map(is_of_constants, draft.args)
+        )
+
+    is_a_ratio = base.op == "divide" or (base.op == "add" and any(arg.op == "term" for arg in base.args))
+    is_a_discount = base.op == "name" and base.data.name.template in (r"\gamma", r"\rho")
+    return (is_a_ratio and is_of_constants(base)) or (is_a_discount and "T" in drafter.survey.values)
+
+
 def raise_to(drafter: Drafter, base: Draft, above: Node) -> Draft:
     if above is EMPTY:
         return base
     first, *rest = factors(above)
     is_number = base.op == "term"
     if above.text in conventions.TRANSPOSE and above.kind != "number":
-        is_count = above.text == "T" and (is_number or drafter.survey.counts_to("T"))
+        is_count = above.text == "T" and (is_number or drafter.survey.counts_to("T") or _is_a_rate(drafter, base))
         return base if base.op in ("list", "run") and base.data.is_listed else Draft("transpose", (base,), is_count)
     if above.kind == "signed" and above.children[0].text in conventions.TRANSPOSE and not is_number:
         inverse = Draft("power", (Draft("transpose", (Draft("transpose", (base,)),)), constant(MINUS_ONE)), False)

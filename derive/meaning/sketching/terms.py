@@ -42,6 +42,7 @@ class Sketcher:
         self._drafter = LenientDrafter(knowledge, Survey(tuple(nodes)))
         self._stems: dict[str, str] = {}  # of each template that was met
         self._usage = Usage()
+        self._averaged: set[str] = set()  # nobody takes the mean of a constant by itself
         self.defined: dict[Defined, None] = {}  # the definitions of the names that were met
 
     def sketch(self, *nodes: Node, bound: Iterable[str] = (), is_bound: bool = False) -> list[Term]:
@@ -61,9 +62,13 @@ class Sketcher:
     def names(self) -> Names:
         scalars = set(filter(self._is_scalar, self._stems))
         made = {defined.name.template for defined in self.defined if not self._is_of_numbers(defined.body)}
-        fixed = (name for name in scalars - made if "#" not in name and letter(self._stems[name]) in NEVER_RANDOM)
+        fixed = (
+            name
+            for name in scalars - made - self._averaged
+            if "#" not in name and letter(self._stems[name]) in NEVER_RANDOM
+        )
         factors = (name for name in scalars if "#" not in name or letter(self._stems[name]) in WEIGHTS)
-        return Names(*map(frozenset, (scalars, fixed, factors, filter(self._is_steady, scalars))))
+        return Names(*map(frozenset, (scalars, fixed, factors, filter(self._is_steady, scalars - self._averaged))))
 
     def _is_scalar(self, template: str) -> bool:
         stem, usage = self._stems.get(template) or stem_of(template), self._usage
@@ -169,6 +174,8 @@ class Sketcher:
                 return build.power(args[0], build.div(ONE, args[1]))
             case "power" if not self._may_be_array(draft.args[0], among_arrays):
                 return build.power(*args)
+            case "transpose" if self._is_of_scalars(args[0]):  # nobody transposes a number
+                return build.power(args[0], build.sym("T")) if data is True else sketched("function", "to the T", *args)
             case "transpose" if data is not True:
                 return sketched("turned", "", *args)
             case "filler" if data == "identity" and among_arrays:
@@ -189,6 +196,8 @@ class Sketcher:
             case "diff":
                 return sketched("slope", data.style, args[0], sketched("written", "", args[1]))
             case "sketch":
+                if data[0] == "mean" and len(args[0].free) == 1 and "call" not in args[0].ops:
+                    self._averaged.update(name.name for name in args[0].free)
                 return sketched(*data, *args)
             case "density" | "pdf":
                 return sketched("size", data.name if data else op, *args)
@@ -197,6 +206,9 @@ class Sketcher:
             case "basis":
                 data = ""
         return sketched("function" if op in BY_VALUE or op == "power" else "written", f"{op} {data}", *args)
+
+    def _is_of_scalars(self, term: Term) -> bool:
+        return "call" not in term.ops and all(self._is_scalar(name.name) for name in term.free)
 
     def _is_euclidean(self, norm: Draft) -> bool:
         inside, order = norm.args[:2]
