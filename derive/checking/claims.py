@@ -200,7 +200,7 @@ def _exactly(relation: str, terms: Sequence[Term], context: Context, reading: st
     left, right = terms[:2]
     best, other = (left, right) if left.op in ("argmin", "argmax") else (right, left)
     if relation == "=" and best.op in ("argmin", "argmax") and other.op not in ("argmin", "argmax"):
-        yield does_best(best, other, context)
+        yield with_positive_scales(does_best(best, other, context))
     else:
         yield Test(left, relation, right, context, reading=reading)
         yield from to_first_order(left, right, context) if relation == "=" else ()

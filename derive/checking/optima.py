@@ -17,6 +17,7 @@ from derive.meaning.trees import core, factors, scripted, spell, swap, terms_of,
 from derive.numeric.compare import compare
 from derive.syntax.tree import Node
 
+SCALES = (conventions.POSITIVE | conventions.RATE) - conventions.COUNT
 APPLIED = ("call", "entrywise", "density")
 
 
@@ -83,14 +84,14 @@ def alike_objectives(left: Term, right: Term, context: Context) -> Test | None:
     return Test(direction(left), "=", direction(right), context, complaint=complaint, is_only_sufficient=True)
 
 
-def with_positive_scales(alike: Test) -> Test:
-    """A deviation or a temperature that was left unsaid to be positive would turn an objective round."""
-    names = (name for name in free_names(build.sub(alike.left, alike.right), alike.context) if name.is_scalar)
-    scales = sorted((name for name in names if name.name in conventions.POSITIVE - conventions.COUNT), key=build.spell)
-    if not scales or compare(alike.left, "=", alike.right, alike.context).status == "holds":
-        return alike
-    given = alike.context.assuming(*(build.rel(ZERO, "<", name) for name in scales))
-    return replace(alike, context=given, reading=as_positive(name.name for name in scales))
+def with_positive_scales(test: Test) -> Test:
+    """A deviation or a step size that was left unsaid to be positive would turn an objective round."""
+    names = (name for name in free_names(build.sub(test.left, test.right), test.context) if name.is_scalar)
+    scales = sorted((name for name in names if name.name in SCALES), key=build.spell)
+    if not scales or compare(test.left, test.relation, test.right, test.context).status == "holds":
+        return test
+    given = test.context.assuming(*(build.rel(ZERO, "<", name) for name in scales))
+    return replace(test, context=given, reading=as_positive(name.name for name in scales))
 
 
 def does_best(best: Term, value: Term, context: Context) -> Test:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from derive.checking.belief.failure import Failure
+from derive.checking.optima import alike_objectives, with_positive_scales
 from derive.checking.trial import holds
 from derive.core import build
 from derive.core.term import INFINITY
@@ -115,7 +116,18 @@ def a_tuple_is_counted(failure: Failure) -> str | None:
     return "it sets a list equal to one number, and may be counting something" if is_so else None
 
 
+def it_equates_two_problems(failure: Failure) -> str | None:
+    r"""`\max \prod_i p_i = \max \sum_i \log p_i`."""
+    left, right = (term.args[2] if term.op == "at" else term for term in failure.meaning.terms[:2])
+    alike = failure.step.relation == "=" and alike_objectives(left, right, failure.meaning.context)
+    is_so = alike and left is not failure.meaning.terms[0] and holds(failure.claim, with_positive_scales(alike))
+    return (
+        r"the two problems have one solution, and not one value; write \arg\max or \arg\min for that" if is_so else None
+    )
+
+
 CUSTOMS = (
+    it_equates_two_problems,
     a_tuple_is_counted,
     a_sum_may_end_at_a_named_size,
     one_side_is_in_degrees,

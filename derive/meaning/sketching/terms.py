@@ -208,7 +208,8 @@ class Sketcher:
         return sketched("function" if op in BY_VALUE or op == "power" else "written", f"{op} {data}", *args)
 
     def _is_of_scalars(self, term: Term) -> bool:
-        return "call" not in term.ops and all(self._is_scalar(name.name) for name in term.free)
+        is_a_capital = term.op == "sym" and is_capital(stem_of(term.name))
+        return "call" not in term.ops and all(self._is_scalar(name.name) for name in term.free) and not is_a_capital
 
     def _is_euclidean(self, norm: Draft) -> bool:
         inside, order = norm.args[:2]
