@@ -56,6 +56,8 @@ def to_an_order(sign: str, step: Step, terms: Sequence[Term], context: Context) 
     names = free_names(remainder, context)
     if not names:
         raise UnsupportedError("cannot tell which quantity is small here")
+    if context.reach(left, right, *context.facts).isdisjoint(context.reach(remainder)):
+        raise UnsupportedError(f"cannot tell how the sides depend on {names[0].data}")
     is_inverse = any(
         node.op == "pow" and node.args[1].op == "num" and node.args[1].data < 0 for node in remainder.walk()
     )

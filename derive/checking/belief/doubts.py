@@ -105,6 +105,16 @@ def only_relates_densities(failure: Failure) -> str | None:
     )
 
 
+def states_a_symmetry(failure: Failure) -> str | None:
+    r"""`\pi(x) P(x, y) = \pi(y) P(y, x)` says something of π and P."""
+    left, right = failure.step.left.node, failure.step.right.node
+    own, other = ([node for node in side.walk() if not node.children] for side in (left, right))
+    pairs = {(one.text, two.text) for one, two in zip(own, other, strict=False) if one != two}
+    is_mirrored = len(own) == len(other) and len(pairs) == 2 and pairs == {pair[::-1] for pair in pairs}
+    is_so = is_mirrored and failure.has(Trait.UNKNOWN_FUNCTION) and not failure.step.is_later
+    return f"it is false for some functions, and may state a symmetry; {STATE_IT}" if is_so else None
+
+
 def is_short(failure: Failure) -> str | None:
     is_so = failure.step.size < SHORT and any(failure.symbols)
     return f"it is false in general; if it is a condition or a special case, {STATE_IT}" if is_so else None

@@ -38,6 +38,7 @@ SUPPORT: tuple[Signal, ...] = (
 DOUBTS: tuple[Signal, ...] = (
     doubts.is_short,
     doubts.only_relates_densities,
+    doubts.states_a_symmetry,
     doubts.only_denies_an_identity,
     doubts.bounds_something_unknown,
     doubts.is_mended_only_by_a_large_cut,
