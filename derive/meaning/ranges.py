@@ -162,7 +162,12 @@ def is_optimum(head: Node, body: Node) -> bool:
 def is_a_law(body: Node, name: str) -> bool:
     r"""The π of `\mathbb{E}_{y \sim \pi}` or `\mathbb{E}_\pi`."""
     scripts = (unscripted(node) for node in body.walk() if node.kind == "script")
-    under = [item for base, below, _ in scripts if base.text in conventions.EXPECTATION for item in items(below)]
+    means = (
+        below
+        for base, below, _ in scripts
+        if base.text in conventions.EXPECTATION and (base.text != "E" or below.children)
+    )
+    under = [item for below in means for item in items(below)]  # a plain `E_p` may be an error or an event
     laws = (factors(item.children[-1] if item.kind == "chain" else item)[0] for item in under)
     return name not in conventions.INDEX and any(law.text == name for law in laws)
 
