@@ -291,6 +291,10 @@ def _up_to_a_constant(
             moved += [*free_names(part, context), *(one for one in numbered if one.data not in context.definitions)]
     if not moved or not left.is_scalar:
         raise UnsupportedError("cannot tell what the constant may depend on; write it as an argument on the left")
+    if join is build.mul and any(
+        compare(side, "=", ZERO, context, quick=True).status == "holds" for side in (left, right) if side.is_scalar
+    ):
+        raise UnsupportedError("one side is zero, which is no multiple that says anything")
     others = {name: build.sym(f"other {build.spell(name)}", shape=name.shape) for name in moved}
     facts = [build.substitute(fact, others) for fact in context.facts if fact.free & others.keys()]
 

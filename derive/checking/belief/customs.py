@@ -13,7 +13,7 @@ from derive.meaning import conventions, vocabulary
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_bare
 from derive.meaning.names import is_capital, stem_of
-from derive.meaning.trees import factors, stems, terms_of, unbracketed
+from derive.meaning.trees import factors, stems, terms_of, unbracketed, unscripted
 from derive.meaning.words import cues
 from derive.syntax.tree import Node
 
@@ -116,6 +116,13 @@ def a_tuple_is_counted(failure: Failure) -> str | None:
     return "it sets a list equal to one number, and may be counting something" if is_so else None
 
 
+def it_gives_a_first_iterate(failure: Failure) -> str | None:
+    """Nobody raises a vector to the power 0."""
+    base, _, above = unscripted(failure.step.left.node)
+    is_so = base.kind == "name" and above.text == "0" and not failure.meaning.terms[1].is_scalar
+    return "its 0 may count iterates; write that in brackets, or as a subscript" if is_so else None
+
+
 def it_equates_two_problems(failure: Failure) -> str | None:
     r"""`\max \prod_i p_i = \max \sum_i \log p_i`."""
     left, right = (term.args[2] if term.op == "at" else term for term in failure.meaning.terms[:2])
@@ -127,6 +134,7 @@ def it_equates_two_problems(failure: Failure) -> str | None:
 
 
 CUSTOMS = (
+    it_gives_a_first_iterate,
     it_equates_two_problems,
     a_tuple_is_counted,
     a_sum_may_end_at_a_named_size,

@@ -64,7 +64,8 @@ def may_rest_on_a_model(failure: Failure) -> str | None:
     is_factorised = (
         failure.meaning.terms[0].op == "density" and not _is_claimed_of_all(failure) and only_relates_densities(failure)
     )
-    is_known = (failure.slip and not is_factorised) or works_out_a_law(failure)
+    is_independence = _only_lacks_a_condition(failure) and not _is_claimed_of_all(failure)
+    is_known = (failure.slip and not (is_factorised or is_independence)) or works_out_a_law(failure)
     if not failure.has(Trait.PROBABILITY, Trait.MOMENT) or failure.is_bound or is_known:
         return None
     if (_has_one_variable(failure) or _is_claimed_of_all(failure)) and closes_its_passage(failure):
@@ -78,6 +79,14 @@ def may_rest_on_a_model(failure: Failure) -> str | None:
     if failure.has_words_in_force and any(fact.op == "apart" for fact in failure.meaning.context.facts):
         return None
     return f"it is false for some joint distributions; if it rests on independence or a law, {STATE_IT}"
+
+
+def _only_lacks_a_condition(failure: Failure) -> bool:
+    r"""`P(A \cap B) = P(A) P(B)` is how independence is stated."""
+    slip = failure.slip
+    is_so = slip is not None and r"\mid" in slip.edit.replacement and not failure.step.is_later
+    sides = failure.step.left.node, failure.step.right.node
+    return is_so and {"|", "log", "ln"}.isdisjoint(node.text for side in sides for node in side.walk())
 
 
 def _is_claimed_of_all(failure: Failure) -> bool:

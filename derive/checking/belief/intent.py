@@ -47,7 +47,18 @@ def works_out_given_values(failure: Failure) -> bool:
         cues.find("restricting", cues.last_words(step.formula, 2))
     )
     are_given = failure.trial.given is not None and all(is_near(Name(name), failure.knowledge) for name in names)
-    return not names or (are_given and not is_condition)
+    return (not names or (are_given and not is_condition)) and not _has_a_free_member(failure)
+
+
+def _has_a_free_member(failure: Failure) -> bool:
+    """With `x_1` given by a formula in `x_0`, the letter has a value and `x_0` has none."""
+    test = failure.trial.test
+    if test is None:
+        return False
+    context = test.context
+    members = (node for term in context.formulas(test.left, test.right) for node in term.free if node.args)
+    stated = {node for fact in context.facts for node in fact.free}
+    return any(not node.args[0].free and not context.lookup(node) and node not in stated for node in members)
 
 
 def _is_self_contained(failure: Failure) -> bool:
@@ -82,6 +93,8 @@ def closes_its_passage(failure: Failure) -> bool:
     step = failure.step
     if not failure.is_in_a_read_passage or step.relation == r"\ne" or failure.slip_kind == "term":
         return False
+    if not step.is_later and "=" in step.formula.latex[step.right.node.end :] and failure.slip_kind in (None, "symbol"):
+        return False  # it opens a derivation
     is_any_function = factors(step.left.node)[0].text in conventions.ANY_FUNCTION
     is_derived_again = step.follows and failure.slip is not None and not is_any_function
     is_derived_again |= failure.is_solved_back and failure.slip is not None

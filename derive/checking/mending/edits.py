@@ -20,7 +20,7 @@ from derive.checking.mending.places import (
 )
 from derive.errors import Span
 from derive.meaning import conventions
-from derive.meaning.names import is_word, parts_of
+from derive.meaning.names import is_index, is_word, parts_of, split_subscripts
 from derive.meaning.trees import core, factors, mentions, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
@@ -195,6 +195,10 @@ def _transpose(place: Place, writer: Writer) -> _Found:
     node = place.node
     if node.kind == "script" and is_transpose(node.children[2]) and not has_upper_index(node):
         yield 1, writer.lowered(place, "transpose", "without this transpose")
+    elif (parts := parts_of(node)) and sum(
+        one.kind == "name" and is_index(one) for one in split_subscripts(parts.subscripts)
+    ) == 2:
+        return  # an author would exchange the indices
     elif writer.has_arrays and place.is_operand and node.text not in ("||", "‖‖"):
         yield 2, writer.replace(place, writer.raised(node, r"\top"), "transpose", "with this transposed")
     elif writer.has_arrays and place.depth == 0 and node.kind in ("sum", "product"):

@@ -204,6 +204,9 @@ def _end_of_body(drafter: Drafter, rest: Sequence[Node], found: list[Range], sig
         if starts_another or (node.kind == "operator" and node.text in (r"\cdot", r"\times", "/")):
             if not any(has_free(joined("product", rest[place:]), item.index) for item in found):
                 return len(rest) if drafter.choose(choices.LONG_PRODUCT) else place
+        elif sign == r"\prod" and node.text == "exp" and core(rest[place - 1]).text not in OVER:
+            if not any(has_free(joined("product", rest[place:]), item.index) for item in found):
+                return place if drafter.choose(choices.SHORT_PRODUCT) else len(rest)
     return len(rest)
 
 

@@ -88,6 +88,8 @@ def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft
     is_known = drafter.definition(drafter.name(parts)) or drafter.declaration(drafter.name(parts))
     if bracket.text == "[]" and inside.text.isdigit() and is_known:
         raise UnsupportedError("cannot tell whether this counts from 0 or from 1; write a subscript", bracket.span)
+    if _may_be_an_entry(drafter, parts, bracket):
+        raise UnsupportedError("cannot tell whether this is an entry or a product; write a subscript", bracket.span)
     if _is_indexed(drafter, parts, bracket):
         draft = drafter.named(replace(parts, subscripts=items(inside)))
     elif _is_applied(drafter, parts, bracket, head.kind == "word"):
@@ -176,6 +178,15 @@ def is_defined_function(drafter: Drafter, node: Node) -> bool:
     parts = parts_of(node)
     defined = parts and parts.exponent is EMPTY and drafter.definition(function_name(drafter, parts))
     return bool(defined and defined.parameters)
+
+
+def _may_be_an_entry(drafter: Drafter, parts: Parts, bracket: Node) -> bool:
+    """`W(u, v)`, of a matrix that is not known to have two columns."""
+    declared, nodes = drafter.declaration(drafter.name(parts)), items(bracket.children[0])
+    is_a_matrix = declared and declared.domain is None and len(declared.dimensions) == 2
+    is_a_pair = bracket.text == "()" and len(nodes) == 2 and all(map(lone_name, nodes))
+    is_usual = letter(parts.stem) in conventions.FUNCTION
+    return bool(declared and is_a_matrix and is_a_pair and not is_usual and declared.dimensions[1].text != "2")
 
 
 def _is_indexed(drafter: Drafter, parts: Parts, bracket: Node) -> bool:

@@ -163,6 +163,8 @@ def _named(drafter: Drafter, parts: Parts) -> Draft:
         return unapplied
     own = parts if parts.exponent is EMPTY else replace(parts, exponent=EMPTY)
     is_known = _is_known(drafter, own)
+    if parts.exponent.text in conventions.TRANSPOSE and not is_known and _is_of_the_transpose(drafter, own):
+        return _value(drafter, replace(own, subscripts=split_subscripts(own.subscripts)[::-1]))
     if own.subscripts and not is_known and own.stem.startswith(r"\bar"):
         own = averages.without_its_size(drafter, own)
     if parts.upper.text == "()" and parts.upper.children[0].kind == "sum" and drafter.choose(choices.BRACKETED_POWER):
@@ -201,6 +203,19 @@ def _is_adjoint(drafter: Drafter, parts: Parts) -> bool:
     is_a_factor = any(core(node).text == parts.stem and unscripted(node)[2].text == "*" for row in rows for node in row)
     return (
         is_a_factor and norms.is_matrix(drafter, replace(parts, mark="")) and drafter.choose(choices.STAR_AS_TRANSPOSE)
+    )
+
+
+def _is_of_the_transpose(drafter: Drafter, parts: Parts) -> bool:
+    """`W_{ij}^T` is `W_{ji}`, unless it is a block."""
+    places = split_subscripts(parts.subscripts)
+    if len(places) != 2 or not all(node.kind == "name" and is_index(node, drafter.indices) for node in places):
+        return False
+    declared = drafter.declaration(Name(parts.stem))
+    return (
+        len(declared.dimensions) == 2
+        if declared
+        else is_capital(parts.stem) and drafter.choose(choices.ENTRY_OF_TRANSPOSE)
     )
 
 

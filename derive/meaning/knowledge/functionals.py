@@ -11,6 +11,7 @@ from derive.meaning.knowledge.heads import depends_on, is_numeric
 from derive.meaning.knowledge.records import Defined
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import is_greek, is_index, letter, lone_name, name_nodes, name_of, parameter_name, parts_of
+from derive.meaning.ranges import is_a_law
 from derive.meaning.survey import Survey, key_of
 from derive.meaning.trees import bracketed, core, joined, mentions, stems, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
@@ -20,7 +21,16 @@ _FUNCTIONS = conventions.ANY_FUNCTION | {"F", "G", r"\ell", r"\psi"}
 
 def _is_applied(defined: Defined, parameter: Node) -> bool:
     survey = Survey((defined.body,))
-    return parameter.kind == "name" and parameter.text in survey.applied and not survey.is_bare(parameter.text)
+    is_drawn_from = r"\sim" in survey.texts and is_a_law(defined.body, parameter.text)
+    is_a_function = parameter.text in survey.applied or is_drawn_from
+    return parameter.kind == "name" and is_a_function and not survey.is_bare(parameter.text)
+
+
+def _is_a_distribution(defined: Defined, parameter: Node) -> bool:
+    r"""The q of `\mathbb{E}_q` or of a divergence is no value that another could be put for."""
+    survey = Survey((defined.body,))
+    sides = (side for node in survey.everything if node.text == "‖" for side in node.children)
+    return not survey.is_bare(parameter.text) and (is_a_law(defined.body, parameter.text) or parameter in sides)
 
 
 def with_functions(defined: Defined, arguments: Sequence[Node]) -> Node | None:
@@ -45,7 +55,7 @@ def is_hidden(knowledge: Knowledge, defined: Defined, parameter: Node) -> bool:
     is_constant = is_numeric(body) or (body.kind == "name" and body.text in conventions.CONSTANT)
     if is_constant or not name or letters <= {letter(core(node).text) for node in defined.parameters}:
         return False
-    if _is_a_label(knowledge, body, parameter):
+    if _is_a_label(knowledge, body, parameter) or _is_a_distribution(defined, parameter):
         return True
     own = letter(core(parameter).text).lower()
     alike = [one for one in map(parts_of, name_nodes(body)) if one and letter(one.stem).lower() == own]
