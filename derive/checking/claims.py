@@ -248,12 +248,11 @@ def _definitely(quality: str, terms: Sequence[Term], context: Context) -> Iterat
     if gap.rows != gap.cols:
         raise UnsupportedError("only square matrices are ordered so")
     vector = build.sym("test vector", shape=(gap.rows, ONE))
-    # Each side has its own form, so that a gap of zero is told from rounding.
+    # Each side has its own form if it can, so that a gap of zero is told from rounding.
+    sides = terms[:2] if all(side.shape == gap.shape or side == ZERO for side in terms[:2]) else (gap, ZERO)
     high, low = (
-        build.matmul(build.transpose(vector), side, vector) if side.shape == gap.shape else side for side in terms[:2]
+        build.matmul(build.transpose(vector), side, vector) if side.shape == gap.shape else side for side in sides
     )
-    if any(side.shape != gap.shape and side != ZERO for side in terms[:2]):
-        high, low = build.matmul(build.transpose(vector), gap, vector), ZERO
     given = context.assuming(build.rel(vector, r"\ne", ZERO))
     yield Test(high, ">" if quality == "positive definite" else r"\ge", low, given, complaint=f"it is not {quality}")
 

@@ -58,10 +58,10 @@ def _gain(best: Term) -> Term:
 
 def unsearchable(terms: Sequence[Term], context: Context) -> str | None:
     """The variable of an optimum that samples would hold still: a function, a distribution, or a random name."""
-    for best in (node for term in (*terms, *context.formulas(*terms)) for node in term.walk()):
+    for best in (node for term in context.formulas(*terms) for node in term.walk()):
         if best.op in ("argmin", "argmax"):
             moved = {node.name for node in best.args[1].walk() if node.op == "sym"}
-            nodes = [node for term in (best.args[0], *context.formulas(best.args[0])) for node in term.walk()]
+            nodes = [node for term in context.formulas(best.args[0]) for node in term.walk()]
             still = {node.data.family if node.op == "density" else node.name for node in nodes if node.op in APPLIED}
             still |= {name.name for node in nodes if node.op == "expect" for one in node.args[1:] for name in one.free}
             if found := moved & (still | context.random):

@@ -3,7 +3,7 @@ r"""Under `\frac{d}{dt}`, the t of `x_t` is a time and no index: `x_t` is `x(t)`
 from dataclasses import replace
 
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.leibniz import split_fraction, unmarked
+from derive.meaning.leibniz import unmarked
 from derive.meaning.names import Name, Parts
 from derive.meaning.survey import Survey
 from derive.meaning.trees import bracketed, joined, scripted, unscripted
@@ -15,7 +15,7 @@ TIME = Node("name", "t")
 def has_paths(statement: Survey) -> bool:
     if not statement.texts.issuperset(("d", "t")) and not statement.texts.issuperset((r"\partial", "t")):
         return False
-    fractions = filter(None, map(split_fraction, statement.everything))
+    fractions = statement.derivatives
     return any(TIME in found.variables for found in fractions) and "t" not in statement.summed
 
 

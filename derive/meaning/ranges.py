@@ -161,6 +161,8 @@ def is_optimum(head: Node, body: Node) -> bool:
 
 def is_a_law(body: Node, name: str) -> bool:
     r"""The π of `\mathbb{E}_{y \sim \pi}` or `\mathbb{E}_\pi`."""
+    if name in conventions.INDEX:
+        return False
     scripts = (unscripted(node) for node in body.walk() if node.kind == "script")
     means = (
         below
@@ -169,7 +171,7 @@ def is_a_law(body: Node, name: str) -> bool:
     )
     under = [item for below in means for item in items(below)]  # a plain `E_p` may be an error or an event
     laws = (factors(item.children[-1] if item.kind == "chain" else item)[0] for item in under)
-    return name not in conventions.INDEX and any(law.text == name for law in laws)
+    return any(law.text == name for law in laws)
 
 
 def differential_in(row: Sequence[Node]) -> int | None:

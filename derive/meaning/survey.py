@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from derive.meaning import conventions, vocabulary
+from derive.meaning.leibniz import Leibniz, split_fraction
 from derive.meaning.names import Parts, is_capital, parts_of
 from derive.meaning.ranges import OVER, indices_of
 from derive.meaning.trees import core, factors, is_argument, is_differential, items, mentions, unscripted, unsigned
@@ -70,6 +71,16 @@ class Survey:
     def values(self) -> frozenset[str]:
         """The stems that stand as values, and not only as scripts or functions."""
         return frozenset(key.removesuffix("_") for key in self._uses[1])
+
+    @cached_property
+    def derivatives(self) -> list[Leibniz]:
+        """Those that are written as fractions."""
+        return list(filter(None, map(split_fraction, self.everything)))
+
+    @cached_property
+    def links(self) -> set[Node]:
+        """The names of a chain rule that are both differentiated and differentiated by."""
+        return {name for one in self.derivatives for name in one.variables} & {one.body for one in self.derivatives}
 
     @cached_property
     def summed(self) -> frozenset[str]:

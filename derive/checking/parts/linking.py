@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 from derive.core import build
-from derive.core.sketches import Link
+from derive.core.sketches import Link, form_of
 from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.meaning import conventions
@@ -154,8 +154,9 @@ def _telling(said: Sequence[Premise], step: Step, knowledge: Knowledge) -> list[
     ]
     cases = {premise.node.children[0]: premise for premise in reversed(usable) if premise.kind == "case"}
     usable = [premise for premise in usable if premise.kind != "case" or premise in cases.values()]
-    ranks = {premise: knowledge.is_cited(premise) + share(premise) - place / 50 for place, premise in enumerate(usable)}
-    telling = (one for one in usable if share(one) >= (0.1 if one.is_universal or knowledge.is_cited(one) else 0.4))
+    shares = {premise: share(premise) for premise in usable}
+    ranks = {one: knowledge.is_cited(one) + shares[one] - place / 50 for place, one in enumerate(usable)}
+    telling = (one for one in usable if shares[one] >= (0.1 if one.is_universal or knowledge.is_cited(one) else 0.4))
     return sorted(telling, key=lambda one: -ranks[one])[:MAX_STATED]
 
 
@@ -195,7 +196,7 @@ def _stated(sketcher: Sketcher, premise: Premise, goal: Term) -> Iterator[Link]:
         link = Link(stated, premise.latex, indices, general, frozenset(one.name for one in bare if sign.text == "="))
         yield link
         low = stated.args[0]
-        while stated.relation != "=" and low.op == "call" and low.name.startswith("greatest"):
+        while stated.relation != "=" and form_of(low) == "greatest":
             low = low.args[0]
             yield replace(link, relation=stated.with_args((low, stated.args[1])))
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 
 from derive.core import build
 from derive.core.sketches import Link
@@ -33,7 +32,6 @@ BOUNDS: dict[tuple[str, ...], list[tuple[str, str]]] = {
     ("lipschitz",): [("f(u) - f(v)", r"K \|u - v\|"), (r"\|\nabla f(u)\|", "K")],
 }
 _SPELLS_OUT = re.compile(r"\b(?:if|iff|i\.?e|that is|namely|mean(?:s|ing))\b")  # what a quality is, which is no claim
-_parsed = lru_cache(maxsize=64)(parse_expression)
 
 
 def by_qualities(sketcher: Sketcher, step: Step, knowledge: Knowledge) -> Iterator[Link]:
@@ -70,7 +68,7 @@ def by_projections(sketcher: Sketcher, step: Step, knowledge: Knowledge) -> Iter
             bounds.append((rf"\|{own} - {point}\|^2 + \|{u} - {own}\|^2", rf"\|{u} - {point}\|^2", one.latex))
         for low, high, latex in bounds:
             with suppress(DeriveError):
-                left, right = sketcher.sketch(_parsed(low), _parsed(high), is_bound=True)
+                left, right = sketcher.sketch(parse_expression(low), parse_expression(high), is_bound=True)
                 yield Link(build.rel(left, r"\le", right), latex, general=frozenset(map(build.sym, (u, v))))
 
 
@@ -81,7 +79,7 @@ def _is_applied(function: Node, sides: Survey) -> bool:
 
 def _written(side: str, premise: Premise) -> Node:
     """The constant goes in last, since it may be called anything."""
-    node = _parsed(side)
+    node = parse_expression(side)
     for old, new in (*_POINTS.items(), ("K", r"\mathfrak{K}")):
         node = swap(node, Node("name", old), Node("name", new))
     node = swap(node, Node("name", "f"), premise.node)

@@ -14,7 +14,7 @@ from derive.meaning.drafting.scripts import decorate, function, pick, raise_to, 
 from derive.meaning.knowledge import functionals, slots
 from derive.meaning.knowledge.heads import brackets_of, with_parameters
 from derive.meaning.knowledge.records import Defined
-from derive.meaning.leibniz import has_derivative, split_fraction
+from derive.meaning.leibniz import has_derivative
 from derive.meaning.names import (
     Name,
     Parts,
@@ -369,15 +369,9 @@ def _plain_call(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
         arguments += [
             drafter.draft(Node("name", own)) for own in sorted(conventions.PARAMETER) if f"_{{{own}}}" in parts.mark
         ]
-    is_a_link = parts.is_plain and inside.kind == "name" and Node("name", parts.stem) in links_of(drafter)
+    is_a_link = parts.is_plain and inside.kind == "name" and Node("name", parts.stem) in drafter.survey.links
     callee = Callee(drafter.mention(parts, is_whole=True), brackets_of(inside), formula is not None, is_a_link)
     return Draft("call", tuple(arguments), callee)
-
-
-def links_of(drafter: Drafter) -> set[Node]:
-    """The names of a chain rule that are both differentiated and differentiated by."""
-    fractions = list(filter(None, map(split_fraction, drafter.survey.everything)))
-    return {name for one in fractions for name in one.variables} & {one.body for one in fractions}
 
 
 def _spread(drafter: Drafter, parts: Parts, inside: Node) -> tuple[Draft, ...]:

@@ -248,15 +248,11 @@ def _beside_the_data(nodes: Sequence[Node]) -> int | None:
     r"""`\nabla f(x; \xi)` is not taken by the sample, and `\nabla \ell(x, y, \theta)` is by the parameters."""
     letters = [letter(core(node).text) for node in nodes]
     own = [place for place, text in enumerate(letters) if text not in SAMPLES]
+    if len(own) == 1:
+        return own[0]
     parameters = [place for place, text in enumerate(letters) if text in ("w", r"\theta")]
     is_of_data = len(parameters) == 1 and all(text in (*"xyz", "()") for text in set(letters) - {"w", r"\theta"})
-    return (
-        own[0]
-        if len(own) == 1
-        else parameters[0]
-        if is_of_data and (letters[parameters[0]] != "w" or not parameters[0])
-        else None
-    )
+    return parameters[0] if is_of_data and (letters[parameters[0]] != "w" or not parameters[0]) else None
 
 
 def _differentiate(
@@ -339,7 +335,7 @@ def _may_be_partial(drafter: Drafter, body: Node, variables: Sequence[Node]) -> 
 
 def _operand(drafter: Drafter, body: Node) -> Draft:
     """A bare `f` is the function at the arguments that it has elsewhere, unless it is a variable too."""
-    parts, links = parts_of(body), calls.links_of(drafter)
+    parts, links = parts_of(body), drafter.survey.links
     if parts and parts.exponent is EMPTY and not drafter.definition(drafter.name(parts)) and body not in links:
         written = drafter.survey.arguments(key_of(parts)) or drafter.statement.arguments(key_of(parts))
         is_applied = calls.is_function_like(drafter, body)

@@ -43,6 +43,7 @@ DraftOp = Literal[
     "inner", "matrix", "list", "run", "cases", "indicator", "rel", "logic", "moment", "entropy", "law", "masses", "pdf",
     "average", "divergence", "density", "total", "sketch",
 ]  # fmt: skip
+ARITHMETIC = ("add", "neg", "product", "divide", "power", "root")
 
 
 @dataclass(eq=False, slots=True)

@@ -356,8 +356,8 @@ def _is_basis_vector(drafter: Drafter, parts: Parts) -> bool:
 
 def _is_a_step_along(drafter: Drafter, index: Node) -> bool:
     r"""`f(x + h e_i)`, beside a derivative by `x_i`."""
-    fractions = filter(None, map(leibniz.split_fraction, drafter.statement.everything))
-    moved = {core(name) for one in fractions for name in one.variables if unscripted(name)[1] == index}
+    variables = (name for one in drafter.statement.derivatives for name in one.variables)
+    moved = {core(name) for name in variables if unscripted(name)[1] == index}
     sums = (node for own in drafter.survey.applied.values() for node in own if node.kind == "sum")
     return any(node.children[0] in moved for node in sums)
 

@@ -7,7 +7,7 @@ from derive.core import build
 from derive.core.term import HALF, MINUS_ONE, ONE, PI, TWO, E
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions
-from derive.meaning.drafting.draft import ALL, Draft, Function, constant
+from derive.meaning.drafting.draft import ALL, ARITHMETIC, Draft, Function, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.names import split_subscripts
 from derive.meaning.trees import factors, items, joined, terms_of, unbracketed, unscripted, unsigned
@@ -84,9 +84,7 @@ def _is_a_rate(drafter: Drafter, base: Draft) -> bool:
     def is_of_constants(draft: Draft) -> bool:
         if draft.op == "name":
             return draft.data.name.template in OF_A_RATE
-        return draft.op in ("term", "add", "neg", "product", "divide", "root", "power") and all(
-            map(is_of_constants, draft.args)
-        )
+        return draft.op in ("term", *ARITHMETIC) and all(map(is_of_constants, draft.args))
 
     is_a_ratio = base.op == "divide" or (base.op == "add" and any(arg.op == "term" for arg in base.args))
     is_a_discount = base.op == "name" and base.data.name.template in (r"\gamma", r"\rho")

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 
 from derive.meaning import conventions
-from derive.meaning.drafting.draft import Draft
+from derive.meaning.drafting.draft import ARITHMETIC, Draft
 from derive.meaning.names import letter
 
 MEASURING = ("norm", "inner")
-ARITHMETIC = ("add", "neg", "product", "divide", "power", "root")
 
 
 @dataclass
