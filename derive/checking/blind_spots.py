@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from derive.checking.claims import Claim, sample
+from derive.checking.commuting import commuted
 from derive.checking.continuity import ONLY_OF_MASSES, with_cells
 from derive.checking.premises.instances import is_about_function
 from derive.checking.question import Test
@@ -24,6 +25,8 @@ def blind_spot(claim: Claim, test: Test, comparison: Comparison, is_proved: bool
         return OUT_OF_REACH
     if (spread := with_cells(claim, test)) and sample(claim, spread)[0].failed:
         return ONLY_OF_MASSES
+    if pair := commuted(claim, test):
+        return f"it holds if {' and '.join(pair)} are numbers, and not if they are matrices; declare them"
     if is_proved:
         return None
     if _rests_on_far_values(test):

@@ -9,6 +9,7 @@ from derive.checking.belief.failure import SHORT, Failure
 from derive.checking.belief.gates import GATES
 from derive.checking.belief.shapes import AFAR, of_a_misfit
 from derive.checking.claims import Claim, claim_of, sample
+from derive.checking.commuting import commuted
 from derive.checking.findings import Finding, Judgement, Mend
 from derive.checking.gaussians import unnormalised
 from derive.checking.indices import idle_index, index_fault
@@ -216,6 +217,7 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
         confirmed = _naming_its_start(_confirmed(claim, trial, knowledge), step, claim)
         return _with_first_formula(confirmed, claim, trial, knowledge)
     is_misshapen = trial.status == "misfit" and Trait.OLD_DECLARATION not in trial.attempt.traits
+    is_misshapen |= trial.status == "undecided" and trial.test is not None and bool(commuted(claim, trial.test))
     if claim.is_exact and not is_misshapen and (passed := by_parts(step, knowledge, trial)):
         is_a_claim_itself = trial.status == "fails" and not step.is_later
         return _with_alarm(Finding(passed), Failure(claim, trial, knowledge)) if is_a_claim_itself else Finding(passed)

@@ -14,6 +14,7 @@ from derive.meaning.outline.steps import Step
 
 PASSING = ("proved", "tested")
 NEIGHBOURS, MOST = 4, 3
+MANY = 20  # statements, among which one that matters is easily missed
 DOUBTED = 0.25  # a belief above which nothing may rest on a step
 _CHOICES = {choice.description: choice for choice in CONVENTIONS}
 _STATED = {LOG_BASE_2.description: ("log", "2"), TRANSPOSED_JACOBIAN.description: ("layout", "denominator")}
@@ -29,6 +30,7 @@ class Ledger:
     recent: deque[bool] = field(default_factory=lambda: deque(maxlen=NEIGHBOURS))  # whether each was confirmed
     section: int = 0
     is_settled_here: bool = False  # a layout was, in this section
+    count: int = 0  # of the results so far
     chain: int = -1
     has_failed: bool = False  # since the chain last came right
     is_worked: bool = False
@@ -61,6 +63,7 @@ class Ledger:
         if found:
             found += ("something_near_was_not_understood",) * (not all(self.recent))
             found += ("nothing_near_was_understood",) * (self.recent.count(False) >= MOST)
+            found += ("much_was_said_before_it",) * (self.count > MANY and not step.is_required)
             found += ("follows_a_failed_step",) * (self.has_failed and not step.is_required)
         if finding.alarm:
             if signals.score(found) >= signals.ALARM:
@@ -131,6 +134,7 @@ class Ledger:
             self.wrong = self.wrong.union(said if is_alarm else ())
         if (not is_alarm or step.error) and (result.verdict not in ("defined", "assumed") or result.doubtful):
             self.recent.append(result.verdict in PASSING)
+        self.count += 1
         self.has_failed |= is_alarm
         self.is_worked |= result.verdict != "assumed" or step.role != "relation"
 

@@ -92,6 +92,10 @@ def is_loose(step: Step, comparison: Comparison) -> bool:
             unscripted(step.right.node)[0].text == "10" and gap < 0.9 * size and step.relation != "="
         )
         return gap <= LOOSE * size or is_order_of_magnitude
+    if step.right.node.text.isdigit() and size >= 1000 and gap < 1e-4 * size:
+        is_round = step.right.node.text.endswith("000")
+        if is_round or (gap < 1 and not np.all(np.mod(example.left, 1) == 0)):
+            return True  # a large number, to the nearest whole one or to its first few digits
     sides = [{node.text for node in side.node.walk() if node.kind == "number"} for side in (step.left, step.right)]
     digits = [len(text.replace(".", "").lstrip("0")) for text in sides[0] ^ sides[1] if "." in text]
     # A decimal of two digits or more may itself be rounded; one of a single digit, such as 0.5, is exact.

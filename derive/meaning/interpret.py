@@ -20,7 +20,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.grammar import GRAMMAR
 from derive.meaning.knowledge.records import Defined, Premise
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import Name, letter, names_in, stem_of
+from derive.meaning.names import Name, is_capital, letter, names_in, stem_of
 from derive.meaning.premises import build_premise, constants, draft_premise
 from derive.meaning.survey import Survey
 from derive.meaning.symbols import Symbols
@@ -126,6 +126,8 @@ class Interpreter:
         texts = self.drafter.statement.texts
         if texts & {*conventions.EXPECTATION, "Cov", "Var"} and texts & conventions.TRANSPOSE:
             self.solver.vectors = frozenset("XYZ" if reading.choose(choices.RANDOM_VECTORS) else ())
+        elif texts >= {"‖‖", r"\cdot"} and (capitals := set(filter(is_capital, self.drafter.statement.values))):
+            self.solver.vectors = frozenset(capitals if reading.choose(choices.CAPITAL_VECTORS) else ())
         terms = self._built(self._drafted(self.nodes), [(0, 1)] * options.related + list(options.alike))
         if options.variable:
             builder.variables[whole_of(terms[-1])] = None

@@ -60,6 +60,11 @@ class Symbol:
     is_intercept: bool = False
     is_layered: bool = False  # its sizes may change with its index
 
+    @property
+    def has_a_shape(self) -> bool:
+        r"""`A : V \to V` declares none."""
+        return self.declared is not None and (self.declared.domain is None or bool(self.declared.dimensions))
+
 
 class Symbols:
     """Definitions more than `depth` deep are left unread."""

@@ -55,12 +55,15 @@ def split_statements(tokens: list[Token], latex: str) -> list[Statement]:
             main.row = (main.row[0], row_start)
             main_has_relation = main_has_relation or _has_relation(first.tokens)
             waiting, pieces = Statement([]), pieces[1:]
+        is_in_a_note = False
         for piece in pieces:
             piece.link, piece.remarks = piece.link or waiting.link, waiting.remarks + piece.remarks
             waiting = Statement([])
             if piece.tokens:
                 statements.append(piece)
-                if piece is first or main is None or _takes_over(piece, aligned_at):
+                is_in_a_note |= piece is not first and (piece.is_aside or piece.link in ("if", "where"))
+                goes_on_with_it = is_in_a_note and piece.link == "and"
+                if piece is first or main is None or (_takes_over(piece, aligned_at) and not goes_on_with_it):
                     main, main_has_relation = piece, _has_relation(piece.tokens)
                     main.starts_bare = not main_has_relation
             elif statements and piece is not first and not _is_bare_connective(piece):

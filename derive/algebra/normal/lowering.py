@@ -104,6 +104,7 @@ class Lowering(Frames):
         exponent = self.lower(term.args[1], i, j)
         value, inner = exponent.value, term.args[0]
         if inner.op == "norm" and inner.args[1] == term.args[1] and value is not None and value > 0:
+            self.require_real(inner)
             return self._sum_of_powers(inner.args[0], exponent)
         base = self._factor(inner, i, j)
         if value is not None and value < 0:
@@ -269,6 +270,7 @@ class Lowering(Frames):
         return total
 
     def lower_norm(self, term: Term, i: Form, j: Form) -> Form:
+        self.require_real(term)
         array, order = term.args
         if order == INFINITY:
             if array.is_tensor:

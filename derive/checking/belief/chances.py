@@ -65,11 +65,11 @@ def a_prior_ignores_the_inputs(failure: Failure) -> str | None:
     is_so = failure.slip_kind not in ("sign", "power") and any(
         one.over in priors
         and len(one.given) > 1
-        and any(letter(name) == "x" for name in one.given)
+        and any(letter(stem_of(name)) == "x" for name in one.given)
         and any(
             {*other.over, *other.given} == {*one.over, *one.given} and one.over[0] in other.given for other in right
         )
-        and all(letter(name) != "x" for other in right for name in other.over)
+        and all(letter(stem_of(name)) != "x" for other in right for name in other.over)
         for one in left
     )
     return "it holds if the prior does not depend on the inputs, which no formula states" if is_so else None

@@ -357,7 +357,8 @@ def _around(step: Step) -> str:
 def prose_introduces_it(failure: Failure) -> str | None:
     """As a condition, an equation to solve, or a new meaning for a name."""
     step, formula = failure.step, failure.step.formula
-    if not (any(failure.symbols) or failure.is_restatement or failure.has(Trait.DEFINED_NAME)):
+    may_vary = any(failure.symbols) or (not formula.display and r"\pi" in stems(step.left.node))
+    if not (may_vary or failure.is_restatement or failure.has(Trait.DEFINED_NAME)):
         return None
     found = cues.find("supposing", step.remark) if not step.follows else None
     is_solved = step.follows and failure.is_restatement and failure.slip is not None

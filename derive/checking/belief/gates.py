@@ -148,6 +148,8 @@ def rests_on_what_was_not_read(failure: Failure) -> str | None:
         reason = f"it may follow from what is assumed, but {failure.trial.unmet}"
     elif failure.trial.test and failure.trial.test.is_only_sufficient:
         reason = "its two objectives differ by more than an increasing function, and may still share their optimum"
+        if failure.slip_kind == "symbol":
+            return reason  # that only makes one objective the other
     elif failure.has(Trait.FOREIGN_WORD, Trait.UNKNOWN_LAW):
         reason = "it may rest on laws of an operator or a distribution that derive does not know"
     return None if reason is None or failure.slip else reason

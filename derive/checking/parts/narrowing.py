@@ -87,7 +87,8 @@ def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None
 
 
 def _by_what_was_stated(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None:
-    followed = follow(step, knowledge, may_combine=True)
+    is_complex = whole.meaning is not None and bool(whole.meaning.context.complex_names)
+    followed = follow(step, knowledge, may_combine=not is_complex)
     if followed is None:
         return None
     # Samples have the last word on all that they were given, unless they took its parts for unrelated names.

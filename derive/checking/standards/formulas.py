@@ -93,7 +93,7 @@ def standards() -> list[Standard]:
 def _instances(form: Term, written: Term) -> Values:
     letters, unknowns = unknowns_in(form), unknowns_in(written)
     scores = [part for part in parts_in(written) if is_a_score(part)]
-    if len(unknowns) > MAX_UNKNOWNS + len(scores):
+    if len(unknowns) > MAX_UNKNOWNS + len(scores) or all(map(is_a_count, unknowns)):  # any constant would fit
         return np.empty((0, POINTS))
 
     def options(name: str) -> list[Term]:

@@ -77,5 +77,8 @@ def _mended(step: Step, kinds: set[str]) -> Iterator[tuple[Edit, Side]]:
     side = step.right
     edits = near_misses(side.node, side.formula.latex, step.left.node) if kinds else ()
     for edit in sorted(edits, key=lambda one: (len(one.replacement) > 1, one.span[0] == side.node.start)):
+        old = side.formula.latex[slice(*edit.span)]
+        if edit.kind == "power" and sum(map(str.isalpha, old)) > sum(map(str.isalpha, edit.replacement)):
+            continue  # a power that is a name makes a family of formulas
         if edit.kind in kinds and (mended := mend(side, edit, step)):
             yield edit, mended

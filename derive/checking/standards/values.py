@@ -86,7 +86,8 @@ def value_of(term: Term, given: Mapping[Term, Values]) -> Values:
         return np.full(POINTS, float(term.value))
     if (inner := operands(term)) is None:
         seeds = (crc32(f"{point * (not is_a_count(term))}{term!r}".encode()) for point in range(POINTS))
-        return np.array([0.15 + 0.7 * (seed * seed % 10_007) / 10_007 for seed in seeds])
+        least = 2.15 if is_a_count(term) else 0.15  # so that n - 1 is positive
+        return np.array([least + 0.7 * (seed * seed % 10_007) / 10_007 for seed in seeds])
     values = [value_of(one, given) for one in inner]
     match kind_of(term):
         case "add":

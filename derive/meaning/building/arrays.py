@@ -162,7 +162,7 @@ def build_list(builder: Builder, draft: Draft) -> Term:
 def build_run(builder: Builder, draft: Draft) -> Term:
     run: Run = draft.data
     indices = [build.sym(text) for text in run.letters]
-    counts = [builder.scalar(count, "a length") for count in draft.args[1:]]
+    counts = [builder.new_size() if one is ALL else builder.scalar(one, "a length") for one in draft.args[1:]]
     if not indices:
         column = build.mul(builder.scalar(draft.args[0], "an entry"), build.ones((builder.new_size(), ONE)))
     elif len(indices) > 1:

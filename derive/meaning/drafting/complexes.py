@@ -9,6 +9,7 @@ from derive.meaning.ranges import has_free
 from derive.meaning.trees import mentions, stems, unscripted
 from derive.syntax.tree import Node
 
+PARTS = ("Re", "Im", r"\Re", r"\Im")
 BARS = (r"\bar", r"\overline")
 
 
@@ -17,7 +18,8 @@ def _is_complex(drafter: Drafter, stem: str) -> bool:
     if any(one.quality == "complex" and one.node.text == stem for one in drafter.knowledge.premises_on([stem])):
         return True
     defined = drafter.definition(Name(stem))
-    return bool(defined and drafter.knowledge.has_said("complex") and has_free(defined.body, "i"))
+    is_likely = drafter.knowledge.has_said("complex") or stem == "z"
+    return bool(defined and is_likely and has_free(defined.body, "i"))
 
 
 def unconjugated(drafter: Drafter, parts: Parts) -> Parts | None:
@@ -38,6 +40,10 @@ def is_imaginary(drafter: Drafter) -> bool:
         any(node.text in ("sin", "cos", r"\pi", r"\theta", r"\omega") for node in nodes)
     )
     is_usual |= {"sin", "cos"} <= drafter.statement.texts
+    is_a_factor = any(node.kind == "product" and Node("name", "i") in node.children for node in nodes)
+    is_of_z = drafter.within is not None and drafter.within.name.template == "z" and drafter.within.body.kind == "sum"
+    has_parts = not drafter.statement.texts.isdisjoint(PARTS)
+    is_usual |= is_a_factor and (is_of_z or has_parts or drafter.knowledge.has_said("complex"))
     is_offered = drafter.knowledge.has_said("complex") or ("||" in drafter.statement.texts and bool(exponents))
     return is_usual or (is_offered and drafter.choose(choices.IMAGINARY))
 

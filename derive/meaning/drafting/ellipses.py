@@ -89,10 +89,17 @@ def _with_two_subscripts(nodes: Sequence[Node]) -> list[Node]:
     return list(map(split, nodes)) if paired else list(nodes)
 
 
+def _index_for(nodes: Sequence[Node]) -> Node:
+    """Dots inside the terms will want a letter of their own."""
+    has_dots = any(is_dots(inner) for node in nodes if not is_dots(node) for inner in node.walk())
+    return SECOND_INDEX if has_dots else INDEX
+
+
 def _closed(nodes: Sequence[Node], sign: str) -> list[Node]:
-    start, term, low, high = _run(nodes)
+    index = _index_for(nodes)
+    start, term, low, high = _run(nodes, index)
     gap = next(place for place, node in enumerate(nodes) if is_dots(node))
-    limits = Node("chain", "", (INDEX, Node("relation", "="), low))
+    limits = relation(index, "=", low)
     head = Node("script", "", (Node("symbol", sign), limits, high))
     whole = Node("product", "", (head, Node("group", "()", (term,))), nodes[start].start, nodes[gap + 1].end)
     return [*nodes[:start], Node("group", "[]", (whole,), whole.start, whole.end), *nodes[gap + 2 :]]
@@ -155,7 +162,7 @@ def _shifted(first: Node, last: Node, gaps: list[Counter[Node]], is_script: bool
 def _stepped(terms: Sequence[Node], sign: str = r"\sum") -> list[Node] | None:
     """A run that has no end, or no number at its start, or goes down. All that changes in it goes up or down by one."""
     dots = [place for place, node in enumerate(terms) if is_dots(node)]
-    if len(dots) != 1 or dots[0] == 0:
+    if len(dots) != 1 or dots[0] == 0 or _index_for(terms) != INDEX:
         return None
     gap, is_endless = dots[0], dots[0] == len(terms) - 1
     start = gap - 1 - is_endless
@@ -191,9 +198,8 @@ def _goes_down(gap: Counter[Node]) -> bool:
 
 def _is_one_apart(first: Node, second: Node, is_linear: bool) -> bool:
     gaps: list[Counter[Node]] = []
-    return _shifted(first, second, gaps, is_linear) is not None and all(
-        abs(one[ONE]) == sum(map(abs, one.values())) == 1 for one in gaps
-    )
+    is_alike = first != second and _shifted(first, second, gaps, is_linear) is not None
+    return is_alike and all(abs(one[ONE]) == sum(map(abs, one.values())) == 1 for one in gaps)
 
 
 def _times(count: int, node: Node) -> Node:
@@ -251,7 +257,7 @@ def draft_run(drafter: Drafter, cells: Sequence[Node], across: bool = False, lis
     shown = [cell for cell in cells if not is_dots(cell)]
     if len(set(shown)) == 1 and len(shown) > 1:
         return Draft("run", (drafter.draft(shown[0]),), Run((), across, listed))
-    index = SECOND_INDEX if any(is_dots(node) for cell in shown for node in cell.walk()) else INDEX
+    index = _index_for(cells)
     term, high = _whole_run(cells, index)
     count = drafter.index(high)
     with drafter.binding([index.text]):

@@ -23,7 +23,7 @@ from derive.meaning.drafting import (
 from derive.meaning.drafting.draft import ALL, Bars, Draft, Function, Run, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
-from derive.meaning.drafting.numerals import MAX_DIGITS, as_a_mantissa, with_its_base
+from derive.meaning.drafting.numerals import MAX_DIGITS, as_a_mantissa, may_have_thousands, with_its_base
 from derive.meaning.drafting.scripts import decorate, double_factorial, function, raise_to, times
 from derive.meaning.drafting.unapplied import draft_unapplied
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
@@ -267,12 +267,29 @@ def _value(drafter: Drafter, parts: Parts) -> Draft:
     if path := _function_as_value(drafter, parts):
         return path
     if _is_known(drafter, parts):
-        return drafter.named(parts)
+        return _declared_filler(drafter, parts) or drafter.named(parts)
     if parts.is_plain and len(parts.stem) == 2 and drafter.survey.values.issuperset(parts.stem):  # `lr` beside l and r
         return times(*(_value(drafter, Parts(text)) for text in parts.stem))
     if moment := moments.by_its_letter(drafter, parts):
         return moment
     return _constant(drafter, parts) or _at_example(drafter, parts) or drafter.named(parts)
+
+
+def _declared_filler(drafter: Drafter, parts: Parts) -> Draft | None:
+    r"""`\mathbf{1} \in \mathbb{R}^n` only gives its size. An I that is not square is an image."""
+    name = drafter.name(parts)
+    declared = drafter.declaration(name) if parts.stem in FILLERS and not drafter.definition(name) else None
+    if declared is None or declared.domain is not None or len(declared.dimensions) not in (1, 2):
+        return None
+    if name.patterns - {"n", "m"}:
+        return None  # one of a family
+    if parts.stem in conventions.IDENTITY and declared.dimensions[:1] != declared.dimensions[1:]:
+        return None
+    is_sized = EMPTY not in declared.dimensions and not drafter.knowledge.is_old(declared)
+    if is_sized:
+        drafter.reading.traits.add(Trait.OLD_DECLARATION)  # elsewhere it has whatever size it needs
+    sizes = declared.dimensions if is_sized and not drafter.choose(choices.NEW_SHAPES) else ()
+    return Draft("filler", tuple(map(drafter.index, sizes)), FILLERS[parts.stem])
 
 
 def _function_as_value(drafter: Drafter, parts: Parts) -> Draft | None:
@@ -447,6 +464,10 @@ def draft_group(drafter: Drafter, node: Node) -> Draft:
             cells = items(inside, (",", ";"))
             if any(map(is_dots, cells)):
                 return ellipses.draft_run(drafter, cells, listed=True)
+            if node.text == "()" and norms.is_an_inner_product(drafter, inside):
+                return norms.draft_angles(drafter, inside)
+            if may_have_thousands(cells):
+                raise UnsupportedError("cannot tell whether these commas part a list or thousands; write {,} for those")
             return Draft("list", tuple(map(drafter.draft, cells)), Run(is_listed=True))
         case "()" | "[]" | "{}" if inside.kind != "list" and (node.text != "{}" or inside.children):
             return drafter.draft(inside)

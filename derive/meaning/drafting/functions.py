@@ -9,13 +9,14 @@ from derive.core.term import PI
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions, leibniz, vocabulary
 from derive.meaning.drafting import complexes
-from derive.meaning.drafting.draft import Derivative, Draft, Function, constant
+from derive.meaning.drafting.draft import ALL, Derivative, Draft, Function, Run, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.ellipses import draft_run
 from derive.meaning.drafting.rows import is_operator
 from derive.meaning.drafting.scripts import decorate, function, raise_to, times
-from derive.meaning.names import parts_of
-from derive.meaning.trees import core, is_dots, items, joined, unscripted
+from derive.meaning.names import is_bold, is_capital, names_in, parts_of
+from derive.meaning.ranges import has_free
+from derive.meaning.trees import core, is_dots, items, joined, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 # Beside these, `\exp(S)` of a square matrix is meant entry by entry, as in attention.
@@ -66,7 +67,12 @@ def _applied(drafter: Drafter, name: str, argument: Node) -> Draft:
     is_entrywise = name in OPERATORS and OPERATORS[name].entrywise and name not in vocabulary.MATRIX_FUNCTIONS
     with drafter.by_entry(is_entrywise or name in ("sum", "mean")):
         is_a_run = name in ("max", "min", "diag") and any(map(is_dots, items(argument)))
-        arguments = [draft_run(drafter, items(argument))] if is_a_run else list(map(drafter.draft, items(argument)))
+        if is_a_run:
+            arguments = [draft_run(drafter, items(argument))]
+        elif name == "diag" and (general := _general_entry(drafter, argument)):
+            arguments = [general]
+        else:
+            arguments = list(map(drafter.draft, items(argument)))
     arity = OPERATORS[name].arity if name in OPERATORS else 1
     if not arguments or (len(arguments) != arity and name not in ("max", "min", "diag")):
         raise UnsupportedError(
@@ -80,6 +86,24 @@ def _applied(drafter: Drafter, name: str, argument: Node) -> Draft:
             arguments[0] = times(first, constant(build.div(PI, build.num(180))))
     has_company = name == "log" or not drafter.survey.texts.isdisjoint(ENTRYWISE_COMPANY)
     return Draft("function", tuple(arguments), Function(name, drafter.is_by_entry or has_company))
+
+
+def _general_entry(drafter: Drafter, argument: Node) -> Draft | None:
+    r"""The `\lambda_i` of `\operatorname{diag}(\lambda_i)` stands for all the entries."""
+    names = names_in(argument)
+    free = {index for name in names for index in name.patterns if has_free(argument, index)} - drafter.bound
+    is_of_arrays = any(is_bold(name.stem) or is_capital(name.stem) for name in names)
+    is_of_arrays |= any((one := drafter.declaration(name)) and one.dimensions for name in names if name.indices)
+    if len(free) != 1 or not free <= conventions.ENTRY_INDEX or argument.kind == "list" or is_of_arrays:
+        return None
+    if drafter.within is None and any(has_free(without, min(free)) for without in _outside(drafter, argument)):
+        return None  # it picks one of several vectors
+    with drafter.binding(free):
+        return Draft("run", (drafter.draft(argument), ALL), Run(tuple(free)))
+
+
+def _outside(drafter: Drafter, argument: Node) -> list[Node]:
+    return [swap(side, argument, EMPTY) for side in drafter.statement.nodes]
 
 
 def _under_trace(draft: Draft) -> Draft:

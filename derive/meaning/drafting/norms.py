@@ -11,6 +11,7 @@ from derive.meaning.drafting import densities, moments, pointwise
 from derive.meaning.drafting.draft import ALL, Bars, Draft, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import times
+from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.names import Parts, is_bold, is_capital, letter, parts_of, split_subscripts
 from derive.meaning.trees import core, factors, items, unscripted
 from derive.syntax.tree import EMPTY, Node
@@ -28,7 +29,10 @@ def is_matrix(drafter: Drafter, parts: Parts) -> bool:
     declared = drafter.declaration(drafter.name(parts))
     if declared is not None:
         return len(declared.dimensions) == 2
-    return letter(parts.stem).isupper() and (is_bold(parts.stem) or parts.stem in drafter.survey.matrices)
+    defined = drafter.definition(drafter.name(parts))
+    is_written_out = defined is not None and defined.body.kind == "matrix" and not defined.parameters
+    is_shown = is_written_out or is_bold(parts.stem) or parts.stem in drafter.survey.matrices
+    return letter(parts.stem).isupper() and is_shown
 
 
 def _kind(label: Node) -> str:
@@ -112,6 +116,22 @@ def draft_angles(drafter: Drafter, inside: Node, label: Node = EMPTY) -> Draft:
         return moments.draft_average(drafter, inside)
     written = pointwise.product_by_values(drafter, *pair)
     return pointwise.drafted(drafter, written) if written else Draft("inner", tuple(map(drafter.draft, pair)))
+
+
+def is_an_inner_product(drafter: Drafter, pair: Node) -> bool:
+    """`(Ax, y)` is one, and so is any other pair beside it."""
+    if pair.text != "," or len(pair.children) != 2 or any(map(is_numeric, pair.children)):
+        return False
+    arguments = [inside for own in drafter.survey.applied.values() for inside in own]
+    pairs = (node for node in drafter.survey.everything if node.kind == "list" and node not in arguments)
+    rows = (factors(item) for one in pairs if len(one.children) == 2 for item in one.children)
+    if any(len(row) == 2 and is_capital(core(row[0]).text) and _is_a_vector_letter(row[1]) for row in rows):
+        return True
+    return drafter.knowledge.has_said("inner product") and drafter.choose(choices.PAIR_AS_PRODUCT)
+
+
+def _is_a_vector_letter(node: Node) -> bool:
+    return core(node).kind == "name" and letter(core(node).text).islower()
 
 
 def _is_one_of_several(drafter: Drafter, label: Node, is_a_product: bool) -> bool:

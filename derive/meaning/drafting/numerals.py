@@ -1,7 +1,9 @@
-r"""Numbers in other bases than ten: `(1.011)_2`, and the mantissa of `1.011 \times 2^3`."""
+r"""Numerals that are not what they seem: `(1.011)_2`, the mantissa of `1.011 \times 2^3`, and thousands."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
+from itertools import pairwise
 
 from derive.meaning import choices
 from derive.meaning.drafting.drafter import Drafter
@@ -9,7 +11,7 @@ from derive.meaning.trees import unbracketed, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 MAX_DIGITS = 1000
-_MANTISSA = re.compile(r"[01]+\.[01]+")
+_MANTISSA = re.compile(r"[01]+\.[01]+|1[01]{2,}")
 
 
 def _value(digits: str, base: int) -> Fraction | None:
@@ -30,5 +32,16 @@ def as_a_mantissa(drafter: Drafter, node: Node) -> Fraction | None:
     if not _MANTISSA.fullmatch(node.text) or drafter.reading.is_asked:
         return None
     scripts = map(unscripted, drafter.survey.everything)
-    has_a_power = any(base.text == "2" and above is not EMPTY for base, _, above in scripts)
-    return _value(node.text, 2) if has_a_power and drafter.choose(choices.BINARY) else None
+    powers = sum(base.text == "2" and above is not EMPTY for base, _, above in scripts)
+    is_so = powers >= (1 if "." in node.text else len(node.text))  # a whole number is written out, digit by digit
+    return _value(node.text, 2) if is_so and drafter.choose(choices.BINARY) else None
+
+
+def may_have_thousands(cells: Sequence[Node]) -> bool:
+    """`(418,330 + 12)`."""
+    numbers = [node for cell in cells for node in cell.walk() if node.kind == "number"]
+    starts = {cell.start for cell in cells}
+    return any(cell.kind in ("sum", "product") for cell in cells) and any(
+        second.start in starts and second.start == first.end + 1 and re.fullmatch(r"\d{3}", second.text)
+        for first, second in pairwise(numbers)
+    )

@@ -11,6 +11,7 @@ from derive.meaning.drafting import ellipses
 from derive.meaning.drafting.draft import Draft, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import function, times
+from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.trees import bracketed, core, factors, is_dots, joined, mentions, spell, unbracketed, unsigned
 from derive.syntax.tree import Node
 
@@ -88,11 +89,13 @@ def draft_product(drafter: Drafter, node: Node) -> Draft:
     row = leibniz.as_fractions(list(factors(node)))
     if any(map(is_dots, row)):
         return drafter.draft(ellipses.close_product(row))
-    if sum(factor.kind == "matrix" and factor.text == ".." for factor in row) > 1:
-        raise UnsupportedError("arrays with no brackets stand side by side; write them as the blocks of one")
+    if any(first.kind == second.kind == "matrix" and second.text == ".." for first, second in pairwise(row)):
+        raise UnsupportedError("an array with no brackets stands beside another; write them as the blocks of one")
     is_mixed = len(row) == 2 and row[0].kind == "number" and row[1].kind == "fraction"
     if is_mixed and all(part.kind == "number" for part in row[1].children) and drafter.choose(choices.MIXED_NUMBER):
         return Draft("add", tuple(map(drafter.draft, row)))
+    if _may_be_numbered(drafter, row) and drafter.choose(choices.ITEM_NUMBER):
+        return drafter.draft(joined("product", row[1:]))
     if _is_zero_log_zero(row):
         return constant(ZERO)
     row = _with_whole_numbers(row)
@@ -101,6 +104,13 @@ def draft_product(drafter: Drafter, node: Node) -> Draft:
     is_by_entry = any(factor.kind == "operator" and factor.text in BY_ENTRY for factor in row)
     with drafter.by_entry(is_by_entry or (drafter.is_by_entry and len(row) == 1)):
         return _combined(drafter, _units(drafter, row))
+
+
+def _may_be_numbered(drafter: Drafter, row: list[Node]) -> bool:
+    """`(2) (uv)' = u'v + uv'`, in a list of rules."""
+    is_first = row[0].start <= 1 and drafter.survey is drafter.statement and not drafter.reading.is_asked
+    is_a_number = row[0].text == "()" and row[0].children[0].text in tuple("23456789")
+    return is_first and is_a_number and len(row) > 1 and row[1].kind != "operator" and not is_numeric(row[1])
 
 
 def _is_zero_log_zero(row: list[Node]) -> bool:
@@ -149,7 +159,11 @@ def _units(drafter: Drafter, row: Sequence[Node]) -> list[Unit]:
                 raise UnsupportedError("two numbers stand side by side", (before.start, node.end))
             is_apart = before.kind != "number" and before.end < node.start
             sign = " " * (is_apart or "group" in (core(before).kind, core(node).kind) or is_operator(core(node)))
-        draft, place = drafter.factor(row, place)
+        draft, end = drafter.factor(row, place)
+        is_an_operator = node.kind == "word" or core(node).text.startswith(r"\mathcal")
+        if is_an_operator and end == place + 1 < len(row) and row[end].kind != "operator":
+            drafter.reading.traits.add(choices.Trait.FOREIGN_WORD)  # it may act on what follows
+        place = end
         units.append((sign, draft))
         sign = ""
     return units

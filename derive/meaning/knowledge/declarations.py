@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from derive.meaning import conventions, vocabulary
 from derive.meaning.knowledge.decompositions import decompose
+from derive.meaning.knowledge.general_entries import give_by_entries
 from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.knowledge.records import Reach
 from derive.meaning.names import Name, is_capital, letter, lone_name, parts_of
@@ -103,6 +104,8 @@ def _membership(node: Node, among: Node) -> tuple[tuple[Node, ...], Said] | None
 def declare(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) -> bool:
     """Take in one step, if it is a declaration."""
     if decompose(recorder, left, sign, right, latex):
+        return True
+    if sign in ("=", ":=") and give_by_entries(recorder, left, right, latex):
         return True
     if sign == "=" and lone_name(left) and _is_a_gaussian(right) and letter(core(left).text) in conventions.RANDOM:
         declare_law(recorder, left, right, latex)  # `x = \mathcal{N}(0, 1)` draws it

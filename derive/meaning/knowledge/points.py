@@ -43,7 +43,13 @@ def _is_a_point(head: Head, node: Node) -> bool:
 
 def is_a_member_case(head: Head, body: Node) -> bool:
     """`y_i = 0` is true of some members."""
-    return is_numeric(body) and bool(head.name.patterns) and "^" not in head.name.template and not head.parameters
+    return is_numeric(body) and bool(head.name.patterns) and not _is_a_layer(head) and not head.parameters
+
+
+def _is_a_layer(head: Head) -> bool:
+    """Or an iterate. `x^{(n)}` and `y^{(i)}` are examples."""
+    is_an_example = letter(head.name.stem) in ("x", "y") and head.name.patterns <= {"i", "n"}
+    return "^" in head.name.template and not is_an_example
 
 
 def is_to_be_met(head: Head, body: Node) -> bool:

@@ -82,8 +82,9 @@ class Recorder:
         for stem in survey.matrices:
             self._note(stem, is_scalar=False, is_matrix=True)
         for key, arguments in survey.applied.items():
-            if not survey.is_bare(key) and all(map(lone_name, items(arguments[0], (",", ";", "|")))):
-                self._note(key, arguments=arguments[0])
+            plain = (one for one in arguments if all(map(lone_name, items(one, (",", ";", "|")))))
+            if not survey.is_bare(key) and (shown := next(plain, None)):
+                self._note(key, arguments=shown)
         return marked
 
     def _note(self, stem: str, **shown: object) -> None:
@@ -227,11 +228,18 @@ class Recorder:
         is_local |= is_a_setting or (self.is_in_passing and (heads.is_bare(body) or _is_a_variable(head)))
         reach = min(self.reach, Reach.SECTION if heads.is_numeric(body) or is_local else Reach.DOCUMENT)
         earlier = old and replace(old, earlier=None, worked=None)
+        if old and self._is_an_alternative(old, body):
+            reach, earlier = min(reach, Reach.SENTENCE), None
         defined = Defined(head, body, latex, self.place, reach, is_example, self.is_goal, self.labels, earlier)
         self.history.put(("defined", name.template, name.member), defined)
         self.history.put(("stated", latex), self.line)
         self._keep_for_its_proof(defined)
         self._imply_a_normaliser(head, body, reach)
+
+    def _is_an_alternative(self, old: Defined, body: Node) -> bool:
+        """A sentence that gives a name two values leaves it with neither."""
+        are_values = heads.is_bare(old.body) and heads.is_bare(body) and old.body != body and not old.parameters
+        return are_values and self.is_in_passing and self.known.distance(old) is Reach.SENTENCE
 
     def _is_a_subscript(self, name: Name) -> bool:
         said = (node for premise in self._premises_about(name) for node in premise.node.walk())

@@ -92,7 +92,9 @@ class Knowledge:
             return False
         if self.is_cited(record):
             return True
-        block = record.place.block
+        block, here = record.place.block, self.place.block
+        if isinstance(record, Defined) and block and here and block.kind == "example" != here.kind:
+            return False  # a theorem is not about the example before it
         if isinstance(record, Premise) and block and block.kind in ("theorem", "proof", "example"):
             is_hypothesis = block.kind == "theorem" and record.reach > Reach.SENTENCE
             return self.place.shares_block(record.place) and (is_hypothesis or self.distance(record) <= record.reach)

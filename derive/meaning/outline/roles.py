@@ -7,7 +7,7 @@ from derive.meaning.drafting.likelihoods import product_of
 from derive.meaning.drafting.moments import is_named_moment
 from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric, is_of_a_variable, undoes_a_known_function
-from derive.meaning.knowledge.points import is_to_be_met
+from derive.meaning.knowledge.points import is_a_member_case, is_to_be_met
 from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.knowledge.records import Defined, Head, Premise, Reach
 from derive.meaning.knowledge.slots import has_joint_density, placed
@@ -206,7 +206,7 @@ class Roles:
         if head is None or right.kind == "list" or step.is_later or self._is_defined(left):
             return False
         if is_numeric(right):
-            return bool(head.name.patterns) and "^" not in head.name.template
+            return is_a_member_case(head, right)
         if letter(core(left).text) in conventions.RANDOM_CAPITAL and core(right).text == core(left).text.lower():
             return True
         words = cues.last_words(step.formula)

@@ -268,7 +268,8 @@ class Sketcher:
         arrays: list[Term] = []
         for arg, sign in zip(draft.args, draft.data, strict=True):
             term = self._term(arg, among_arrays)
-            if sign == "/" or not self._may_be_array(arg, among_arrays):
+            is_multiplied = bool(arrays) and arg.op == "name" and not self._is_bound  # numbers go on the left
+            if sign == "/" or not self._may_be_array(arg, among_arrays or is_multiplied):
                 scalars.append(build.power(term, MINUS_ONE) if sign == "/" else term)
             else:
                 signs += [sign.strip()] * bool(arrays)

@@ -9,7 +9,7 @@ from derive.core.operators import OPERATORS
 from derive.core.term import MINUS_ONE
 from derive.meaning import choices, conventions, vocabulary
 from derive.meaning.drafting.draft import Draft
-from derive.meaning.names import is_capital, is_greek, letter, stem_of
+from derive.meaning.names import Name, is_capital, is_greek, letter, stem_of
 from derive.meaning.symbols import Body, Symbol
 from derive.meaning.types.kinds import COLUMN, MATRIX, ROW, SCALAR, Kinds, call_key, is_zero, widest
 
@@ -87,7 +87,7 @@ class Solver:
         return choices.Trait.MOMENT in self.reading.traits
 
     def _is_open(self, symbol: Symbol) -> bool:
-        is_given = symbol.declared or symbol.is_intercept or symbol.mean_of or self.kinds.owner(symbol)
+        is_given = symbol.has_a_shape or symbol.is_intercept or symbol.mean_of or self.kinds.owner(symbol)
         body = self.kinds.formula(symbol)
         is_free = not is_given and not (body and not body.defined.is_example)
         return is_free and symbol.key not in self.frozen and symbol.key not in self.kinds.fixed
@@ -187,7 +187,13 @@ class Solver:
         """A recurrence has the shape of its members, and so has its start."""
         assert body.draft is not None
         name = body.defined.name
-        if body.parameters or body.array or not name.indices:
+        if body.parameters or body.array:
+            return
+        if not name.indices:
+            if self.kinds.of_body(body) is SCALAR and not body.defined.is_example and self._is_called_a_matrix(name):
+                is_a_covariance = body.draft.op == "moment" and body.draft.data.name != "mean"
+                for draft in body.draft.args if is_a_covariance else [body.draft]:
+                    self.demand(draft, 2 - is_a_covariance)
             return
         general = self.symbols.general_member(name.template)
         if body.is_recurrent:
@@ -198,6 +204,12 @@ class Solver:
                 self.demand(body.draft, rank)
         elif general and general.draft and general is not body and (rank := self.kinds.of_body(general).rank):
             self.demand(body.draft, rank)
+
+    def _is_called_a_matrix(self, name: Name) -> bool:
+        knowledge = self.symbols.knowledge
+        declared = knowledge.declaration(name)
+        is_declared = declared is not None and len(declared.dimensions) == 2 and not knowledge.is_old(declared)
+        return is_declared or knowledge.use(name.template).is_called_a_matrix
 
     def is_matrix_letter(self, draft: Draft) -> bool:
         """Any capital may be a matrix, unless it counts or divides. With an index, it is more often an entry."""
@@ -323,6 +335,15 @@ def _diff(solver: Solver, draft: Draft) -> None:
         solver.demand(variable)
 
 
+def _derived(solver: Solver, draft: Draft) -> None:
+    """A Hessian is a matrix, which commutes with nothing."""
+    places, arguments = draft.data.places, draft.args[0].args
+    is_a_hessian = draft.data.style == "gradient" and len(places) == 2 and len(arguments) == 1
+    if is_a_hessian and solver.open_key(arguments[0]) and solver.of(draft) is SCALAR:
+        if not solver.reading.choose(choices.SCALARS):
+            solver.demand(arguments[0], 1)
+
+
 def _call(solver: Solver, draft: Draft) -> None:
     symbol = solver.symbols.of[draft.data.mention]
     body = solver.kinds.formula(symbol)
@@ -368,6 +389,7 @@ RULES: dict[str, Callable[[Solver, Draft], None]] = {
     "kron": _operands,
     "matrix": _matrix,
     "diff": _diff,
+    "derived": _derived,
     "call": _call,
     "pdf": _law,
     "average": _law,

@@ -163,7 +163,7 @@ class Kinds:
             return self.of_symbol(self.symbols.of[symbol.mean_of])
         if (body := self.formula(symbol)) and not (body.defined.is_example and self.of_body(body) is SCALAR):
             return self.of_body(body)
-        if symbol.declared and (symbol.declared.domain is None or symbol.declared.dimensions):
+        if symbol.declared and symbol.has_a_shape:
             return kind_of_dimensions(symbol.declared.dimensions)
         return SCALAR if symbol.is_intercept else self.of_key(symbol.key)
 
@@ -179,10 +179,9 @@ class Kinds:
             return False
         if symbol.declared:
             return symbol.declared.domain == () and not symbol.declared.dimensions
-        if self.of(call.args[0]) is SCALAR or callee.mention.name.template in self.activations:
-            return True
-        is_usual = letter(stem) in conventions.ACTIVATION - conventions.ANY_FUNCTION
-        return is_usual and callee.mention.name.template not in self.potentials
+        template = callee.mention.name.template
+        is_usual = letter(stem) in conventions.ACTIVATION - conventions.ANY_FUNCTION or template in self.activations
+        return self.of(call.args[0]) is SCALAR or (is_usual and template not in self.potentials)
 
     def _work_out(self, draft: Draft) -> Kind:
         args = draft.args

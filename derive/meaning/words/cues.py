@@ -44,7 +44,7 @@ CUES: dict[str, tuple[str, str]] = {
     ),
     # The formula is shown as false or as rough.
     "disowning": (
-        r"wrong|incorrect|mistak|erroneous|na[iï]ve|tempt|guess|fallacy|false\b|disprove"
+        r"wrong|incorrect|mistak|erroneous|na[iï]ve|tempt|guess|fallacy|false\b|disprove|is it (always )?true"
         r"|hallucinat|students \w+ (write|think)"
         rf"|{_DENIAL}(?: true| hold| equal| the case|(?=.{{0,120}}\bin general))|in general(?=.{{0,120}}\b{_DENIAL})",
         "성립하지 않|틀린|잘못|不成立|错误",
@@ -164,6 +164,7 @@ CUES: dict[str, tuple[str, str]] = {
         r"complex (number|plane|exponential|conj)|imaginary|fourier|hermitian",
         "복소|허수|푸리에|复数|虚数|傅里叶",
     ),
+    "inner product": (r"(inner|scalar) product", "내적|内积"),
     "rate": (r"rate\b", "速率"),
     "policy": (r"polic(y|ies)", "정책|策略"),
     "layout": (r"(numerator|denominator)[- ]layout", "(분자|분모) ?(레이아웃|배치|중심|표기)|(分子|分母)布局"),

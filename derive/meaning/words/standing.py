@@ -40,6 +40,8 @@ _ONLY_MENTIONED = re.compile(
 _SOME_INDICES = re.compile(r"\s*([ijkt])\s*(?:(?:\\geq?|>)\s*[A-Za-z]_|\\in\s*[A-CIJS]\b)")
 _THERE_IS = re.compile(r"\bthere (?:exists?|is)(?: \w+){0,3}\s*\$?$", re.IGNORECASE)
 _A_VALUE = re.compile(r"\s*\\?\w+\s*=\s*\\?\w+\s*$")
+_A_RANGE = re.compile(r"\s*\\?\w+\s*=\s*\w+\s*:\s*\w+\s*$")
+_UP_TO = re.compile(r"\s*(?:(?:up |down )?to|through|到|至|부터)\s*(?:\$|\d|$)")
 _INDEX = r"\s*\$?[ijk](?![\w'^_(])"
 _OF_SOME_MEMBER = re.compile(rf"(?:\\exists|for (?:some|at least one)[\s}}]*){_INDEX}")
 
@@ -66,12 +68,17 @@ def _is_of_some_members(formulas: Sequence[Formula], position: int) -> bool:
     return False
 
 
+def _starts_a_range(latex: str, tail: str) -> bool:
+    """`t = 0` to T, and `t = 1:T`."""
+    return bool(_A_RANGE.match(latex) or (_A_VALUE.match(latex) and _UP_TO.match(tail)))
+
+
 def reach_of(formulas: Sequence[Formula], position: int, sentence: str) -> Reach:
     formula = formulas[position]
     lead, tail = " ".join(cues.lead_in(formula).split()[-12:]), cues.tail(formula)
     if _WITHHELD_BEFORE.search(lead) or _WITHHELD_AFTER.match(tail):
         return Reach.NOWHERE
-    if _A_QUESTION.match(sentence):
+    if _A_QUESTION.match(sentence) or _starts_a_range(formula.latex, tail):
         return Reach.NOWHERE
     following = "".join(other.latex for other in formulas[position + 1 : position + 2] if len(tail) < 24)
     if _OF_SOME_MEMBER.search(f"{formula.latex} {tail}{following[:2]}"):
