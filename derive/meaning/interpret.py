@@ -242,7 +242,7 @@ class Interpreter:
                 is_read = premise not in tried and len(tried) < MAX_PREMISES and (is_property or self.options.equations)
                 if not is_read and (is_property or self._has_equations):
                     continue
-                if self._is_about_other_members(premise) or premise.is_beside_the_point(self.drafter.statement.texts):
+                if self._is_about_other_members(premise) or premise.is_beside_the_point(self.drafter.statement):
                     continue
                 self._has_equations |= not is_property
                 if is_read:

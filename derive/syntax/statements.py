@@ -71,6 +71,10 @@ def split_statements(tokens: list[Token], latex: str) -> list[Statement]:
             else:
                 waiting = piece
         closed = solid[-1].kind in ("comma", "period", "text", "link")
+    for statement in statements:
+        if [token.kind for token in statement.tokens[-2:-1]] == ["row"] and statement.tokens[-1].text == r"\dots":
+            if statement.tokens[-3].kind not in _JOINERS:  # they stand for more such rows
+                del statement.tokens[-2:]
     if statements:
         statements[-1].remarks += waiting.remarks
     elif waiting.remarks:

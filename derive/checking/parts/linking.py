@@ -104,12 +104,12 @@ def _growing(found: dict[Defined, None]) -> Iterator[Defined]:
 
 
 def _usable(said: Sequence[Premise], step: Step, knowledge: Knowledge) -> list[Premise]:
-    texts = Survey((step.left.node, step.right.node)).texts
+    statement = Survey((step.left.node, step.right.node))
     return [
         premise
         for stated in reversed(said)
         for premise in _as_bounds(stated)
-        if not premise.is_beside_the_point(texts)
+        if not premise.is_beside_the_point(statement)
         if premise.quality in ("", "moment") and premise.node.kind == "chain" and len(premise.node.children) == 3
         if premise.place.serial < step.chain or knowledge is not step.knowledge or premise.kind == "property"
     ]
@@ -191,7 +191,7 @@ def _stated(sketcher: Sketcher, premise: Premise, goal: Term) -> Iterator[Link]:
         indices = frozenset(name for name in stated.free if name.name in conventions.INDEX | spare) - counts
         written = [node for nodes in Survey((premise.node,)).applied.values() for node in nodes]
         is_general = premise.is_universal or (premise.kind == "goal" and sketcher.has_only_free_names(premise.node))
-        general = _variables(written, premise.node) if is_general else frozenset()
+        general = _variables(written, premise.node) - set(map(build.sym, premise.fixed)) if is_general else frozenset()
         bare = (side for side in (left, right) if side.op == "sym" and not side.args and not premise.is_universal)
         link = Link(stated, premise.latex, indices, general, frozenset(one.name for one in bare if sign.text == "="))
         yield link

@@ -24,10 +24,11 @@ def is_about_function(fact: Term, context: Context) -> bool:
     return next(_applications([fact], context), None) is not None
 
 
-def instances(fact: Term, claim: Sequence[Term], context: Context) -> list[Term]:
+def instances(fact: Term, fixed: frozenset[str], claim: Sequence[Term], context: Context) -> list[Term]:
     """A premise that holds for all x and y, at each way of choosing them from the points of the claim."""
     own = list(dict.fromkeys(_applications([fact], context)))
-    variables = list(dict.fromkeys(argument for _, argument in own if argument.op == "sym" and not argument.args))
+    names = dict.fromkeys(argument for _, argument in own if argument.op == "sym" and not argument.args)
+    variables = [name for name in names if name.name not in fixed and "^" not in name.name]  # `x^*` is one point
     functions = {name for name, _ in own}
     points = list(dict.fromkeys(argument for name, argument in _applications(claim, context) if name in functions))
     chosen = (dict(zip(variables, some, strict=True)) for some in permutations(points, len(variables)))

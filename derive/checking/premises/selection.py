@@ -190,7 +190,7 @@ def givens(meaning: Meaning, stated: Sequence[Stated], examples: Mapping[Term, T
         if is_about_function(pair[0], context) and (pair[1].is_universal or not _is_equation(pair[0]))
     ]
     general = next((pair for pair in bounds if pair[1].is_universal), None)
-    for instance in instances(general[0], meaning.terms, context) if general else [None]:
+    for instance in instances(general[0], general[1].fixed, meaning.terms, context) if general else [None]:
         given = abstracted(start) if bounds else start
         for fact, premise in stated:
             try:

@@ -1,5 +1,6 @@
 """The terms for norms, bars, inner products and literal arrays."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 from derive.core import build
@@ -172,12 +173,14 @@ def build_run(builder: Builder, draft: Draft) -> Term:
     else:
         with builder.binding({run.letters[0]: indices[0]}, counts[0]):
             cell = builder.term(draft.args[0])
+        if run.has_columns and cell.is_vector:
+            run = replace(run, is_across=True, is_listed=False)
         cell = build.transpose(cell) if run.is_across else cell
         if cell.rows != ONE:
             raise UnsupportedError("cannot tell how these arrays are stacked")
         column = build.stack(cell, indices[0], counts[0])
     builder.lists += [column] * run.is_listed
-    return build.transpose(column) if run.is_across else column
+    return build.transpose(column) if run.is_across and not run.is_turned else column
 
 
 def build_matrix(builder: Builder, draft: Draft) -> Term:

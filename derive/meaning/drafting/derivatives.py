@@ -13,7 +13,7 @@ from derive.meaning.drafting.draft import Derivative, Draft, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.implied import is_nudged
 from derive.meaning.drafting.rows import is_operator
-from derive.meaning.drafting.scripts import decorate, raise_to, times
+from derive.meaning.drafting.scripts import decorate, pick, raise_to, times
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import (
     has_derivative,
@@ -229,6 +229,12 @@ def _at_arguments(drafter: Drafter, head: Node, inside: Node, variables: Sequenc
     defined, own = calls.definition_of(drafter, parts, inside), len(call.args) - len(nodes)
     parameters = defined.parameters[own:] if defined else nodes
     places = [_place_meant(variable, parameters, nodes) for variable in variables]
+    entries = [unscripted(variable)[1] for variable in variables if variable not in (*parameters, *nodes)]
+    if len(nodes) == 1 and style == "fraction" and any(one not in (EMPTY, unscripted(nodes[0])[1]) for one in entries):
+        if EMPTY in entries or len(entries) != len(variables) or len(entries) > 2:
+            raise UnsupportedError("cannot tell which entries this derivative is taken by")
+        whole = Draft("derived", (call,), Derivative("gradient", (own,) * len(entries)))
+        return pick(drafter, whole, tuple(entries))
     is_prime = len(nodes) == 1 and style == "fraction" and not is_bold(core(variables[0]).text)
     kind = Derivative("prime" if is_prime else "fraction" if style == "fraction" else "gradient")
     return Draft("derived", (call,), replace(kind, places=tuple(None if at is None else own + at for at in places)))

@@ -127,3 +127,5 @@ class Run:
     letters: tuple[str, ...] = ()
     is_across: bool = False
     is_listed: bool = False  # written with commas, so neither plainly a row nor a column
+    has_columns: bool = False  # if its cells turn out to be vectors
+    is_turned: bool = False  # those are then its rows

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.errors import PatternError
-from derive.meaning.conventions import LAST_INDEX
+from derive.meaning.choices import Trait
+from derive.meaning.conventions import EXPECTATION, LAST_INDEX
 from derive.meaning.drafting.draft import Draft, Function, Run
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.names import is_capital
+from derive.meaning.drafting.progressions import INDEX, progression_in
+from derive.meaning.names import is_bold, is_capital, letter
 from derive.meaning.trees import (
     ONE,
     ZERO,
     bracketed,
+    core,
     factors,
     is_dots,
+    items,
     joined,
     relation,
     scripted,
@@ -28,7 +32,6 @@ from derive.meaning.trees import (
 )
 from derive.syntax.tree import EMPTY, Node
 
-INDEX = Node("name", r"\iota")
 SECOND_INDEX = Node("name", r"\kappa")
 
 
@@ -106,11 +109,14 @@ def _closed(nodes: Sequence[Node], sign: str) -> list[Node]:
 
 
 def with_dots_apart(node: Node) -> Node:
-    r"""In `a_1 + a_2 \cdots + a_n`, the sign before the dots was left out."""
+    r"""In `a_1 + a_2 \cdots + a_n`, a sign beside the dots was left out."""
     terms: list[Node] = []
     for term, following in zip(node.children, (*node.children[1:], EMPTY), strict=True):
         *row, last = factors(unsigned(term))
-        if row and is_dots(last) and following is not EMPTY and term.kind == following.kind:
+        if row and is_dots(row[0]) and not any(map(is_dots, (*row[1:], last))):
+            parts = (row[0], joined("product", [*row[1:], last]))
+            terms += [replace(term, children=(part,)) if term.kind == "signed" else part for part in parts]
+        elif row and is_dots(last) and following is not EMPTY and term.kind == following.kind:
             parts = (joined("product", row), last)
             terms += [replace(term, children=(part,)) if term.kind == "signed" else part for part in parts]
         else:
@@ -118,14 +124,25 @@ def with_dots_apart(node: Node) -> Node:
     return node if len(terms) == len(node.children) else replace(node, children=tuple(terms))
 
 
-def close_sum(node: Node) -> Node:
+def close_sum(drafter: Drafter, node: Node) -> Node:
     terms = _as_powers(_with_two_subscripts(node.children))
     try:
         return joined("sum", _closed(terms, r"\sum"))
     except PatternError:
-        if (found := _stepped(terms)) is None:
+        if (found := _stepped(terms) or _guessed(drafter, node.children, r"\sum")) is None:
             raise
         return joined("sum", found)
+
+
+def _guessed(drafter: Drafter, terms: Sequence[Node], sign: str) -> list[Node] | None:
+    found = progression_in(terms)
+    if found is None or found.low < 0:
+        return None
+    if not found.is_sure:
+        drafter.reading.traits.add(Trait.FOREIGN_WORD)
+    head = Node("script", "", (Node("symbol", sign), relation(INDEX, "=", Node("number", str(found.low))), found.high))
+    whole = Node("product", "", (head, bracketed(found.term, "()")), terms[0].start, terms[-1].end)
+    return [*found.before, bracketed(whole), *found.after]
 
 
 def _linear(node: Node) -> Counter[Node] | None:
@@ -223,11 +240,12 @@ def _as_powers(terms: Sequence[Node]) -> Sequence[Node]:
     return [*written, *terms[gap:]]
 
 
-def close_product(nodes: Sequence[Node]) -> Node:
+def close_product(drafter: Drafter, nodes: Sequence[Node]) -> Node:
     units: list[Node] = []
     for node in nodes:
         follows_name = units and units[-1].kind in ("name", "script") and node.kind == "group" and node.text == "()"
-        if follows_name and units[-1] not in terms_of(node.children[0]):
+        is_applied = units and node.kind == "group" and (units[-1].kind == "word" or units[-1].text in EXPECTATION)
+        if is_applied or (follows_name and units[-1] not in terms_of(node.children[0])):
             units[-1] = joined("product", [units[-1], node])
         elif node.kind != "operator":
             units.append(node)
@@ -236,7 +254,9 @@ def close_product(nodes: Sequence[Node]) -> Node:
     try:
         closed = _closed(units, r"\prod")
     except PatternError:
-        if is_dots(units[-1]) or _may_be_matrices(units) or not (closed := _stepped(units, r"\prod") or []):
+        if is_dots(units[-1]) or _may_be_matrices(units):
+            raise
+        if not (closed := _stepped(units, r"\prod") or _guessed(drafter, units, r"\prod") or []):
             raise
     return joined("product", [factor for unit in closed for factor in factors(unit)])
 
@@ -262,6 +282,24 @@ def draft_run(drafter: Drafter, cells: Sequence[Node], across: bool = False, lis
     count = drafter.index(high)
     with drafter.binding([index.text]):
         return Draft("run", (drafter.draft(term), count), Run((index.text,), across, listed))
+
+
+def draft_listed(drafter: Drafter, bracket: Node) -> Draft:
+    r"""Members that are vectors are the columns of `X = [x_1, \dots, x_n]`."""
+    inside, within = bracket.children[0], drafter.within
+    cells = items(inside, (",", ";"))
+    draft = draft_run(drafter, cells, listed=True)
+    is_a_matrix = within is not None and is_capital(within.name.stem) and not within.parameters
+    is_a_matrix |= bracket.text == "[]" and within is None
+    return replace(draft, data=replace(draft.data, has_columns=is_a_matrix and inside.text == ","))
+
+
+def columns_in(bracket: Node) -> tuple[Node, ...]:
+    r"""Those of `[\mathbf{a}_1 \; \cdots \; \mathbf{a}_n]`, which only space parts."""
+    row = factors(bracket.children[0])
+    stems_ = {core(node).text for node in row if not is_dots(node)}
+    is_so = any(map(is_dots, row)) and len(stems_) == 1 and is_bold(min(stems_)) and letter(min(stems_)).islower()
+    return row if is_so else ()
 
 
 def draft_grid(drafter: Drafter, rows: Sequence[Sequence[Node]]) -> Draft:

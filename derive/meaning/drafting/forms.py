@@ -463,12 +463,16 @@ def draft_group(drafter: Drafter, node: Node) -> Draft:
         case "()" | "[]" if inside.kind == "list" and inside.text in ",;":
             cells = items(inside, (",", ";"))
             if any(map(is_dots, cells)):
-                return ellipses.draft_run(drafter, cells, listed=True)
+                return ellipses.draft_listed(drafter, node)
+            if inside.text == ";" and cells == inside.children:
+                return Draft("matrix", tuple(map(drafter.draft, cells)), 1)
             if node.text == "()" and norms.is_an_inner_product(drafter, inside):
                 return norms.draft_angles(drafter, inside)
             if may_have_thousands(cells):
                 raise UnsupportedError("cannot tell whether these commas part a list or thousands; write {,} for those")
             return Draft("list", tuple(map(drafter.draft, cells)), Run(is_listed=True))
+        case "()" | "[]" if columns := ellipses.columns_in(node):
+            return ellipses.draft_run(drafter, columns, across=True)
         case "()" | "[]" | "{}" if inside.kind != "list" and (node.text != "{}" or inside.children):
             return drafter.draft(inside)
     raise UnsupportedError("sets and intervals cannot be read as values")

@@ -2,7 +2,7 @@ r"""The density of a set of independent examples is the product of theirs: `p(X 
 
 from derive.meaning import conventions
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.drafting.ellipses import INDEX
+from derive.meaning.drafting.progressions import INDEX
 from derive.meaning.names import letter, name_of, parts_of
 from derive.meaning.ranges import indices_of, ranges_of
 from derive.meaning.survey import Survey

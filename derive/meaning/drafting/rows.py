@@ -31,7 +31,7 @@ def is_operator(node: Node) -> bool:
 
 def draft_sum(drafter: Drafter, node: Node) -> Draft:
     if any(map(is_dots, (node := ellipses.with_dots_apart(node)).children)):
-        return drafter.draft(ellipses.close_sum(node))
+        return drafter.draft(ellipses.close_sum(drafter, node))
     terms = [drafter.draft(term) for term in _regrouped(drafter, list(node.children))]
     return Draft("add", tuple(terms)) if len(terms) > 1 else terms[0]
 
@@ -88,7 +88,7 @@ def _reach(drafter: Drafter, row: list[Node], later: list[Node]) -> tuple[int, i
 def draft_product(drafter: Drafter, node: Node) -> Draft:
     row = leibniz.as_fractions(list(factors(node)))
     if any(map(is_dots, row)):
-        return drafter.draft(ellipses.close_product(row))
+        return drafter.draft(ellipses.close_product(drafter, row))
     if any(first.kind == second.kind == "matrix" and second.text == ".." for first, second in pairwise(row)):
         raise UnsupportedError("an array with no brackets stands beside another; write them as the blocks of one")
     is_mixed = len(row) == 2 and row[0].kind == "number" and row[1].kind == "fraction"

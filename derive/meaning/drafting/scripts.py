@@ -98,6 +98,8 @@ def raise_to(drafter: Drafter, base: Draft, above: Node) -> Draft:
     is_number = base.op == "term"
     if above.text in conventions.TRANSPOSE and above.kind != "number":
         is_count = above.text == "T" and (is_number or drafter.survey.counts_to("T") or _is_a_rate(drafter, base))
+        if base.op == "run" and base.data.has_columns:
+            return replace(base, data=replace(base.data, is_turned=not base.data.is_turned))
         return base if base.op in ("list", "run") and base.data.is_listed else Draft("transpose", (base,), is_count)
     if above.kind == "signed" and above.children[0].text in conventions.TRANSPOSE and not is_number:
         inverse = Draft("power", (Draft("transpose", (Draft("transpose", (base,)),)), constant(MINUS_ONE)), False)

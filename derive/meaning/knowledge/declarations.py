@@ -21,6 +21,7 @@ from derive.meaning.trees import (
     relation,
     scripted,
     spell,
+    stems,
     steps,
     terms_of,
     unscripted,
@@ -34,6 +35,7 @@ WITH_PROBABILITY = re.compile(r"\W*(with prob\w*|w\.? ?p)\W*", re.IGNORECASE)
 ORDERED = {**DEFINITE, r"\prec": DEFINITE[r"\succ"], r"\preceq": DEFINITE[r"\succeq"]}
 SIGNS = {"+": r"\ge", "++": ">"}
 TWO_VALUED = {"0,1": "binary", "-1,1": "sign"}
+ORTHOGONAL = frozenset("abquvwijk")  # letters that are seldom random
 UNKNOWN_DOMAIN = (EMPTY,) * 3
 Said = list[tuple[Node, str]]  # relations; or subjects, each with its quality
 
@@ -233,8 +235,12 @@ def _self_transposed(node: Node, other: Node) -> Node | None:
 
 
 def declare_independent(recorder: Recorder, left: Node, right: Node, latex: str) -> None:
-    r"""`X \perp Y \mid Z`. Between vectors that are not random it means orthogonal, which is not read."""
+    r"""`X \perp Y \mid Z`. Between vectors that are not random it means orthogonal."""
     other, *given = items(right, ("|",))
-    if lone_name(left) and lone_name(other):
+    own = {letter(stem) for side in (left, other) for stem in stems(side)}
+    is_of_vectors = own <= ORTHOGONAL or recorder.known.has_said("orthogonal") or "sum" in (left.kind, other.kind)
+    if not given and is_of_vectors and all(text.islower() for text in own) and "list" not in (left.kind, other.kind):
+        recorder.assume(bracketed(Node("list", ",", (left, other)), "<>"), "=", ZERO, latex, "equation")
+    elif lone_name(left) and lone_name(other):
         details = tuple(node for part in given for node in items(part))
         recorder.add(joined("list", [left, other], ","), latex, quality="independent", details=details)

@@ -9,7 +9,7 @@ from derive.meaning.knowledge.indexing import STEPS, Indexing
 from derive.meaning.knowledge.records import Declared, Defined, Head, Place, Premise, PremiseKind, Reach, Use
 from derive.meaning.knowledge.slots import placed
 from derive.meaning.knowledge.store import UNUSED, History, Knowledge
-from derive.meaning.names import Name, is_capital, is_word, letter, lone_name, names_in
+from derive.meaning.names import Name, is_capital, is_word, letter, lone_name, name_nodes, names_in
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     COMPARISONS,
@@ -41,6 +41,8 @@ class Recorder:
         self.reach = Reach.DOCUMENT
         self.labels: tuple[str, ...] = ()
         self.cited: tuple[str, ...] = ()
+        self.quantified: frozenset[str] = frozenset()  # the stems that its sentence says "for all" of
+        self.singled_out: frozenset[str] = frozenset()  # the indices that it has at one value
         self.is_goal = False
         self.is_by_chance = False
         self.is_in_passing = False  # the formula stands in a line of prose, and has no sign of a definition
@@ -309,6 +311,8 @@ class Recorder:
                     own = kind or ("property" if is_property(first, sign, second) else "equation")
                     self.add(relation(first, sign, second), latex, own, is_universal=universal, is_derived=is_derived)
         defined = (name := lone_name(left)) and self.known.definition(name)
+        if defined and sign in ("<", ">", r"\ne") and defined.body == right and self.reach > Reach.NOWHERE:
+            self.forget_definition(defined.name)  # the text is on the other case
         if (
             defined
             and sign != "="
@@ -336,6 +340,10 @@ class Recorder:
         kind = "goal" if self.is_goal else kind
         new = Premise(node, latex, self.place, kind, reach, quality, details, self.labels, is_universal, is_derived)
         new = replace(new, is_by_chance=True) if self.is_by_chance and not quality and kind == "equation" else new
+        if is_universal and not self.quantified.isdisjoint(_stems_of_arguments(node)):
+            new = replace(new, fixed=frozenset(stems(node)) - self.quantified)
+        if (picked := self.singled_out - self.quantified) and not quality:
+            new = replace(new, members=tuple(one for one in name_nodes(node) if picked.intersection(stems(one))))
         self.history.put(("stated", latex), self.line)
         if bound := _interval(new):
             subject, low, high = bound
@@ -426,6 +434,10 @@ def _is_standing(premise: Premise) -> bool:
 def _is_an_argument(name: Name, formula: Node) -> bool:
     arguments = (one for own in Survey((formula,)).applied.values() for node in own for one in items(node, (",", ";")))
     return name in map(lone_name, arguments)
+
+
+def _stems_of_arguments(formula: Node) -> set[str]:
+    return {stem for own in Survey((formula,)).applied.values() for node in own for stem in stems(node)}
 
 
 def _is_a_path(head: Head, body: Node) -> bool:

@@ -6,7 +6,8 @@ from typing import Literal
 
 from derive.documents.model import Block
 from derive.meaning import conventions
-from derive.meaning.names import Name
+from derive.meaning.names import Name, names_in
+from derive.meaning.survey import Survey
 from derive.syntax.tree import Node
 
 NEARBY_PARAGRAPHS = 2  # a displayed formula is a paragraph of its own
@@ -112,11 +113,20 @@ class Premise:
     is_universal: bool = False  # it was said to hold for all values of its arguments
     is_derived: bool = False  # it is what some steps came to, and no hypothesis
     is_by_chance: bool = False  # it holds only on some event, so it says nothing of a mean
+    fixed: frozenset[str] = frozenset()  # the stems that its "for all" leaves out
+    members: tuple[Node, ...] = ()  # it is about these alone, of their families
 
-    def is_beside_the_point(self, texts: frozenset[str]) -> bool:
-        """For a statement with those texts."""
-        is_of_a_mean = self.is_by_chance and not texts.isdisjoint(conventions.EXPECTATION)
+    def is_beside_the_point(self, statement: Survey) -> bool:
+        if self.members and self._has_other_members(statement):
+            return True
+        is_of_a_mean = self.is_by_chance and not statement.texts.isdisjoint(conventions.EXPECTATION)
         return is_of_a_mean and all(node.text not in conventions.EXPECTATION for node in self.node.walk())
+
+    def _has_other_members(self, statement: Survey) -> bool:
+        own = {name for node in self.members for name in names_in(node) if name.indices}
+        stems = {name.stem for name in own}
+        written = (name for node in statement.nodes for name in names_in(node) if name.stem in stems)
+        return any(name not in own or name.patterns & statement.drawn for name in written)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

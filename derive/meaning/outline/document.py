@@ -19,6 +19,7 @@ from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative, split_fraction, variable_of_derivative
 from derive.meaning.names import Name, letter, lone_name, names_in
 from derive.meaning.outline.constraints import with_constraints
+from derive.meaning.outline.quantifiers import depends_on_a_choice, quantified_in, singled_out
 from derive.meaning.outline.roles import ZEROS, Chain, Roles, set_to_zero
 from derive.meaning.outline.steps import Role, Side, Step
 from derive.meaning.outline.unwritten import gradient_of, objective_in
@@ -142,6 +143,11 @@ class Outliner:
         self._sentence = said if is_new else f"{self._sentence[-400:]} {said}"
         recorder.cite(cited_for(formulas, position))
         self._is_universal |= bool(cues.find("universal", f"{said} {cues.tail(formula)}"))
+        self._is_universal = self._is_universal and not depends_on_a_choice(formulas, position)
+        has_members = "_" in formula.latex and _RELATION.search(formula.latex)
+        recorder.singled_out = singled_out(formulas, position) if has_members else frozenset()
+        is_general = self._is_universal or "all" in formula.latex
+        recorder.quantified = quantified_in(formulas, position) if is_general else frozenset()
         self._has_concluded |= bool(cues.find("conclusion", formula.before))
         recorder.is_by_chance = bool(cues.find("by chance", f"{self._sentence} {cues.tail(formula)}"))
         recorder.is_goal = self._is_goal(formulas, position)

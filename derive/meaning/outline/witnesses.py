@@ -34,7 +34,7 @@ def _ranged(node: Node) -> Witness | None:
     return Witness(parts[1], parts[0], parts[2]) if is_between else None
 
 
-def _sentence(formulas: Sequence[Formula], position: int) -> Sequence[Formula]:
+def sentence_of(formulas: Sequence[Formula], position: int) -> Sequence[Formula]:
     def goes_on(place: int) -> bool:
         before, own = formulas[place - 1 : place + 1]
         is_near = own.section == before.section and own.paragraph <= before.paragraph + 1
@@ -50,7 +50,7 @@ def _sentence(formulas: Sequence[Formula], position: int) -> Sequence[Formula]:
 
 def witnesses_of(formulas: Sequence[Formula], position: int) -> Iterator[Witness]:
     is_some = False
-    sentence = _sentence(formulas, position)
+    sentence = sentence_of(formulas, position)
     for place, formula in enumerate(sentence):
         is_led = bool(_SOME.search(cues.last_words(formula, 6)))
         is_some = is_led or (is_some and formula.before.strip(" \n,") in ("", "and") and not formula.display)

@@ -190,10 +190,8 @@ class Solver:
         if body.parameters or body.array:
             return
         if not name.indices:
-            if self.kinds.of_body(body) is SCALAR and not body.defined.is_example and self._is_called_a_matrix(name):
-                is_a_covariance = body.draft.op == "moment" and body.draft.data.name != "mean"
-                for draft in body.draft.args if is_a_covariance else [body.draft]:
-                    self.demand(draft, 2 - is_a_covariance)
+            if self.kinds.of_body(body).rank < 2 and not body.defined.is_example and self._is_called_a_matrix(name):
+                self._make_a_matrix(body.draft)
             return
         general = self.symbols.general_member(name.template)
         if body.is_recurrent:
@@ -204,6 +202,15 @@ class Solver:
                 self.demand(body.draft, rank)
         elif general and general.draft and general is not body and (rank := self.kinds.of_body(general).rank):
             self.demand(body.draft, rank)
+
+    def _make_a_matrix(self, draft: Draft) -> None:
+        if draft.op == "run" and draft.data.has_columns and not is_capital(stem_of(self.open_key(draft.args[0]))):
+            self.demand(draft.args[0], 1)
+        elif draft.op == "moment" and draft.data.name != "mean":  # a covariance
+            for arg in draft.args:
+                self.demand(arg, 1)
+        else:
+            self.demand(draft, 2)
 
     def _is_called_a_matrix(self, name: Name) -> bool:
         knowledge = self.symbols.knowledge
