@@ -247,7 +247,7 @@ def _with_positive_scales(claim: Claim, meaning: Meaning) -> Meaning | None:
     is_proof = step.is_later or step.formula.block is not None
     is_a_tail = any(term.op == "expect" and term.args[0].op == "indicator" for term in meaning.terms[:2])
     has_gamma = any("gamma" in term.ops for term in meaning.terms[:2])
-    if claim.is_equation or step.is_required or not (is_proof or is_a_tail or has_gamma):
+    if (claim.is_equation and not is_a_tail) or step.is_required or not (is_proof or is_a_tail or has_gamma):
         return None
     known = {name for fact in context.facts for name in fact.free}
     own = (

@@ -113,6 +113,8 @@ class Context:
         body = substitute(definition.body, indices)
         arguments = term.args[len(definition.indices) :]
         parameters = [substitute(parameter, indices) for parameter in definition.parameters]
+        if len(parameters) != len(arguments):
+            return None
         changed = {old: new for old, new in zip(parameters, arguments, strict=True) if old != new}
         return self.replace(body, changed) if changed else body
 

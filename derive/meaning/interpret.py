@@ -20,7 +20,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.grammar import GRAMMAR
 from derive.meaning.knowledge.records import Defined, Premise
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import Name, is_capital, letter, names_in, stem_of
+from derive.meaning.names import Name, bold, is_capital, letter, names_in, stem_of
 from derive.meaning.premises import build_premise, constants, draft_premise
 from derive.meaning.survey import Survey
 from derive.meaning.symbols import Symbols
@@ -126,6 +126,7 @@ class Interpreter:
         texts = self.drafter.statement.texts
         if texts & {*conventions.EXPECTATION, "Cov", "Var"} and texts & conventions.TRANSPOSE:
             self.solver.vectors = frozenset("XYZ" if reading.choose(choices.RANDOM_VECTORS) else ())
+            builder.kinds.ranks.update(dict.fromkeys(map(bold, self.solver.vectors), 1))
         elif texts >= {"‖‖", r"\cdot"} and (capitals := set(filter(is_capital, self.drafter.statement.values))):
             self.solver.vectors = frozenset(capitals if reading.choose(choices.CAPITAL_VECTORS) else ())
         terms = self._built(self._drafted(self.nodes), [(0, 1)] * options.related + list(options.alike))
@@ -204,6 +205,9 @@ class Interpreter:
         """Those of the names under a moment. They show shapes: a Gaussian vector has a matrix for its variance."""
         found: list[Draft] = []
         written = {mention.name.stem for mention in self.drafter.mentions}
+        for _ in range(2 if Trait.MOMENT in self.reading.traits else 0):  # the noise of an estimate is two below it
+            defined = filter(None, (self.knowledge.defined(stem, "") for stem in sorted(written)))
+            written |= {stem for one in defined for stem in stems(one.body)}
         for premise in self.knowledge.premises_on(written) if Trait.MOMENT in self.reading.traits else ():
             if premise.quality == "random" and core(premise.node).text in written:
                 with (

@@ -5,15 +5,47 @@ from itertools import pairwise
 
 from derive.meaning import conventions
 from derive.meaning.leibniz import unmarked
-from derive.meaning.names import Parts
-from derive.meaning.trees import bracketed, core, factors, is_argument, joined, scripted, spell, swap, unscripted
+from derive.meaning.names import Parts, letter, parts_of
+from derive.meaning.trees import bracketed, core, factors, is_argument, joined, scripted, spell, stems, swap, unscripted
 from derive.syntax.tree import EMPTY, Node
+
+PLACE = Node("symbol", r"\cdot")
 
 
 def respelled(node: Node) -> Node:
+    return _with_calls(_as_a_definition(node) if node.kind == "chain" else node)
+
+
+def _as_a_definition(chain: Node) -> Node:
+    r"""`f : x \mapsto x^2`, `h(\cdot) = \|\cdot\|^2` and `h = \|\cdot\|^2` are all of the form `f(x) = \dots`."""
+    sides, signs = chain.children[::2], [sign.text for sign in chain.children[1::2]]
+    head, *rest = factors(sides[0])
+    parts = parts_of(head)
+    if parts is None or parts.stem in conventions.EXPECTATION | conventions.DENSITY:
+        return chain
+    if signs == [":", r"\mapsto"] and not rest and sides[1].kind == "name" and letter(sides[1].text).islower():
+        argument, body = sides[1], sides[2]
+    elif signs in (["="], [":="]) and rest in ([], [bracketed(PLACE, "()")]) and PLACE in sides[1].walk():
+        if any(node.kind == "list" and node.text == "|" for node in sides[1].walk()):
+            return chain
+        argument = Node("name", next((text for text in "xzuv" if text not in map(letter, stems(chain))), r"\varpi"))
+        body = _filled(sides[1], argument)
+    else:
+        return chain
+    call = Node("product", "", (head, bracketed(argument, "()")), head.start, sides[-2].end)
+    return replace(chain, children=(call, replace(chain.children[-2], text=":="), body))
+
+
+def _filled(node: Node, argument: Node) -> Node:
+    if node == PLACE:
+        return replace(argument, start=node.start, end=node.end)
+    return replace(node, children=tuple(_filled(child, argument) for child in node.children))
+
+
+def _with_calls(node: Node) -> Node:
     if not any("dot{" in inner.text or inner.text == r"\circ" or inner.kind == "prime" for inner in node.walk()):
         return node
-    row = [respelled(child) for child in node.children]
+    row = [_with_calls(child) for child in node.children]
     for place, (head, bracket) in enumerate(pairwise(row) if node.kind == "product" else ()):
         if is_argument(bracket):
             found = _composed(head, bracket) or _inside_its_prime(head, bracket)

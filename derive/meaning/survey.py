@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from derive.meaning import conventions, vocabulary
 from derive.meaning.leibniz import Leibniz, split_fraction
-from derive.meaning.names import Parts, is_capital, parts_of
+from derive.meaning.names import Parts, is_capital, letter, parts_of
 from derive.meaning.ranges import OVER, indices_of
 from derive.meaning.trees import core, factors, is_argument, is_differential, items, mentions, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
@@ -50,7 +50,8 @@ class Survey:
                     pending += [one for one in own if not (is_call and one.text in conventions.DENSITY - {"P"})]
                     continue
                 pending += [parts.exponent] * (parts.exponent is not EMPTY)
-                if place + 1 < len(row) and is_argument(row[place + 1]):
+                is_transposed = parts.exponent.text in conventions.TRANSPOSE and letter(parts.stem) not in "fgh"
+                if place + 1 < len(row) and is_argument(row[place + 1]) and not is_transposed:
                     applied.setdefault(key_of(parts), []).append(core(row[place + 1]).children[0])
                 elif not (place and (is_differential(row[place - 1]) or core(row[place - 1]).text == r"\nabla")):
                     bare.add(key_of(parts))

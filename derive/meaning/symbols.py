@@ -9,7 +9,7 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting.draft import ALL, Draft, Mention
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.entries import Owner, owners_of
-from derive.meaning.knowledge.records import Declared, Defined, Reach
+from derive.meaning.knowledge.records import SAMPLE, Declared, Defined, Reach
 from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import (
     Name,
@@ -52,7 +52,7 @@ class Symbol:
     within: Body | None
     key: str = ""  # names that share one share a guessed shape
     declared: Declared | None = None
-    dimensions: tuple[Draft, ...] = ()
+    dimensions: tuple[Draft, ...] = ()  # of a mean, how many it is of
     body: Body | None = None
     family: list[Body] = field(default_factory=list)  # the other members that its indices may reach
     owners: list[Owner] = field(default_factory=list)  # the arrays that it may be an entry of, likeliest first
@@ -268,6 +268,8 @@ class Symbols:
                 symbol.owners = owners_of(mention, is_known, drafter, self)
             elif not is_known and not (namesake := self._bold_namesake(mention.parts)):
                 symbol.mean_of = self._averaged(mention.parts)
+                if symbol.mean_of and (count := self._sample_size(symbol.mean_of.name.stem)):
+                    symbol.dimensions = (drafter.index(count),)
             elif not is_known and namesake:
                 symbol.owners = [Owner(drafter.mention(namesake, is_whole=True), ())]
         yield from self._adopt(symbol.within)
@@ -295,12 +297,21 @@ class Symbols:
         stem, index = rest[:-1], Node("name", "i")
         members = [Parts(stem, (index,)), Parts(stem, upper=Node("group", "()", (index,)))]
         written = [member for member in members if self.drafter.name(member).template in self.running]
+        if not written and Trait.MOMENT in self.reading.traits and self._sample_size(stem):
+            written = members[:1]
         declared = self.knowledge.declaration(Name(stem))
         if not written and not (declared and len(declared.dimensions) == 1 and stem in self.present):
             return None
         self.reading.traits.add(Trait.CONVENTION)
         with self.drafter.binding("i"):
             return self.drafter.mention((written or members)[0])
+
+    def _sample_size(self, stem: str) -> Node | None:
+        r"""The n of `X_1, \dots, X_n \sim P`."""
+        drawn = (unscripted(one.node) for one in self.knowledge.premises_on([stem]) if one.quality == "random")
+        sizes = (below.text for base, below, _ in drawn if base.text == stem and below.text in conventions.SIZE)
+        size = next(sizes, self.knowledge.setting(f"{SAMPLE} {stem}"))
+        return Node("name", size) if size else None
 
     def _settle(self, symbol: Symbol) -> None:
         """`W_1` and `W_2` have shapes of their own, unless a `W_l` shows them to be one family."""

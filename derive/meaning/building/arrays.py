@@ -154,7 +154,7 @@ def build_mode(builder: Builder, draft: Draft) -> Term:
 def build_list(builder: Builder, draft: Draft) -> Term:
     """A list is a column, whether or not it is transposed."""
     cells = builder.terms(draft)
-    if not all(cell.is_scalar for cell in cells):
+    if not all(cell.is_scalar or (cell.is_vector and draft.data.is_stacked) for cell in cells):
         raise UnsupportedError("a list of arrays can be stacked in more than one way; write it as a bmatrix")
     builder.lists.append(build.blocks([[cell] for cell in cells]))
     return builder.lists[-1]

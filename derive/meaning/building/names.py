@@ -41,7 +41,8 @@ def of_symbol(builder: Builder, symbol: Symbol) -> Term:
         part = pick(builder, array, owner.indices)
         return build.transpose(part) if owner.is_column and not owner.is_slice and array.is_matrix else part
     if symbol.mean_of:
-        index, count = build.sym("i"), builder.new_size()
+        index = build.sym("i")
+        count = builder.scalar(symbol.dimensions[0], "a count") if symbol.dimensions else builder.new_size()
         with builder.binding({"i": index}, count):
             member = of_symbol(builder, builder.symbols.of[symbol.mean_of])
         count = builder.sizes.size(count)

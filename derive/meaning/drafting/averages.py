@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from derive.meaning import conventions
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.names import Name, Parts, parts_of
+from derive.meaning.knowledge.records import SAMPLE
+from derive.meaning.names import Name, Parts, letter, parts_of
 from derive.meaning.ranges import indices_of
 from derive.meaning.trees import ONE, bracketed, core, joined, relation, scripted, unscripted
 from derive.syntax.tree import EMPTY, Node
@@ -39,7 +40,8 @@ def as_a_mean(drafter: Drafter, accent: Node) -> Node | None:
 
 def without_its_size(drafter: Drafter, parts: Parts) -> Parts:
     """The subscript of a mean may only say how many it is of."""
-    is_a_size = len(parts.subscripts) == 1 and parts.subscripts[0].text in drafter.survey.counts - drafter.bound
+    sizes = {*drafter.survey.counts, drafter.knowledge.setting(f"{SAMPLE} {letter(parts.stem)}")}
+    is_a_size = len(parts.subscripts) == 1 and parts.subscripts[0].text in sizes - drafter.bound - {""}
     is_alone = sum(node.text == parts.stem for node in drafter.survey.everything) == sum(
         (base.text, (below,)) == (parts.stem, parts.subscripts)
         for base, below, _ in map(unscripted, drafter.survey.everything)

@@ -280,7 +280,9 @@ def _is_an_array(drafter: Drafter, stem: str) -> bool:
     declared, defined = drafter.declaration(Name(stem)), drafter.definition(Name(stem))
     if declared and not drafter.knowledge.is_old(declared):
         return declared.domain is None and bool(declared.dimensions)
-    return bool(defined and not defined.parameters and not defined.is_example and not drafter.knowledge.is_old(defined))
+    if defined is None or defined.parameters or defined.is_example or drafter.knowledge.is_old(defined):
+        return False
+    return functionals.pointwise(defined, EMPTY) is None
 
 
 def _is_of_a_spectrum(drafter: Drafter, parts: Parts, inside: Node) -> bool:

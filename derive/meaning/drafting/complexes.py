@@ -52,5 +52,9 @@ def may_be_complex(drafter: Drafter, node: Node) -> bool:
     return any(stem == "i" or _is_complex(drafter, stem) for stem in stems(node))
 
 
+def is_complex(drafter: Drafter, node: Node) -> bool:
+    return any(is_imaginary(drafter) if stem == "i" else _is_complex(drafter, stem) for stem in stems(node))
+
+
 def is_conjugated(drafter: Drafter, accent: Node) -> bool:
     return accent.text in BARS and any(_is_complex(drafter, stem) for stem in stems(accent))

@@ -14,6 +14,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.implied import is_nudged
 from derive.meaning.drafting.rows import is_operator
 from derive.meaning.drafting.scripts import decorate, pick, raise_to, times
+from derive.meaning.knowledge.functionals import pointwise
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import (
     has_derivative,
@@ -222,6 +223,11 @@ def _at_arguments(drafter: Drafter, head: Node, inside: Node, variables: Sequenc
     assert parts is not None
     if len(variables) > MAX_ORDER:
         raise UnsupportedError(f"derivatives above order {MAX_ORDER} cannot be checked")
+    defined = drafter.definition(drafter.name(parts))
+    if defined and not any(variable.text for variable in variables) and (applied := pointwise(defined, STAND_IN)):
+        with drafter.elsewhere(Survey((applied,)), drafter.bound, defined):
+            slope = _differentiate(drafter, bracketed(applied), [STAND_IN] * len(variables), style)
+        return Draft("at", (slope, drafter.draft(STAND_IN), drafter.draft(inside)))
     call = calls.apply_name(drafter, parts, inside)
     nodes = items(inside, SEPARATORS)
     if call.op not in ("call", "function") or len(call.args) < len(nodes):

@@ -129,3 +129,4 @@ class Run:
     is_listed: bool = False  # written with commas, so neither plainly a row nor a column
     has_columns: bool = False  # if its cells turn out to be vectors
     is_turned: bool = False  # those are then its rows
+    is_stacked: bool = False  # its cells may be vectors, one below the other

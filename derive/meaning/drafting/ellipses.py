@@ -294,12 +294,15 @@ def draft_listed(drafter: Drafter, bracket: Node) -> Draft:
     return replace(draft, data=replace(draft.data, has_columns=is_a_matrix and inside.text == ","))
 
 
-def columns_in(bracket: Node) -> tuple[Node, ...]:
-    r"""Those of `[\mathbf{a}_1 \; \cdots \; \mathbf{a}_n]`, which only space parts."""
-    row = factors(bracket.children[0])
-    stems_ = {core(node).text for node in row if not is_dots(node)}
-    is_so = any(map(is_dots, row)) and len(stems_) == 1 and is_bold(min(stems_)) and letter(min(stems_)).islower()
-    return row if is_so else ()
+def columns_in(drafter: Drafter, bracket: Node) -> tuple[Node, ...]:
+    r"""Those of `[\mathbf{a}_1 \; \cdots \; \mathbf{a}_n]`, which only spaces or bars part."""
+    row = tuple(one.children[0] if one.text == "||" else one for one in factors(bracket.children[0]))
+    letters = {core(node).text for node in row if not is_dots(node)}
+    if not any(map(is_dots, row)) or len(letters) != 1 or not letter(min(letters)).islower():
+        return ()
+    within = drafter.within
+    is_a_matrix = within is not None and is_capital(within.name.stem) and within.body is bracket
+    return row if is_a_matrix or is_bold(min(letters)) else ()
 
 
 def draft_grid(drafter: Drafter, rows: Sequence[Sequence[Node]]) -> Draft:

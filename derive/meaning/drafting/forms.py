@@ -470,8 +470,11 @@ def draft_group(drafter: Drafter, node: Node) -> Draft:
                 return norms.draft_angles(drafter, inside)
             if may_have_thousands(cells):
                 raise UnsupportedError("cannot tell whether these commas part a list or thousands; write {,} for those")
-            return Draft("list", tuple(map(drafter.draft, cells)), Run(is_listed=True))
-        case "()" | "[]" if columns := ellipses.columns_in(node):
+            if any(unscripted(cell)[2].text in conventions.TRANSPOSE for cell in cells):  # rows, side by side
+                return Draft("matrix", tuple(map(drafter.draft, cells)), len(cells))
+            is_stacked = drafter.within is not None and not is_capital(drafter.within.name.stem)
+            return Draft("list", tuple(map(drafter.draft, cells)), Run(is_listed=True, is_stacked=is_stacked))
+        case "()" | "[]" if columns := ellipses.columns_in(drafter, node):
             return ellipses.draft_run(drafter, columns, across=True)
         case "()" | "[]" | "{}" if inside.kind != "list" and (node.text != "{}" or inside.children):
             return drafter.draft(inside)

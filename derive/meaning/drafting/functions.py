@@ -66,7 +66,7 @@ def draft_function(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[D
 def _applied(drafter: Drafter, name: str, argument: Node) -> Draft:
     is_entrywise = name in OPERATORS and OPERATORS[name].entrywise and name not in vocabulary.MATRIX_FUNCTIONS
     with drafter.by_entry(is_entrywise or name in ("sum", "mean")):
-        is_a_run = name in ("max", "min", "diag") and any(map(is_dots, items(argument)))
+        is_a_run = name in ("max", "min", "diag", "mean", "sum") and any(map(is_dots, items(argument)))
         if is_a_run:
             arguments = [draft_run(drafter, items(argument))]
         elif name == "diag" and (general := _general_entry(drafter, argument)):

@@ -7,10 +7,10 @@ from derive.core.term import MINUS_ONE
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions
 from derive.meaning.choices import Trait
-from derive.meaning.drafting import densities, moments, pointwise
+from derive.meaning.drafting import complexes, densities, moments, pointwise
 from derive.meaning.drafting.draft import ALL, Bars, Draft, constant
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.drafting.scripts import times
+from derive.meaning.drafting.scripts import function, times
 from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.names import Parts, is_bold, is_capital, letter, parts_of, split_subscripts
 from derive.meaning.trees import core, factors, items, unscripted
@@ -115,7 +115,13 @@ def draft_angles(drafter: Drafter, inside: Node, label: Node = EMPTY) -> Draft:
     if len(pair) != 2:
         return moments.draft_average(drafter, inside)
     written = pointwise.product_by_values(drafter, *pair)
-    return pointwise.drafted(drafter, written) if written else Draft("inner", tuple(map(drafter.draft, pair)))
+    if written:
+        return pointwise.drafted(drafter, written)
+    first, second = map(drafter.draft, pair)
+    if complexes.is_complex(drafter, inside):
+        drafter.reading.traits.add(Trait.FOREIGN_WORD)  # physicists conjugate the first
+        second = function("conjugate", second)
+    return Draft("inner", (first, second))
 
 
 def is_an_inner_product(drafter: Drafter, pair: Node) -> bool:

@@ -8,6 +8,7 @@ from derive.meaning.knowledge.decompositions import decompose
 from derive.meaning.knowledge.general_entries import give_by_entries
 from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.knowledge.records import Reach
+from derive.meaning.knowledge.sets import bounds_of, dimensions_of, membership, space
 from derive.meaning.names import Name, is_capital, letter, lone_name, parts_of
 from derive.meaning.trees import (
     ONE,
@@ -20,87 +21,25 @@ from derive.meaning.trees import (
     joined,
     relation,
     scripted,
-    spell,
     stems,
     steps,
+    swap,
     terms_of,
     unscripted,
 )
 from derive.syntax.tree import EMPTY, Node
 
-INTEGERS = frozenset({r"\mathbb{Z}", r"\mathbb{N}"})
-SYMMETRIC = frozenset({r"\mathbb{S}", r"\mathbf{S}", r"\mathcal{S}", "S"})
 DEFINITE = {r"\succ": "positive definite", r"\succeq": "positive semidefinite"}
 WITH_PROBABILITY = re.compile(r"\W*(with prob\w*|w\.? ?p)\W*", re.IGNORECASE)
 ORDERED = {**DEFINITE, r"\prec": DEFINITE[r"\succ"], r"\preceq": DEFINITE[r"\succeq"]}
-SIGNS = {"+": r"\ge", "++": ">"}
-TWO_VALUED = {"0,1": "binary", "-1,1": "sign"}
 ORTHOGONAL = frozenset("abquvwijk")  # letters that are seldom random
 UNKNOWN_DOMAIN = (EMPTY,) * 3
-Said = list[tuple[Node, str]]  # relations; or subjects, each with its quality
-
-
-def dimensions_of(above: Node) -> tuple[Node, ...]:
-    groups: list[list[Node]] = [[]]
-    for node in factors(above):
-        if node.kind == "operator" and node.text in (r"\times", "*"):
-            groups.append([])
-        else:
-            groups[-1].append(node)
-    return () if above is EMPTY else tuple(joined("product", group) for group in groups)
-
-
-def _space(node: Node) -> tuple[Node, ...] | None:
-    base, _, above = unscripted(node)
-    return dimensions_of(above) if base.text in conventions.REALS else None
+ARGUMENTS = "xyzuv"
 
 
 def _names(side: Node) -> list[tuple[Node, Name]]:
     found = [(node, lone_name(node)) for node in items(side) if not is_dots(node)]
     return [(node, name) for node, name in found if name] if all(name for _, name in found) else []
-
-
-def sum_of_entries(node: Node) -> Node:
-    index = Node("name", "i")
-    return Node("product", "", (scripted(Node("symbol", r"\sum"), index), scripted(node, index)))
-
-
-def _membership(node: Node, among: Node) -> tuple[tuple[Node, ...], Said] | None:
-    """The dimensions of the members of a set, and what else is true of them."""
-    base, below, above = unscripted(among)
-    if above.text in SIGNS:
-        below, above = above, EMPTY
-    dimensions = dimensions_of(above)
-    sign = SIGNS.get(below.text) or (below.children[1].text if below.kind == "chain" else "")
-    bounds = [(relation(node, sign, ZERO), "")] if sign else []
-    if base.text in SYMMETRIC and len(dimensions) == 1 and (base.text == r"\mathbb{S}" or sign):
-        return dimensions * 2, [(node, {"": "symmetric", ">": DEFINITE[r"\succ"]}.get(sign, DEFINITE[r"\succeq"]))]
-    if base.text in conventions.REALS and (base.text != "R" or dimensions):
-        return dimensions, bounds
-    if base.text == r"\mathbb{C}":
-        return dimensions, [(node, "complex")]
-    if base.text in INTEGERS:
-        natural = [(relation(node, r"\ge", ZERO), "")] * (base.text == r"\mathbb{N}")
-        return dimensions, [(node, "integer"), *bounds, *natural]
-    if base.text == r"\Delta" and (dimensions or below is not EMPTY):
-        # Authors differ on whether the superscript is the length, or one less.
-        is_a_length = above.kind == "name" or (above.text.isdigit() and above != ONE)
-        size = above if is_a_length else above.children[0] if above.kind == "sum" else EMPTY
-        return (size,), [(relation(node, r"\ge", ZERO), ""), (relation(sum_of_entries(node), "=", ONE), "")]
-    if base.text == "[]" and base.children[0].kind == "name":
-        return (), [
-            (node, "integer"),
-            (relation(node, r"\ge", ONE), ""),
-            (relation(node, r"\le", base.children[0]), ""),
-        ]
-    if base.kind != "group" or base.children[0].kind != "list":
-        return None
-    members = items(base.children[0])
-    if base.text == "{}" and any(map(is_dots, members)):
-        ends = ((r"\ge", members[0]), (r"\le", members[-1]))
-        return dimensions, [(node, "integer"), *((relation(node, *end), "") for end in ends if not is_dots(end[1]))]
-    known = TWO_VALUED.get(",".join(sorted(map(spell, members)))) if base.text == "{}" else None
-    return dimensions, [(node, known) if known else (relation(node, r"\in", base), "")]
 
 
 def declare(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) -> bool:
@@ -119,10 +58,19 @@ def declare(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) 
     if sign == "=" and (matrix := _self_transposed(left, right) or _self_transposed(right, left)):
         return declare_square(recorder, matrix, "symmetric", latex)
     if sign == r"\in" and len(row := factors(left)) == 2 and row[1].kind == "group" and (name := lone_name(row[0])):
-        if (dimensions := _space(right)) is not None:
+        if (dimensions := space(right)) is not None:
             if not vocabulary.moment_of(name.stem):  # its shape is that of what it is taken of
                 recorder.describe(name, dimensions, latex, UNKNOWN_DOMAIN)
             return True
+        if all(map(lone_name, items(row[1].children[0]))) and (bounds := bounds_of(left, right)):
+            for bound in bounds:
+                recorder.add(bound, latex, "equation", is_universal=True)
+            return True
+    if sign == "=" and right == Node("signed", r"\pm", (ONE,)) and lone_name(left):
+        recorder.add(left, latex, quality="sign")
+        return True
+    if sign == r"\in" and lone_name(left):
+        _assume_it_is_best(recorder, left, right, latex)
     names = _names(left)
     if sign == ":" and right.kind == "group" and right.text == "()" and names:
         for _, name in names:
@@ -141,12 +89,39 @@ def declare(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) 
     if sign != r"\in" or not names:
         return False
     for node, name in names:
-        dimensions, said = _membership(node, right) or (None, [])
+        dimensions, said = membership(node, right) or (None, [])
         if dimensions is not None and (dimensions or unscripted(right)[0].kind != "group"):
             recorder.declare(name, dimensions, latex)
         for subject, quality in said:
             recorder.add(subject, latex, quality=quality)
     return True
+
+
+def _assume_it_is_best(recorder: Recorder, member: Node, among: Node, latex: str) -> None:
+    r"""`g \in \partial f(x)`, and `x^* \in \arg\min_x f(x)` with no constraint."""
+    head, *rest = factors(among)
+    if len(rest) != 2 or not lone_name(rest[0]) or rest[1].kind != "group" or not lone_name(rest[1].children[0]):
+        return
+    base, below, _ = unscripted(head)
+    point, value = rest[1].children[0], joined("product", rest)
+    other = Node("name", next(text for text in (*ARGUMENTS, r"\varpi") if text not in {*stems(member), *stems(among)}))
+    elsewhere = joined("product", [rest[0], bracketed(other, "()")])
+    if head.text == r"\partial":
+        step = joined("sum", [other, Node("signed", "-", (point,))])
+        rise = bracketed(joined("list", [member, step], ","), "<>")
+        bound = relation(elsewhere, r"\ge", joined("sum", [value, rise]))
+    elif base.text in ("argmin", "argmax") and _is_unconstrained(below, point):
+        bound = relation(elsewhere, r"\ge" if base.text == "argmin" else r"\le", swap(value, point, member))
+    else:
+        return
+    saved, recorder.quantified = recorder.quantified, frozenset({other.text})
+    recorder.add(bound, latex, "equation", is_universal=True)
+    recorder.quantified = saved
+
+
+def _is_unconstrained(below: Node, point: Node) -> bool:
+    is_in_a_space = below.kind == "chain" and below.children[0] == point and space(below.children[2]) is not None
+    return below == point or (is_in_a_space and unscripted(below.children[2])[1] is EMPTY)
 
 
 def _set_of_the_value(sign: str, right: Node) -> Node | None:
@@ -163,9 +138,13 @@ def declare_function(recorder: Recorder, chain: Node, latex: str) -> bool:
     found = steps(chain)
     if [sign for _, sign, _ in found] not in ([":", r"\to"], [":", r"\mapsto"]) or not (names := _names(found[0][0])):
         return False
-    domain, value = _space(found[0][2]), _space(found[1][2])
-    for _, name in names:
+    domain, value = space(found[0][2]), space(found[1][2])
+    arguments = [Node("name", text) for text in ARGUMENTS[: len(dimensions_of(found[0][2]))]]
+    for node, name in names:
         recorder.declare(name, (value or ())[:2], latex, UNKNOWN_DOMAIN if domain is None else domain)
+        call = joined("product", [node, bracketed(joined("list", arguments, ","), "()")])
+        for bound in bounds_of(call, found[1][2]) if name.stem not in ARGUMENTS else ():
+            recorder.add(bound, latex, "equation", is_universal=True)
     return True
 
 

@@ -93,8 +93,8 @@ class Knowledge:
         if self.is_cited(record):
             return True
         block, here = record.place.block, self.place.block
-        if isinstance(record, Defined) and block and here and block.kind == "example" != here.kind:
-            return False  # a theorem is not about the example before it
+        if isinstance(record, Defined) and here and here.kind != "example" and _is_of_an_example(record):
+            return self.place.shares_block(record.place)  # a theorem is not about the example before it
         if isinstance(record, Premise) and block and block.kind in ("theorem", "proof", "example"):
             is_hypothesis = block.kind == "theorem" and record.reach > Reach.SENTENCE
             return self.place.shares_block(record.place) and (is_hypothesis or self.distance(record) <= record.reach)
@@ -224,6 +224,12 @@ class Knowledge:
         """The file and the line where a premise or a definition was stated. No verdict may depend on it."""
         found: tuple[str, int] | None = self._get("stated", latex)
         return found
+
+
+def _is_of_an_example(defined: Defined) -> bool:
+    block = defined.place.block
+    is_an_array = defined.is_example and any(node.kind == "matrix" for node in defined.body.walk())
+    return is_an_array or (block is not None and block.kind == "example")
 
 
 QUERIES = frozenset(name for name, method in vars(Knowledge).items() if hasattr(method, "__wrapped__"))

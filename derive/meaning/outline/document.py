@@ -15,6 +15,7 @@ from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.points import is_a_member_case, is_to_be_met
 from derive.meaning.knowledge.recorder import Recorder, is_property
 from derive.meaning.knowledge.records import NEARBY_PARAGRAPHS, Place, Premise, Reach
+from derive.meaning.knowledge.runs import take_run
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative, split_fraction, variable_of_derivative
 from derive.meaning.names import Name, letter, lone_name, names_in
@@ -389,7 +390,9 @@ class Outliner:
             ]
         if declarations.declare_function(recorder, node, latex):
             return [self._lone("declaration", formula, node.span, False, None)]
-        return self._steps(formula, node, roles)
+        found = self._steps(formula, node, roles)
+        take_run(recorder, node, latex)
+        return found
 
     def _just_shown(self, side: Side) -> Side | None:
         """What a formula that is displayed by itself may be worked out from: the one before, or its gradient."""

@@ -204,7 +204,11 @@ class Solver:
             self.demand(body.draft, rank)
 
     def _make_a_matrix(self, draft: Draft) -> None:
-        if draft.op == "run" and draft.data.has_columns and not is_capital(stem_of(self.open_key(draft.args[0]))):
+        if (
+            draft.op == "run"
+            and (draft.data.has_columns or draft.data.is_across)
+            and not is_capital(stem_of(self.open_key(draft.args[0])))
+        ):
             self.demand(draft.args[0], 1)
         elif draft.op == "moment" and draft.data.name != "mean":  # a covariance
             for arg in draft.args:

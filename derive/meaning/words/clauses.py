@@ -188,13 +188,15 @@ def unread(parsed: Parsed) -> Iterator[Unread]:
     is_unused = (place not in parsed.understood and word.kind in ADJECTIVES for place, word in enumerate(parsed.words))
     kinds = ["word" if unused else word.kind for word, unused in zip(parsed.words, is_unused, strict=True)]
     for place, word in enumerate(parsed.words):
-        rest = list(dropwhile((*SYMBOLS, "comma", "and").__contains__, kinds[place:])) if word.kind in SYMBOLS else []
+        if word.kind not in SYMBOLS:
+            continue
+        rest = dropwhile((*SYMBOLS, "comma", "and").__contains__, kinds[place:])
         said = list(takewhile(lambda kind: kind not in ("stop", "lead", "display", "each"), rest))
         is_described = said[:1] in (["is"], ["are"], ["has"], ["with"], ["which"]) and not UNKNOWN.isdisjoint(said)
         before = list(takewhile((*UNKNOWN, *NOUNS, "indefinite", "each").__contains__, kinds[:place][::-1]))
         is_described |= not UNKNOWN.isdisjoint(before) and not {"indefinite", "each"}.isdisjoint(before)
         is_described |= not parsed.language.is_english and place not in parsed.understood
-        if word.kind in SYMBOLS and is_described:
+        if is_described:
             yield Unread(parsed.position(0), word.details[0])
 
 

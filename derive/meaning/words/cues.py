@@ -181,10 +181,11 @@ WHERE = re.compile(
     r"\W*(?:where|(?-i:with|for)|here|wherein|wobei|où|donde|onde|dove|где|여기서|단\b|其中|这里|ここで|ただし)",
     re.IGNORECASE,
 )
-_STOP = r"(?<!e\.g)(?<!i\.e)(?<!i\.i\.d)(?<!\beq)(?<!w\.r\.t)[.!?]\s+(?=\S)|[。！？]"
+# The mark comes first, since `re` can skip ahead to that.
+_STOP = r"[.!?](?<!e\.g.)(?<!i\.e.)(?<!i\.i\.d.)(?<!\beq.)(?<!w\.r\.t.)\s+(?=\S)|[。！？]"
 _SENTENCE_END = re.compile(_STOP, re.IGNORECASE)
-_CLAUSE_END = re.compile(_STOP + r"|\bthen\b", re.IGNORECASE)
-_LAST_STOP = re.compile(r"(?<!\\right)(?<!\.)\.(?:\s|\\(?:end|label|tag)\{[^{}]*\}|\\[,;!\\]|\\nonumber)*$")
+_CLAUSE_END = re.compile(_STOP + r"|t(?<!\w.)hen\b", re.IGNORECASE)
+_LAST_STOP = re.compile(r"\.(?<!\\right.)(?<!\..)(?:\s|\\(?:end|label|tag)\{[^{}]*\}|\\[,;!\\]|\\nonumber)*$")
 _OTHER_LETTERS = re.compile("[À-ÖØ-öø-ɏḀ-ỿЀ-ӿ֐-ۿऀ-๿ぁ-ヿ]")  # accented Latin, Cyrillic, scripts of Asia, kana
 _CITATION = re.compile(
     r"\\(?:eq|c|C|auto)?ref\*?\{([^{}]*)\}|\((\d+(?:\.\d+)*[a-z]?)\)|\{(?:eq|prf:ref)\}`([^`]*)`|@ref\((eq:[\w/-]+)\)"
@@ -206,6 +207,7 @@ def _anywhere(cue: str) -> re.Pattern[str]:
     return re.compile("|".join(CUES[cue]))
 
 
+@lru_cache(maxsize=2048)  # the words between formulas are often the same few
 def find(cue: str, text: str) -> str | None:
     """The words that give the cue."""
     text = text.lower()

@@ -197,6 +197,8 @@ QUALITIES = {
     "drawn from": _law("drawn from {a}", "a"),
     "bernoulli": _law("Bernoulli", r"\operatorname{Bernoulli}(r)", r"\operatorname{Bernoulli}(m)"),
     "binomial": _law("binomial", r"\operatorname{Binomial}(r, q)"),
+    "beta": _law("Beta", r"\operatorname{Beta}(r, q)"),
+    "gamma": _law("Gamma", r"\operatorname{Gamma}(r, q)"),
     "poisson": _law("Poisson", r"\operatorname{Poisson}(r)", r"\operatorname{Poisson}(m)"),
     "exponential": _law("exponential", r"\operatorname{Exponential}(r)", r"\operatorname{Exponential}(1 / m)"),
     "uniform": _law("uniform", r"\operatorname{Uniform}(a, b)"),

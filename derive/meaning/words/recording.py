@@ -10,10 +10,10 @@ from derive.meaning import conventions
 from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of
 from derive.meaning.knowledge.recorder import Recorder
-from derive.meaning.knowledge.records import Declared, Defined, Reach
+from derive.meaning.knowledge.records import SAMPLE, Declared, Defined, Reach
 from derive.meaning.names import Name, letter
 from derive.meaning.premises import OF_CHANCE, OF_FUNCTIONS
-from derive.meaning.trees import ONE, core, joined, relation, scripted, steps, swap
+from derive.meaning.trees import ONE, core, factors, joined, relation, scripted, steps, swap
 from derive.meaning.words.facts import Fact, Phrases
 from derive.meaning.words.moods import HYPOTHESES
 from derive.meaning.words.qualities import QUALITIES, Quality
@@ -155,6 +155,8 @@ class Recording:
         return is_unknown or (is_supposed and not quality.sort and quality.has not in ("constant", "law", "random"))
 
     def _record_group(self, fact: Fact, words: str) -> None:
+        for one in (one for one in fact.subjects if one.count.kind == "name"):
+            self._recorder.settle(f"{SAMPLE} {one.stem}", one.count.text, Reach.SECTION)
         groups = [fact.subjects, fact.details] if fact.details else [(one,) for one in fact.subjects]
         node = joined("list", [joined("list", [one.node for one in group], "and") for group in groups], ",")
         self._recorder.add(
@@ -179,7 +181,11 @@ class Recording:
     def _record_law(self, fact: Fact, values: Values, words: str) -> None:
         """One whose parameters are not all given still keeps its name from being taken for any random variable."""
         subject, recorder = fact.subjects[0], self._recorder
-        laws = (_instance(_template(template), values) for template in QUALITIES[fact.quality].says)
+        templates = list(map(_template, QUALITIES[fact.quality].says))
+        laws = [_instance(template, values) for template in templates]
+        if templates and (given := values.get("a", EMPTY)).text == "()" and fact.quality != "uniform":
+            name = factors(templates[0].children[2])[0]  # "binomial (n, p)"
+            laws = [relation(subject.node, r"\sim", joined("product", [name, given]))]
         if (law := next(filter(None, laws), None)) and r"\sim" not in subject.signs:
             declarations.declare_law(recorder, subject.node, law.children[2], words)
         elif self._has_a_law(subject):

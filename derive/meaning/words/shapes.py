@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from derive.meaning import conventions
-from derive.meaning.knowledge.declarations import dimensions_of
 from derive.meaning.knowledge.records import Declared, Reach
+from derive.meaning.knowledge.sets import dimensions_of
 from derive.meaning.names import letter
 from derive.meaning.trees import ONE
 from derive.meaning.words.facts import Fact, Phrases

@@ -147,14 +147,16 @@ def general_indices(fact: Term, dimensions: Sequence[str]) -> list[str]:
     standing = {split_offset(index)[0] for node in fact.walk() for index, _ in indexed(node)}
     if not standing:
         return []
-    if fact.relation in ("<", r"\le") and _differ_only_in_their_letter(*fact.args):
-        return []  # of every pair, it would make all the members equal
     sizes = {name for node in fact.walk() for size in sizes_in(node) for name in counted_names(size)}
-    return sorted(
+    found = sorted(
         name.name
         for name in standing & fact.free
         if not name.args and not (name.name in sizes and name.name in dimensions)
     )
+    if fact.relation in ("<", r"\le") and _differ_only_in_their_letter(*fact.args):
+        running = [name for name in found if name not in dimensions]
+        return running * (len(running) < len(found))  # of every pair, it would make all the members equal
+    return found
 
 
 def _differ_only_in_their_letter(left: Term, right: Term) -> bool:
