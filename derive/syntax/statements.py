@@ -1,7 +1,7 @@
 """Cuts a formula into statements: at rows, wide spaces, connectives and commas."""
 
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from derive.syntax.brackets import OPERAND_ENDS, OPERAND_STARTS, SPACING
 from derive.syntax.expressions import is_modulus, trim
@@ -23,6 +23,7 @@ class Statement:
     remarks: list[str] = field(default_factory=list)
     is_aside: bool = False  # a note beside a chain, which the next row does not continue
     starts_bare: bool = False  # its first row has no relation
+    is_aligned: bool = False  # one of its relations is at a column
     row: tuple[int, int] = (0, 0)  # the span of the rows that it shares with its neighbours
 
 
@@ -70,6 +71,8 @@ def split_statements(tokens: list[Token], latex: str) -> list[Statement]:
                 statements[-1].remarks += piece.remarks
             else:
                 waiting = piece
+        if main and any({one.kind, other.kind} == {"column", "relation"} for one, other in pairwise(row)):
+            main.is_aligned = True
         closed = solid[-1].kind in ("comma", "period", "text", "link")
     for statement in statements:
         if [token.kind for token in statement.tokens[-2:-1]] == ["row"] and statement.tokens[-1].text == r"\dots":
@@ -128,8 +131,9 @@ def _continues(main: Statement, has_relation: bool, closed: bool, row: list[Toke
     if main.tokens[-1].kind in _JOINERS or head.kind in ("relation", "operator"):
         return True
     if head.kind == "sign":
-        starts_anew = has_relation and _has_relation(first.tokens) and head.text != "+" and (closed or not is_indented)
-        return not starts_anew
+        starts_anew = has_relation and _has_relation(first.tokens) and head.text != "+"
+        is_listed = not main.is_aligned and any(token.text in _BOUNDS for token in main.tokens)  # as constraints are
+        return not (starts_anew and (closed or not is_indented or is_listed))
     if head.text == r"\dots" and len(first.tokens) == 1:
         return has_relation and any(token.kind == "sign" for token in main.tokens[-40:]) and is_indented
     return is_indented and has_relation and not closed and not first.remarks and not _has_relation(first.tokens)

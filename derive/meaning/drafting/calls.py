@@ -19,6 +19,7 @@ from derive.meaning.names import (
     Name,
     Parts,
     as_inverse,
+    bold,
     is_bold,
     is_index,
     is_word,
@@ -37,6 +38,7 @@ from derive.meaning.trees import (
     is_data,
     is_dots,
     items,
+    neighbours,
     stems,
     terms_of,
     unscripted,
@@ -308,6 +310,25 @@ def _is_a_path_of_vectors(drafter: Drafter, parts: Parts) -> bool:
     return is_whole and parts.subscripts[0].text in conventions.ENTRY_INDEX
 
 
+def _vector_beside(drafter: Drafter, parts: Parts) -> str | None:
+    r"""`\phi_j(x)` is an entry of `\boldsymbol\phi(x)`, or of a `\phi(x)` that is transposed."""
+    survey, index = drafter.statement, parts.subscripts[0]
+    if not is_index(index, drafter.indices) or drafter.definition(function_name(drafter, parts)) or is_bold(parts.stem):
+        return None
+    is_turned = any(
+        (first.text == parts.stem and is_argument(second) and unscripted(second)[2].text in conventions.TRANSPOSE)
+        or (second.text == parts.stem and unscripted(first)[2].text in conventions.TRANSPOSE)
+        for first, second in neighbours(survey.everything)
+    )
+    return (
+        parts.stem
+        if is_turned and survey.arguments(parts.stem)
+        else bold(parts.stem)
+        if survey.arguments(bold(parts.stem))
+        else None
+    )
+
+
 def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     """A function that the document defined, or one that is unknown, at what stands in its brackets."""
     if as_inverse(parts) is not parts:
@@ -321,6 +342,8 @@ def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
             if count.kind != "number":
                 raise UnsupportedError("a derivative of unknown order cannot be checked")
             parts, order = bare, int(count.text)
+    if len(parts.subscripts) == 1 and not order and (whole := _vector_beside(drafter, parts)):
+        return raise_to(drafter, pick(drafter, apply_name(drafter, Parts(whole), inside), parts.subscripts), exponent)
     has_entries = _has_vector_value(drafter, replace(parts, subscripts=())) or _is_a_path_of_vectors(drafter, parts)
     if len(parts.subscripts) == 1 and not order and has_entries:
         value = apply_name(drafter, replace(parts, subscripts=(), exponent=EMPTY), inside)

@@ -135,7 +135,7 @@ def close_sum(drafter: Drafter, node: Node) -> Node:
 
 
 def _guessed(drafter: Drafter, terms: Sequence[Node], sign: str) -> list[Node] | None:
-    found = progression_in(terms)
+    found = progression_in(tuple(terms))
     if found is None or found.low < 0:
         return None
     if not found.is_sure:
