@@ -88,12 +88,14 @@ def is_loose(step: Step, comparison: Comparison) -> bool:
     gap = float(np.max(np.abs(np.subtract(example.left, example.right))))
     size = float(max(np.max(np.abs(example.left)), np.max(np.abs(example.right))))
     if step.relation == APPROXIMATELY or unscripted(step.right.node)[0].text == "10":
-        is_order_of_magnitude = (
-            unscripted(step.right.node)[0].text == "10" and gap < 0.9 * size and step.relation != "="
-        )
+        # Of a huge number, even the exponent is rounded.
+        is_near = gap < size * (1 - 0.1 * max(size, 1.0) ** -0.01)
+        is_order_of_magnitude = unscripted(step.right.node)[0].text == "10" and is_near and step.relation != "="
         return gap <= LOOSE * size or is_order_of_magnitude
-    if step.right.node.text.isdigit() and size >= 1000 and gap < 1e-4 * size:
-        is_round = step.right.node.text.endswith("000")
+    if step.right.node.text.isdigit() and size >= 1000:
+        is_round = step.right.node.text.endswith("000") and gap < min(
+            _last_digit(step.right.node, True) or 0, size / 20
+        )
         if is_round or (gap < 1 and not np.all(np.mod(example.left, 1) == 0)):
             return True  # a large number, to the nearest whole one or to its first few digits
     sides = [{node.text for node in side.node.walk() if node.kind == "number"} for side in (step.left, step.right)]

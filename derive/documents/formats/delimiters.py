@@ -32,6 +32,7 @@ _WORD = re.compile(
     r"(?<![\\A-Za-z])(?:[A-Za-z]{3}|(?:or|to|is|of|in|at|a)\b(?= [\d$]|\s*$))|[\u0400-\u04ff\u3040-\ud7af]"
 )
 _SENTENCE = re.compile(r"(?m)^#{1,6} |(?<![\\\w])(?:[^\W\d_]{2,}+,? ){3}[^\W\d_]{2}")
+_ADDRESS = re.compile(r"https?://")
 _BRACED = re.compile(r"\{[^{}]*+\}")
 
 
@@ -55,6 +56,8 @@ def formula_at(text: str, start: int, opening: str) -> Mark | None:
 
 def _is_prose(text: str, start: int, opening: str, found: re.Match[str]) -> bool:
     body = found[1]
+    if "://" in body and _ADDRESS.search(_BRACED.sub("", body)):
+        return True  # a link between escaped brackets
     if opening == "$":
         return _is_price(body, text[start - 1 : start], text[found.end() : found.end() + 1])
     if re.search(BLANK_LINE, body.strip()):  # a stray delimiter would pair with the next formula's opening

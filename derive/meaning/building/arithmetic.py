@@ -133,6 +133,10 @@ def _join(builder: Builder, left: Term, right: Term, sign: str) -> Term | None:
             raise UnsupportedError("the cross product is not known to derive")
         if not (sign in TIMES or sign == r"\odot" or is_literal_list(left) or is_entrywise):
             return None
+        if sign == "*" and (builder.reading.is_asked or builder.knowledge.has_said("convolution")):
+            raise UnsupportedError(
+                r"a star between vectors may be a convolution, or either product; write \odot, x^\top y or the sum"
+            )
         if not sizes.unify(left.rows, right.rows):
             return None
         is_dot = is_literal_list(left) or (sign in TIMES and _is_inner_product(builder, sign))
@@ -154,13 +158,7 @@ def _join(builder: Builder, left: Term, right: Term, sign: str) -> Term | None:
 
 
 def _is_inner_product(builder: Builder, sign: str) -> bool:
-    if sign != "*":
-        return not builder.choose(choices.DOT_BY_ENTRY)
-    if builder.reading.is_asked or builder.knowledge.has_said("convolution"):
-        raise UnsupportedError(
-            r"a star between vectors may be a convolution, or either product; write \odot, x^\top y or the sum"
-        )
-    return builder.choose(choices.STAR_AS_DOT)
+    return builder.choose(choices.STAR_AS_DOT) if sign == "*" else not builder.choose(choices.DOT_BY_ENTRY)
 
 
 def _is_entrywise(term: Term) -> bool:

@@ -171,6 +171,7 @@ def _end_of_argument(drafter: Drafter, row: Sequence[Node], start: int) -> int:
         return usual
     # The logarithm of a product of densities is written with no brackets.
     is_joint = short == start + 2 and all(map(_is_density, row[start::2])) and len(row[start:]) % 2 == 0
+    is_joint &= row[start:short] != row[short:]  # `\log p(x) p(x)` is of an entropy
     return len(row) if is_joint != drafter.choose(choices.LONG_FUNCTION) else usual
 
 
