@@ -27,6 +27,7 @@ from derive.checking.trial import (
     try_claim,
     try_reading,
 )
+from derive.checking.typos import typo_in
 from derive.checking.vacuity import is_vacuous
 from derive.core.build import describe
 from derive.errors import DeriveError, NotationError, PatternError
@@ -97,6 +98,8 @@ def _with_plain_faults(step: Step, found: Finding) -> Finding:
     """Those that a formula shows by itself."""
     if found.alarm or step.role == "hole" or _is_decided(found) or step.error:
         return found
+    if typo := typo_in(step):
+        return replace(found, alarm=_fault(step, typo.error, outcome=typo.outcome), signals=("has_a_stray_index",))
     if found.judgement and (error := idle_index(step)):
         return replace(found, alarm=_fault(step, error), signals=("has_an_idle_index",))
     if step.role in ("definition", "restatement") and (miss := unnormalised(step)):
@@ -149,7 +152,7 @@ def _notation(step: Step) -> Finding:
     return Finding(plain)
 
 
-def _fault(step: Step, error: DeriveError, miss: Miss | None = None) -> Judgement:
+def _fault(step: Step, error: DeriveError, miss: Miss | None = None, outcome: str = "the indices agree") -> Judgement:
     def is_in(span: tuple[int, int]) -> bool:
         return error.span is not None and span[0] <= error.span[0] <= span[1]
 
@@ -158,7 +161,7 @@ def _fault(step: Step, error: DeriveError, miss: Miss | None = None) -> Judgemen
     return Judgement(
         "wrong",
         wording.in_unicode(error.message),
-        mend=miss.as_mend(step) if miss else _mend(step, error, "the indices agree", on_left) if span else None,
+        mend=miss.as_mend(step) if miss else _mend(step, error, outcome, on_left) if span else None,
         span=span,
         on_left=on_left,
     )

@@ -64,6 +64,23 @@ def idle_index(step: Step) -> NotationError | None:
     return None
 
 
+def swapped_index(step: Step) -> NotationError | None:
+    r"""`y_i = \sum_{i=1}^n a_{ij} x_j`: the sum takes the index of the left side, and nothing takes the other."""
+    name, side = lone_name(step.left.node), step.right.node
+    heads = [node for node in side.walk() if node.kind == "script" and core(node).text in FOLDS]
+    if name is None or step.relation not in ("=", ":=") or len(heads) != 1:
+        return None
+    below = unscripted(heads[0])[1]
+    index = below.children[0] if below.kind == "chain" and below.children[1].text == "=" else below
+    used = {node.text for node in _subscripts(side) if node.start >= heads[0].end}
+    free = [text for text in used & conventions.ENTRY_INDEX if not mentions(step.left.node, text)]
+    if index.kind != "name" or index not in name.indices or len(free) != 1 or mentions(heads[0], free[0]):
+        return None
+    message = f"this runs over {index.text}, which the left side fixes, and nothing runs over {free[0]}"
+    is_bare = step.right.formula.latex[slice(*index.span)] == index.text
+    return NotationError(message, index.span, fix=(index.span, free[0]) if is_bare else None)
+
+
 def _stray(side: Side, body: Node, index: str, stray: Node) -> NotationError:
     """The fix puts the index in every place of the stray one."""
     text = side.formula.latex

@@ -62,7 +62,8 @@ class Ledger:
         found = finding.signals
         if found:
             found += ("something_near_was_not_understood",) * (not all(self.recent))
-            found += ("nothing_near_was_understood",) * (self.recent.count(False) >= MOST)
+            is_a_calculation = "has_only_numbers" in found and "is_displayed" in found
+            found += ("nothing_near_was_understood",) * (self.recent.count(False) >= MOST and not is_a_calculation)
             stands_alone = step.is_required or not {"has_only_numbers", "works_out_given_values"}.isdisjoint(found)
             found += ("much_was_said_before_it",) * (self.count > MANY and not stands_alone)
             found += ("follows_a_failed_step",) * (self.has_failed and not step.is_required)

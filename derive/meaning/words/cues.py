@@ -165,6 +165,7 @@ CUES: dict[str, tuple[str, str]] = {
         "복소|허수|푸리에|复数|虚数|傅里叶",
     ),
     "inner product": (r"(inner|scalar) product", "내적|内积"),
+    "subgradient": (r"sub-?(gradient|differen)", "서브 ?그[래레]디언트|열미분|次梯度|次微分"),
     "rate": (r"rate\b", "速率"),
     "policy": (r"polic(y|ies)", "정책|策略"),
     "layout": (r"(numerator|denominator)[- ]layout", "(분자|분모) ?(레이아웃|배치|중심|표기)|(分子|分母)布局"),

@@ -1,0 +1,54 @@
+"""Slips of the pen that a formula shows by itself, whatever it means."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from derive.checking.indices import FOLDS, swapped_index
+from derive.checking.patterns import out_of_step
+from derive.errors import NotationError
+from derive.meaning import conventions
+from derive.meaning.names import lone_name
+from derive.meaning.outline.steps import Side, Step
+from derive.meaning.trees import core, factors, neighbours, unscripted
+from derive.syntax.tree import EMPTY
+
+
+@dataclass(frozen=True, slots=True)
+class Typo:
+    error: NotationError
+    outcome: str = "the indices agree"  # of its fix
+
+
+def typo_in(step: Step) -> Typo | None:
+    sides = (step.right,) if step.is_later or not step.relation else (step.left, step.right)
+    for side in sides:
+        if error := out_of_step(side.node, side.formula.latex):
+            return Typo(error)
+        if typo := next(_lost_partial(side, step), None) or next(_lost_caret(side), None):
+            return typo
+    return Typo(error) if (error := swapped_index(step)) else None
+
+
+def _lost_partial(side: Side, step: Step) -> Iterator[Typo]:
+    r"""`\frac{\partial f}{x_i}`. A set of subgradients may well be divided."""
+    for top, bottom in (node.children for node in side.node.walk() if node.kind == "fraction"):
+        if factors(top)[0].text != r"\partial" or not lone_name(bottom) or bottom.text in conventions.COUNT:
+            continue
+        if step.relation not in (r"\in", r"\subset") and not step.knowledge.has_said("subgradient"):
+            written = side.formula.latex[slice(*bottom.span)]
+            fix = (bottom.span, rf"\partial {written}") if written[:1] != "{" else None
+            error = NotationError("this derivative has a ∂ above and none below", bottom.span, fix=fix)
+            yield Typo(error, "it is a derivative")
+
+
+def _lost_caret(side: Side) -> Iterator[Typo]:
+    r"""`\sum_{i=1}{n} x_i`."""
+    latex = side.formula.latex
+    for head, count in neighbours(side.node.walk()):
+        _, below, above = unscripted(head)
+        has_a_start = below.kind == "chain" and below.children[1].text == "=" and below.children[2].kind == "number"
+        if core(head).text in FOLDS and has_a_start and above is EMPTY and count.kind == "name":
+            written = latex[head.end : count.end]
+            if written == f"{{{count.text}}}" and count != below.children[0] and count.end < side.node.end:
+                span, message = (head.end, count.end), f"{count.text} is a factor here, and no upper limit"
+                yield Typo(NotationError(message, span, fix=(span, f"^{written}")), "it is the limit")
