@@ -35,12 +35,14 @@ from derive.meaning.building.builder import GUESSED
 from derive.meaning.choices import CONVENTIONS, EARLIER_FORMULA, LOG_BASE_10, NEW_NAMES, Trait
 from derive.meaning.conventions import TRANSPOSE
 from derive.meaning.interpret import Meaning
+from derive.meaning.knowledge.domains import outside_its_domain
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.recorder import is_property
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.outline.document import ARROW, as_user_error
 from derive.meaning.outline.limits import as_a_limit
 from derive.meaning.outline.steps import Side, Step
+from derive.meaning.survey import Survey
 from derive.meaning.trees import COMPARISONS, relation, stems, unsigned
 from derive.meaning.words import cues
 from derive.notation.latex.printer import to_latex
@@ -205,6 +207,8 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
         claim = claim_of(step)
     except DeriveError as error:
         return Finding(Judgement("unchecked", error.message))
+    if step.role == "relation" and (reason := outside_its_domain(Survey(claim.nodes[:2]), knowledge)):
+        return Finding(Judgement("unchecked", wording.in_unicode(reason)))
     trial = try_claim(claim, knowledge)
     if trial.status == "holds" and step.equation and _has_other_solutions(step, knowledge):
         return Finding(Judgement("unchecked", f"it solves {step.equation.latex}, and so do other values"))

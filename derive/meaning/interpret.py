@@ -18,6 +18,7 @@ from derive.meaning.drafting import derivatives, implied
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.grammar import GRAMMAR
+from derive.meaning.knowledge.domains import is_beside_the_point
 from derive.meaning.knowledge.records import Defined, Premise
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import Name, bold, is_capital, letter, names_in, stem_of
@@ -227,7 +228,7 @@ class Interpreter:
 
     def _premises(self) -> list[tuple[Term, Premise]]:
         """Those that bear on the names read, and on the names in those."""
-        builder, reading = self.builder, self.reading
+        builder, reading, statement = self.builder, self.reading, self.drafter.statement
         saved = set(reading.traits), dict(reading.offered), dict(reading.remarks), dict(builder.variables)
         found: list[tuple[Term, Premise]] = []
         tried: set[Premise] = set()
@@ -246,7 +247,7 @@ class Interpreter:
                 is_read = premise not in tried and len(tried) < MAX_PREMISES and (is_property or self.options.equations)
                 if not is_read and (is_property or self._has_equations):
                     continue
-                if self._is_about_other_members(premise) or premise.is_beside_the_point(self.drafter.statement):
+                if self._is_about_other_members(premise) or is_beside_the_point(premise, statement, self.knowledge):
                     continue
                 self._has_equations |= not is_property
                 if is_read:

@@ -10,6 +10,7 @@ from derive.core.sketches import Link, form_of
 from derive.core.term import Term
 from derive.errors import DeriveError
 from derive.meaning import conventions
+from derive.meaning.knowledge.domains import is_beside_the_point
 from derive.meaning.knowledge.functionals import is_hidden
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.recorder import filing_keys
@@ -109,7 +110,7 @@ def _usable(said: Sequence[Premise], step: Step, knowledge: Knowledge) -> list[P
         premise
         for stated in reversed(said)
         for premise in _as_bounds(stated)
-        if not premise.is_beside_the_point(statement)
+        if not is_beside_the_point(premise, statement, knowledge)
         if premise.quality in ("", "moment") and premise.node.kind == "chain" and len(premise.node.children) == 3
         if premise.place.serial < step.chain or knowledge is not step.knowledge or premise.kind == "property"
     ]

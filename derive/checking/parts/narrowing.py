@@ -17,6 +17,7 @@ from derive.errors import DeriveError
 from derive.meaning import conventions, vocabulary
 from derive.meaning.choices import Trait
 from derive.meaning.interpret import Meaning, Options, interpret
+from derive.meaning.knowledge.domains import is_beside_the_point
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
@@ -61,7 +62,7 @@ def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None
     if left == right or any(node.kind == "error" for side in (left, right) for node in side.walk()):
         return None
     goal = Goal(*((right, left) if step.relation in (">", r"\ge") else (left, right)), step.relation != "=")
-    search = _Search(step, knowledge, Statements(knowledge, step.chain))
+    search = _Search(step, knowledge, Statements(knowledge, step.chain, Survey((step.left.node, step.right.node))))
     said = search.statements.path(goal)
     if said is not None and len(said) < 2 and not step.is_later and not search.statements.is_derived(goal):
         return None  # a hypothesis said again earns no pass
@@ -224,6 +225,8 @@ class _Search:
         meaning, used = trial.meaning, trial.proof.used if trial.proof else trial.comparison.used
         premises = [meaning.sources[fact] for fact in used if fact in meaning.sources]
         premises += [premise for _, premise in trial.stated]
+        if any(is_beside_the_point(premise, self.statements.whole, self.knowledge) for premise in premises):
+            return None
         fixed = {one.name.template for one in meaning.definitions}
         fixed |= {text for one in premises for text in Survey((one.node,)).values if one.kind != "equation"}
         if fixed & goal.bound or (

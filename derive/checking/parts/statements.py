@@ -1,9 +1,10 @@
 """What was said before a step, as it was written: which formulas equal which, and which bound which."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from derive.checking.parts.differences import Goal
+from derive.meaning.knowledge.domains import is_beside_the_point
 from derive.meaning.knowledge.functionals import is_hidden
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.records import Premise
@@ -11,6 +12,7 @@ from derive.meaning.knowledge.slots import placed
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
 from derive.meaning.names import names_in, parts_of
+from derive.meaning.survey import Survey
 from derive.meaning.trees import OPPOSITE, joined, neighbours, stems, unbracketed
 from derive.syntax.tree import EMPTY, Node
 
@@ -22,6 +24,11 @@ Forms = dict[Node, tuple[str, ...]]  # each with the statements that lead to it
 class Statements:
     knowledge: Knowledge
     before: int  # a serial: the step's own chain says nothing of it
+    whole: Survey  # of the step
+
+    def _said(self, names: Iterable[str]) -> list[Premise]:
+        said = self.knowledge.premises_on(names)
+        return [premise for premise in said if not is_beside_the_point(premise, self.whole, self.knowledge)]
 
     def forms(self, node: Node, goal: Goal) -> Forms:
         """All that equals it; or for a bound, all that is at least as large."""
@@ -42,7 +49,7 @@ class Statements:
 
     def bounds(self, node: Node, signs: tuple[str, ...]) -> Iterator[tuple[Node, Premise]]:
         """What it has been said to stand in one of those relations to, the latest first."""
-        for premise in reversed(self.knowledge.premises_on(stems(node))):
+        for premise in reversed(self._said(stems(node))):
             if premise.kind == "equation" and not premise.quality and premise.place.serial < self.before:
                 left, sign, right = (*map(unbracketed, premise.node.children), EMPTY, EMPTY, EMPTY)[:3]
                 if left == node and sign.text in signs:
@@ -52,7 +59,7 @@ class Statements:
 
     def is_derived(self, goal: Goal) -> bool:
         """Whether earlier steps came to just that."""
-        said = self.knowledge.premises_on((*stems(goal.left), *stems(goal.right)))
+        said = self._said((*stems(goal.left), *stems(goal.right)))
         sides = {goal.left, goal.right}
         return any(one.is_derived and set(map(unbracketed, one.node.children[::2])) == sides for one in said)
 
@@ -63,7 +70,7 @@ class Statements:
             return None
         defined = self.knowledge.definition(placed(self.knowledge, head).name)
         found = [(defined.place.serial, defined.head, defined.body, defined.latex)] if defined else []
-        for premise in self.knowledge.premises_on([head.name.stem]):
+        for premise in self._said([head.name.stem]):
             left, sign, right = (*premise.node.children, EMPTY, EMPTY, EMPTY)[:3]
             if premise.kind == "equation" and sign.text == "=" and not premise.details and (own := head_of(left)):
                 found.append((premise.place.serial, own, right, premise.latex))
@@ -87,7 +94,7 @@ class Statements:
                 yield unbracketed(defined.body), defined.latex
 
     def _stated(self, node: Node, goal: Goal) -> Iterator[tuple[Node, str]]:
-        for premise in reversed(self.knowledge.premises_on(stems(node))):
+        for premise in reversed(self._said(stems(node))):
             if premise.quality or premise.kind == "case" or premise.place.serial >= self.before:
                 continue
             if premise.node.kind != "chain" or len(premise.node.children) != 3:

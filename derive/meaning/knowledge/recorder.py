@@ -41,6 +41,7 @@ class Recorder:
         self.reach = Reach.DOCUMENT
         self.labels: tuple[str, ...] = ()
         self.cited: tuple[str, ...] = ()
+        self.bounds: tuple[Node, ...] = ()  # that say where the formula holds
         self.quantified: frozenset[str] = frozenset()  # the stems that its sentence says "for all" of
         self.singled_out: frozenset[str] = frozenset()  # the indices that it has at one value
         self.is_goal = False
@@ -233,10 +234,22 @@ class Recorder:
         if old and self._is_an_alternative(old, body):
             reach, earlier = min(reach, Reach.SENTENCE), None
         defined = Defined(head, body, latex, self.place, reach, is_example, self.is_goal, self.labels, earlier)
+        if self.bounds and body.kind != "cases":
+            defined = replace(defined, domain=self._bounds_of((*name.indices, *head.parameters)))
         self.history.put(("defined", name.template, name.member), defined)
         self.history.put(("stated", latex), self.line)
         self._keep_for_its_proof(defined)
         self._imply_a_normaliser(head, body, reach)
+
+    def free(self, name: str) -> None:
+        """A bare "for all x" ends what was said of the range of x. An index keeps its own."""
+        if name in self.quantified - conventions.COUNT:
+            said = (one for one in self.known.premises_on([name]) if not _is_standing(one))
+            self.retire(one for one in said if (found := _interval(one)) and found[0].text == name)
+
+    def _bounds_of(self, nodes: Iterable[Node]) -> tuple[Node, ...]:
+        names = {node.text for node in nodes if node.kind == "name"}
+        return tuple(bound for bound in self.bounds if not names.isdisjoint(stems(bound)))
 
     def _is_an_alternative(self, old: Defined, body: Node) -> bool:
         """A sentence that gives a name two values leaves it with neither."""
@@ -342,6 +355,9 @@ class Recorder:
         new = replace(new, is_by_chance=True) if self.is_by_chance and not quality and kind == "equation" else new
         if is_universal and not self.quantified.isdisjoint(_stems_of_arguments(node)):
             new = replace(new, fixed=frozenset(stems(node)) - self.quantified)
+        if self.bounds and not quality and node not in self.bounds:
+            own = self._bounds_of(one for one in node.walk() if one.text not in new.fixed)
+            new = replace(new, domain=tuple(bound for bound in own if bound.children[1].text in OPPOSITE))
         if (picked := self.singled_out - self.quantified) and not quality:
             new = replace(new, members=tuple(one for one in name_nodes(node) if picked.intersection(stems(one))))
         self.history.put(("stated", latex), self.line)

@@ -83,6 +83,7 @@ class Defined:
     labels: tuple[str, ...] = ()
     earlier: "Defined | None" = None  # the formula that it says again in another form, or replaces
     worked: "Defined | None" = None  # the last form that its own chain gave it
+    domain: tuple[Node, ...] = ()  # the bounds on its parameters, within which it was given
 
     @property
     def name(self) -> Name:
@@ -116,6 +117,7 @@ class Premise:
     is_by_chance: bool = False  # it holds only on some event, so it says nothing of a mean
     fixed: frozenset[str] = frozenset()  # the stems that its "for all" leaves out
     members: tuple[Node, ...] = ()  # it is about these alone, of their families
+    domain: tuple[Node, ...] = ()  # the bounds on its names, within which it was said to hold
 
     def is_beside_the_point(self, statement: Survey) -> bool:
         if self.members and self._has_other_members(statement):

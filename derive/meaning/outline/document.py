@@ -20,7 +20,7 @@ from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative, split_fraction, variable_of_derivative
 from derive.meaning.names import Name, letter, lone_name, names_in
 from derive.meaning.outline.constraints import with_constraints
-from derive.meaning.outline.quantifiers import depends_on_a_choice, quantified_in, singled_out
+from derive.meaning.outline.quantifiers import bounds_in, depends_on_a_choice, quantified_in, singled_out
 from derive.meaning.outline.roles import ZEROS, Chain, Roles, set_to_zero
 from derive.meaning.outline.steps import Role, Side, Step
 from derive.meaning.outline.unwritten import gradient_of, objective_in
@@ -149,6 +149,9 @@ class Outliner:
         recorder.singled_out = singled_out(formulas, position) if has_members else frozenset()
         is_general = self._is_universal or "all" in formula.latex
         recorder.quantified = quantified_in(formulas, position) if is_general else frozenset()
+        recorder.free(formula.latex.strip())
+        has_arguments = has_members or ("(" in formula.latex and _RELATION.search(formula.latex))
+        recorder.bounds = bounds_in(formulas, position) if has_arguments else ()
         self._has_concluded |= bool(cues.find("conclusion", formula.before))
         recorder.is_by_chance = bool(cues.find("by chance", f"{self._sentence} {cues.tail(formula)}"))
         recorder.is_goal = self._is_goal(formulas, position)
