@@ -101,7 +101,7 @@ def _with_plain_faults(step: Step, found: Finding) -> Finding:
     if found.alarm or step.role == "hole" or _is_decided(found) or step.error:
         return found
     if typo := typo_in(step):
-        return replace(found, alarm=_fault(step, typo.error, outcome=typo.outcome), signals=("has_a_stray_index",))
+        return replace(found, alarm=_fault(step, typo.error, outcome=typo.outcome), signals=("is_a_slip_of_the_pen",))
     if found.judgement and (error := idle_index(step)):
         return replace(found, alarm=_fault(step, error), signals=("has_an_idle_index",))
     if step.role in ("definition", "restatement") and (miss := unnormalised(step)):

@@ -11,6 +11,7 @@ from derive.syntax.tree import EMPTY, Node
 
 LAYER_AND_EXAMPLE = "[)"  # the brackets of `a^{[l](i)}`
 _MARKS = {"*": "*", r"\ast": "*", r"\star": r"\star", "+": "+", "-": "-", r"\dagger": r"\dagger", r"\circ": r"\circ"}
+_DIGITS = re.compile(r"0\d+")
 _WRAPPER = re.compile(r"(\\[A-Za-z]+)\{(.*)\}")
 _GREEK_CAPITALS = frozenset(r"\Gamma \Delta \Theta \Lambda \Xi \Pi \Sigma \Phi \Psi \Omega".split())
 _BOLD = (r"\mathbf", r"\boldsymbol", r"\vec")
@@ -144,7 +145,9 @@ def is_index(node: Node, bound: Container[str] = ()) -> bool:
 
 
 def split_subscripts(subscripts: tuple[Node, ...]) -> tuple[Node, ...]:
-    """`ij` is two subscripts, though `i + j` is one."""
+    """`ij` is two subscripts, though `i + j` is one. So is `01`, since no number starts so."""
+    if len(subscripts) == 1 and _DIGITS.fullmatch((only := subscripts[0]).text) and only.kind == "number":
+        return tuple(Node("number", digit, (), *only.span) for digit in only.text)
     if len(subscripts) == 1 and all(
         part.kind in ("name", "number", "script", "prime") for part in factors(subscripts[0])
     ):

@@ -250,13 +250,29 @@ def _split_at_gaps(tokens: list[Token]) -> list[Statement]:
             and not is_statement
             and _is_note(trim(cell))
         )
-        if not pieces or _is_cut(pieces[-1].tokens[-1], cell[0], has_relation, is_statement, is_column or is_note):
+        is_apart = is_column or is_note
+        if (
+            not pieces
+            or _is_cut(pieces[-1].tokens[-1], cell[0], has_relation, is_statement, is_apart)
+            or (any(token.kind == "gap" for token in spacing) and _is_a_range(pieces[-1].tokens, cell))
+        ):
             is_aside = bool(pieces) and (is_note or is_column or cell[0].kind == "text")
             pieces.append(Statement([], is_aside=is_aside))
             has_relation = False
         pieces[-1].tokens += cell
         has_relation = has_relation or _has_relation(cell)
     return pieces
+
+
+def _is_a_range(before: list[Token], cell: list[Token]) -> bool:
+    r"""After a wide gap, `-1 \le x \le 1` is not subtracted, and the x of `x \ge 0` is no factor."""
+    if before[-1].kind in _JOINERS or len(before) < 3:
+        return False
+    if [token.kind for token in trim(cell)] == ["name", "relation", "number"]:
+        return cell[1].text in (*_BOUNDS, ">", r"\ge") and before[-1].kind == "group"
+    triples = zip(cell, cell[1:], cell[2:], strict=False)
+    is_between = any(name.kind == "name" and {low.text, high.text} <= _BOUNDS for low, name, high in triples)
+    return cell[0].text == "-" and is_between and _has_relation(before)
 
 
 def _lists_values(token: Token) -> bool:

@@ -12,10 +12,12 @@ from derive.checking.belief.conditions import CONDITIONS
 from derive.checking.belief.customs import CUSTOMS
 from derive.checking.belief.failure import Failure
 from derive.checking.trial import excuse_for, holds
+from derive.core import build
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.knowledge.records import Reach
-from derive.meaning.names import names_in
+from derive.meaning.names import lone_name, names_in
+from derive.meaning.trees import factors, spell
 from derive.meaning.words import cues
 from derive.syntax.tree import Node
 from derive.syntax.words import UNITS
@@ -63,6 +65,17 @@ def a_letter_may_be_another_function(failure: Failure) -> str | None:
     )
     is_so = are_small and failure.has(Trait.CONVENTION)
     return "it is false of the sigmoid; if σ is another function here, declare it" if is_so else None
+
+
+def a_value_may_also_be_a_function(failure: Failure) -> str | None:
+    """Nobody writes a whole side `P(3)` for three times P."""
+    for side, term in zip(failure.claim.nodes[:2], failure.meaning.terms, strict=False):
+        head, *rest = factors(side)
+        if lone_name(head) and len(rest) == 1 and rest[0].text == "()" and rest[0].children[0].text.isdigit():
+            count = build.num(int(rest[0].children[0].text))
+            if term.op == "mul" and len(term.args) == 2 and count in term.args:
+                return f"it is false with {spell(head)} as a factor; if it is a function here, give it a formula"
+    return None
 
 
 def a_law_may_have_values(failure: Failure) -> str | None:
@@ -158,6 +171,7 @@ def rests_on_what_was_not_read(failure: Failure) -> str | None:
 GATES = (
     a_macro_was_guessed,
     a_letter_may_be_another_function,
+    a_value_may_also_be_a_function,
     a_law_may_have_values,
     its_start_is_elsewhere,
     rounding_explains_it,

@@ -4,13 +4,14 @@ from derive.checking.mending.misses import Miss
 from derive.meaning.choices import STAR_AS_TRANSPOSE, Trait
 from derive.meaning.interpret import Attempt
 from derive.meaning.knowledge.records import Declared, Defined, Reach
-from derive.meaning.names import is_capital
+from derive.meaning.names import is_capital, letter
 from derive.meaning.outline.steps import Step
 from derive.meaning.trees import core, is_dots
 from derive.meaning.words import cues
 from derive.syntax.tree import Node
 
 AFAR = frozenset({Trait.OLD_DECLARATION, Trait.OLD_DEFINITION, Trait.FOREIGN_WORD, Trait.MOMENT})
+LAWS = frozenset({r"\pi", r"\lambda", r"\mu", r"\nu", "p"})  # those of a Markov chain are rows
 UNSURE = frozenset({Trait.UNKNOWN_FUNCTION, Trait.DERIVATIVE, Trait.GUESSED_ARRAY, Trait.NO_FORMULA})
 
 
@@ -32,6 +33,8 @@ def of_a_misfit(step: Step, attempt: Attempt, miss: Miss | None) -> tuple[str, .
     is_afar |= any(map(_has_zeros_of_any_size, (*step.left.node.walk(), *step.right.node.walk())))
     is_afar |= STAR_AS_TRANSPOSE in attempt.offered
     is_afar |= knowledge.has_said("rows") and any(len(one.dimensions) == 1 for one in declared)
+    laws = (symbol for symbol in symbols if letter(symbol.mention.name.stem) in LAWS)
+    is_afar |= knowledge.has_said("markov") and any(laws)
     shown = {
         "shapes_do_not_fit": True,
         "an_edit_makes_it_fit": miss is not None

@@ -173,6 +173,7 @@ CUES: dict[str, tuple[str, str]] = {
     "likelihood": (r"likelihood", "우도|가능도|似然"),
     "entropy": (r"entrop", "엔트로피|熵"),
     "energy": (r"energy|boltzmann|gibbs (dist|meas)", "에너지|能量"),
+    "markov": (r"markov|stationary distribution|transition matri", "마르코프|马尔[可科]夫|转移矩阵"),
     "rows": (r"row vector", "행 ?벡터|行向量"),
     "columns": (r"columns?\b(?! vector)", "번째 열|列"),
     "basis": (r"(standard|canonical) (unit |basis)|basis vector|one-?hot", "标准基"),

@@ -40,6 +40,9 @@ _ONLY_MENTIONED = re.compile(
 _SOME_INDICES = re.compile(r"\s*([ijkt])\s*(?:(?:\\geq?|>)\s*[A-Za-z]_|\\in\s*[A-CIJS]\b)")
 _THERE_IS = re.compile(r"\bthere (?:exists?|is)(?: \w+){0,3}\s*\$?$", re.IGNORECASE)
 _A_VALUE = re.compile(r"\s*\\?\w+\s*=\s*\\?\w+\s*$")
+_LISTED = re.compile(r"\s*([a-z])\s*=\s*\d+(?:\s*,\s*\d+)+\s*$")
+_FOR = re.compile(r"\bfor(?: each(?: of)?)?\s*$", re.IGNORECASE)
+LOOKS_BACK = 4  # formulas
 _A_RANGE = re.compile(r"\s*\\?\w+\s*=\s*\w+\s*:\s*\w+\s*$")
 _UP_TO = re.compile(r"\s*(?:(?:up |down )?to|through|到|至|부터)\s*(?:\$|\d|$)")
 _INDEX = r"\s*\$?[ijk](?![\w'^_(])"
@@ -68,6 +71,17 @@ def _is_of_some_members(formulas: Sequence[Formula], position: int) -> bool:
     return False
 
 
+def _is_for_listed_values(formulas: Sequence[Formula], position: int) -> bool:
+    """What is said "for $x = 1, 2, 3$" is not said of the next three."""
+    for place in range(position, max(position - LOOKS_BACK, 0), -1):
+        if cues.ends_sentence(formulas[place].before):
+            break
+        earlier = formulas[place - 1]
+        if (listed := _LISTED.match(earlier.latex)) and _FOR.search(earlier.before[-20:]):
+            return re.search(rf"=\s*{listed[1]}\b", formulas[position].latex) is not None
+    return False
+
+
 def _starts_a_range(latex: str, tail: str) -> bool:
     """`t = 0` to T, and `t = 1:T`."""
     return bool(_A_RANGE.match(latex) or (_A_VALUE.match(latex) and _UP_TO.match(tail)))
@@ -87,7 +101,7 @@ def reach_of(formulas: Sequence[Formula], position: int, sentence: str) -> Reach
         return Reach.SENTENCE
     if not formula.display and (_ONLY_MENTIONED.search(sentence[-120:]) or _is_of_some_members(formulas, position)):
         return Reach.SENTENCE
-    if not formula.display and _ONE_OF_SEVERAL.search(sentence[-120:]):
+    if not formula.display and (_ONE_OF_SEVERAL.search(sentence[-120:]) or _is_for_listed_values(formulas, position)):
         return Reach.SENTENCE
     is_a_case = not formula.display and cues.find("case", cues.last_words(formula, 4))
     return Reach.PARAGRAPH if formula.in_table else Reach.NEARBY if is_a_case else Reach.DOCUMENT
