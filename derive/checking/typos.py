@@ -1,7 +1,9 @@
 """Slips of the pen that a formula shows by itself, whatever it means."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from derive.checking.indices import FOLDS, swapped_index
 from derive.checking.patterns import out_of_step
@@ -9,8 +11,11 @@ from derive.errors import NotationError
 from derive.meaning import conventions
 from derive.meaning.names import lone_name
 from derive.meaning.outline.steps import Side, Step
-from derive.meaning.trees import core, factors, neighbours, unscripted
+from derive.meaning.trees import core, factors, neighbours, stems, unscripted
 from derive.syntax.tree import EMPTY
+
+# A formatter of Markdown turns an underscore into a star.
+_AN_INDEX = re.compile(r"(\*?)\{\s*(?:[ijkt]{1,2}|[ijknt]\s*[-+]\s*1|[ijk],\s*[ijk]|\d\d?|n)\s*\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +29,7 @@ def typo_in(step: Step) -> Typo | None:
     for side in sides:
         if error := out_of_step(side.node, side.formula.latex):
             return Typo(error)
-        if typo := next(_lost_partial(side, step), None) or next(_lost_caret(side), None):
+        if typo := next(chain(_lost_partial(side, step), _lost_caret(side), _lost_script(side, step)), None):
             return typo
     return Typo(error) if (error := swapped_index(step)) else None
 
@@ -52,3 +57,16 @@ def _lost_caret(side: Side) -> Iterator[Typo]:
             if written == f"{{{count.text}}}" and count != below.children[0] and count.end < side.node.end:
                 span, message = (head.end, count.end), f"{count.text} is a factor here, and no upper limit"
                 yield Typo(NotationError(message, span, fix=(span, f"^{written}")), "it is the limit")
+
+
+def _lost_script(side: Side, step: Step) -> Iterator[Typo]:
+    r"""`w{ij}`, beside a `w_{ij}`."""
+    for name, _ in neighbours(side.node.walk()):
+        if name.kind == "name" and (braces := _AN_INDEX.match(side.formula.latex, name.end)):
+            scripts = (unscripted(node) for one in (step.left, step.right) for node in one.node.walk())
+            own = [(below, above) for base, below, above in scripts if base == name]
+            marks = {"_" for below, _ in own if below is not EMPTY}
+            marks |= {"^" for _, above in own if not conventions.INDEX.isdisjoint(stems(above))}
+            if marks:
+                fix = (braces.span(), max(marks) + braces[0].removeprefix("*"))
+                yield Typo(NotationError("this is a factor here, and no index", braces.span(), fix=fix), "it is one")
