@@ -55,7 +55,7 @@ def _lost_caret(side: Side) -> Iterator[Typo]:
         if core(head).text in FOLDS and has_a_start and above is EMPTY and count.kind == "name":
             written = latex[head.end : count.end]
             if written == f"{{{count.text}}}" and count != below.children[0] and count.end < side.node.end:
-                span, message = (head.end, count.end), f"{count.text} is a factor here, and no upper limit"
+                span, message = (head.end, count.end), f"the upper limit {count.text} is typed as a factor"
                 yield Typo(NotationError(message, span, fix=(span, f"^{written}")), "it is the limit")
 
 
@@ -69,4 +69,4 @@ def _lost_script(side: Side, step: Step) -> Iterator[Typo]:
             marks |= {"^" for _, above in own if not conventions.INDEX.isdisjoint(stems(above))}
             if marks:
                 fix = (braces.span(), max(marks) + braces[0].removeprefix("*"))
-                yield Typo(NotationError("this is a factor here, and no index", braces.span(), fix=fix), "it is one")
+                yield Typo(NotationError("this index is typed as a factor", braces.span(), fix=fix), "it is an index")
