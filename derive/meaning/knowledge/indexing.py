@@ -7,7 +7,7 @@ from operator import is_not
 
 from derive.meaning import conventions
 from derive.meaning.names import is_capital, letter, split_subscripts
-from derive.meaning.trees import core, factors, first_side, items, joined, spell, steps, unscripted
+from derive.meaning.trees import ONE, core, factors, first_side, items, joined, spell, steps, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 ANY_STEM = "*"
@@ -53,7 +53,7 @@ class Indexing:
             letters -= own - {inner.text for inner in body.walk()}
             families |= {core(head).text} if own & letters and sign in ("=", ":=") else set()
             raised.update(_shown_raised(head, body, bare))
-            raised_labels.update(_shown_labels(head, sign, body))
+            raised_labels.update(_shown_labels(head, sign, body), _numbered_from_one(chain))
         return Indexing(
             families - {r"\sum", r"\prod"},
             frozenset(raised),
@@ -187,6 +187,16 @@ def _numbered_from_zero(scripts: Sequence[Node]) -> Iterator[tuple[str, str]]:
         if core(node).kind == "name" and (above := unscripted(node)[2]) is not EMPTY:
             powers.setdefault(core(node).text, set()).add(above.text)
     yield from ((stem, text) for stem, own in powers.items() if own == {"0", "1"} for text in own)
+
+
+def _numbered_from_one(chain: Node) -> Iterator[tuple[str, str]]:
+    r"""A whole side `q_c^1` is the first of several, unless the formula is about what that power is."""
+    for left, sign, right in steps(chain):
+        for side, other in ((left, right), (right, left)):
+            base, _, above = unscripted(side)
+            is_a_rule = sign == "=" and unscripted(other)[2].kind != "number"
+            if base.kind == "name" and base.text != "e" and above == ONE and not is_a_rule:
+                yield base.text, "1"
 
 
 def _shown_labels(head: Node, sign: str, body: Node) -> Iterator[tuple[str, str]]:
