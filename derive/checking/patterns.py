@@ -31,6 +31,8 @@ def out_of_step(side: Node, latex: str) -> NotationError | None:
 
 
 def _runs(node: Node) -> Iterator[Sequence[Node]]:
+    if node.kind in ("sum", "product") and not any(map(is_dots, node.children)):
+        return  # the factors of a path, or a few chosen terms, need not count up
     if node.kind in ("sum", "row") or (node.kind, node.text) == ("list", ","):
         yield node.children
     elif node.kind == "product":

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from derive.core.operators import OPERATORS
 from derive.core.term import MINUS_ONE
+from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions, vocabulary
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.names import Name, is_capital, is_greek, letter, stem_of
@@ -253,6 +254,8 @@ def _filler(draft: Draft) -> str | None:
 
 
 def _name(solver: Solver, draft: Draft) -> None:
+    if draft.data not in solver.symbols.of:  # an earlier premise brought its definition in, and then failed
+        raise UnsupportedError(f"{draft.data.name} stands in a definition that could not be read")
     symbol = solver.symbols.of[draft.data]
     for owner in symbol.owners:
         if owner.is_shown and not solver.kinds.owner(symbol):
