@@ -67,6 +67,15 @@ def a_letter_may_be_another_function(failure: Failure) -> str | None:
     return "it is false of the sigmoid; if σ is another function here, declare it" if is_so else None
 
 
+def a_constant_may_be_another_name(failure: Failure) -> str | None:
+    r"""`e \approx 4.7\%` is about an error, and `\pi \approx 0.3` about a share."""
+    left, example = failure.step.left.node, failure.example
+    if left.text not in ("e", r"\pi") or example is None or failure.step.is_required:
+        return None
+    is_far = is_numeric(failure.step.right.node) and not np.allclose(example.right, example.left, rtol=0.5)
+    return f"it is false of the constant; if {left.text} is something else here, declare it" if is_far else None
+
+
 def a_value_may_also_be_a_function(failure: Failure) -> str | None:
     """Nobody writes a whole side `P(3)` for three times P."""
     for side, term in zip(failure.claim.nodes[:2], failure.meaning.terms, strict=False):
@@ -171,6 +180,7 @@ def rests_on_what_was_not_read(failure: Failure) -> str | None:
 GATES = (
     a_macro_was_guessed,
     a_letter_may_be_another_function,
+    a_constant_may_be_another_name,
     a_value_may_also_be_a_function,
     a_law_may_have_values,
     its_start_is_elsewhere,
