@@ -17,7 +17,7 @@ FOLDS = (r"\sum", r"\prod")
 
 
 def index_fault(step: Step, side: Side) -> NotationError | None:
-    heads = [node for node in side.node.walk() if node.kind == "script" and core(node).text in FOLDS]
+    heads = _folds(side.node)
     found = (
         *_running_to_itself(heads, step),
         *_unused(side, heads, step.knowledge),
@@ -25,6 +25,10 @@ def index_fault(step: Step, side: Side) -> NotationError | None:
         *_given_itself(side.node),
     )
     return next(iter(found), None)
+
+
+def _folds(side: Node) -> list[Node]:
+    return [node for node in side.walk() if node.kind == "script" and core(node).text in FOLDS]
 
 
 def _running_to_itself(heads: list[Node], step: Step) -> Iterator[NotationError]:
@@ -44,7 +48,7 @@ def _running_to_itself(heads: list[Node], step: Step) -> Iterator[NotationError]
 def idle_index(step: Step) -> NotationError | None:
     r"""A sum whose terms lack its index, and are members by another that is free there: `\sum_{s<t} e(t)`."""
     side, knowledge = step.right.node, step.knowledge
-    heads = [node for node in side.walk() if node.kind == "script" and core(node).text in FOLDS]
+    heads = _folds(side)
     bound = {index for head in heads for index in indices_of(head)}
     for row in (node for node in side.walk() if node.kind == "product"):
         for place, head in enumerate(row.children[:-1]):
@@ -67,7 +71,7 @@ def idle_index(step: Step) -> NotationError | None:
 def swapped_index(step: Step) -> NotationError | None:
     r"""`y_i = \sum_{i=1}^n a_{ij} x_j`: the sum takes the index of the left side, and nothing takes the other."""
     name, side = lone_name(step.left.node), step.right.node
-    heads = [node for node in side.walk() if node.kind == "script" and core(node).text in FOLDS]
+    heads = _folds(side)
     if name is None or step.relation not in ("=", ":=") or len(heads) != 1:
         return None
     below = unscripted(heads[0])[1]

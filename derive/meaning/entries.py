@@ -12,6 +12,7 @@ from derive.meaning.names import (
     Parts,
     bold,
     capital,
+    digits_of,
     is_bold,
     is_capital,
     is_index,
@@ -52,7 +53,7 @@ def owners_of(mention: Mention, is_known: bool, drafter: Drafter, written: Writt
     subscripts = split_subscripts(parts.subscripts)
     ways = [(subscripts, count) for count in dict.fromkeys((len(subscripts), 2, 1)) if count <= len(subscripts)]
     if len(subscripts) == 1 and subscripts[0].kind == "number" and len(subscripts[0].text) == 2:
-        ways.insert(0, (tuple(replace(subscripts[0], text=digit) for digit in subscripts[0].text), 2))
+        ways.insert(0, (digits_of(subscripts[0]), 2))
     return [owner for way in ways for owner in _owners(parts, *way, is_known, drafter, written)]
 
 

@@ -144,10 +144,14 @@ def is_index(node: Node, bound: Container[str] = ()) -> bool:
     return node.kind in ("sum", "signed", "product") and all(is_index(child, bound) for child in node.children)
 
 
+def digits_of(number: Node) -> tuple[Node, ...]:
+    return tuple(replace(number, text=digit) for digit in number.text)
+
+
 def split_subscripts(subscripts: tuple[Node, ...]) -> tuple[Node, ...]:
     """`ij` is two subscripts, though `i + j` is one. So is `01`, since no number starts so."""
-    if len(subscripts) == 1 and _DIGITS.fullmatch((only := subscripts[0]).text) and only.kind == "number":
-        return tuple(Node("number", digit, (), *only.span) for digit in only.text)
+    if len(subscripts) == 1 and subscripts[0].kind == "number" and _DIGITS.fullmatch(subscripts[0].text):
+        return digits_of(subscripts[0])
     if len(subscripts) == 1 and all(
         part.kind in ("name", "number", "script", "prime") for part in factors(subscripts[0])
     ):

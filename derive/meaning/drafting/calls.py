@@ -320,13 +320,9 @@ def _vector_beside(drafter: Drafter, parts: Parts) -> str | None:
         or (second.text == parts.stem and unscripted(first)[2].text in conventions.TRANSPOSE)
         for first, second in neighbours(survey.everything)
     )
-    return (
-        parts.stem
-        if is_turned and survey.arguments(parts.stem)
-        else bold(parts.stem)
-        if survey.arguments(bold(parts.stem))
-        else None
-    )
+    if is_turned and survey.arguments(parts.stem):
+        return parts.stem
+    return bold(parts.stem) if survey.arguments(bold(parts.stem)) else None
 
 
 def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:

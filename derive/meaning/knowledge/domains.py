@@ -32,13 +32,27 @@ SIZES = conventions.LAST_INDEX | frozenset("nmd")
 
 
 def is_beside_the_point(premise: Premise, statement: Survey, knowledge: Knowledge) -> bool:
-    if premise.is_beside_the_point(statement):
+    if _has_other_members(premise, statement) or _is_taken_under_a_mean(premise, statement):
         return True
     if not premise.domain:
         return False
     points = set(_points(Survey((premise.node,)), statement)) if premise.is_universal else set()
     is_inside = all(_is_met(bound, points, knowledge) for bound in premise.domain)
     return not is_inside or any(_is_outside(*pair, premise.domain, statement) for pair in _members(premise, statement))
+
+
+def _has_other_members(premise: Premise, statement: Survey) -> bool:
+    if not premise.members:
+        return False
+    own = {name for node in premise.members for name in names_in(node) if name.indices}
+    families = {name.stem for name in own}
+    written = (name for node in statement.nodes for name in names_in(node) if name.stem in families)
+    return any(name not in own or name.patterns & statement.drawn for name in written)
+
+
+def _is_taken_under_a_mean(premise: Premise, statement: Survey) -> bool:
+    is_of_a_mean = premise.is_by_chance and not statement.texts.isdisjoint(conventions.EXPECTATION)
+    return is_of_a_mean and all(node.text not in conventions.EXPECTATION for node in premise.node.walk())
 
 
 def outside_its_domain(statement: Survey, knowledge: Knowledge) -> str | None:
@@ -82,7 +96,7 @@ def _is_past(bound: Node, variable: Node, point: Node, is_an_end: bool) -> bool:
     if sign.text not in OPPOSITE:
         return left == variable and (point == right or point is EMPTY)
     if (value := _number(point)) is not None:
-        low, high = _allowed(bound, variable)
+        low, high = allowed_by(bound, variable)
         return not low <= value <= high
     if not is_an_end or variable != (left if sign.text in ("<", r"\le") else right):
         return False
@@ -119,7 +133,7 @@ def _is_shown(bound: Node, old: Node, new: Node, knowledge: Knowledge) -> bool:
     left, sign, right = swap(bound, old, new).children
     if relation(left, sign.text, right) in said or relation(right, OPPOSITE[sign.text], left) in said:
         return True
-    (low, high), allowed = _range(new, knowledge), _allowed(bound, old)
+    (low, high), allowed = _range(new, knowledge), allowed_by(bound, old)
     return allowed != ANY and allowed[0] <= low and high <= allowed[1]
 
 
@@ -128,7 +142,7 @@ def _bounds_on(node: Node, knowledge: Knowledge) -> list[Node]:
     return [one for one in said if one.children[1].text in OPPOSITE]
 
 
-def _allowed(bound: Node, subject: Node) -> Interval:
+def allowed_by(bound: Node, subject: Node) -> Interval:
     left, sign, right = bound.children[:3]
     if subject not in (left, right) or (value := _number(right if left == subject else left)) is None:
         return ANY
@@ -148,7 +162,7 @@ def _range(node: Node, knowledge: Knowledge) -> Interval:
     if (value := _number(node)) is not None:
         return value, value
     if lone_name(node):
-        if bounds := {_allowed(one, node) for one in _bounds_on(node, knowledge)} - {ANY}:
+        if bounds := {allowed_by(one, node) for one in _bounds_on(node, knowledge)} - {ANY}:
             return max(low for low, _ in bounds), min(high for _, high in bounds)
         return POSITIVE if core(node).text in conventions.SCALE | conventions.COUNT else ANY
     base, _, above = unscripted(node)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from derive.meaning import conventions
 from derive.meaning.knowledge import heads, normalisers, points
+from derive.meaning.knowledge.domains import allowed_by
 from derive.meaning.knowledge.indexing import STEPS, Indexing
 from derive.meaning.knowledge.records import Declared, Defined, Head, Place, Premise, PremiseKind, Reach, Use
 from derive.meaning.knowledge.slots import placed
@@ -498,9 +499,8 @@ def _interval(premise: Premise) -> tuple[Node, float, float] | None:
     left, sign, right = steps(premise.node)[0]
     if sign not in ("<", ">", r"\le", r"\ge") or (left.kind == "number") == (right.kind == "number"):
         return None
-    subject, bound = (right, float(left.text)) if left.kind == "number" else (left, float(right.text))
-    is_upper = (sign in ("<", r"\le")) == (subject is left)
-    return (subject, float("-inf"), bound) if is_upper else (subject, bound, float("inf"))
+    subject = right if left.kind == "number" else left
+    return subject, *allowed_by(premise.node, subject)
 
 
 def _denial(node: Node) -> list[Node]:

@@ -5,9 +5,7 @@ from enum import IntEnum
 from typing import Literal
 
 from derive.documents.model import Block
-from derive.meaning import conventions
-from derive.meaning.names import Name, names_in
-from derive.meaning.survey import Survey
+from derive.meaning.names import Name
 from derive.syntax.tree import Node
 
 NEARBY_PARAGRAPHS = 2  # a displayed formula is a paragraph of its own
@@ -118,18 +116,6 @@ class Premise:
     fixed: frozenset[str] = frozenset()  # the stems that its "for all" leaves out
     members: tuple[Node, ...] = ()  # it is about these alone, of their families
     domain: tuple[Node, ...] = ()  # the bounds on its names, within which it was said to hold
-
-    def is_beside_the_point(self, statement: Survey) -> bool:
-        if self.members and self._has_other_members(statement):
-            return True
-        is_of_a_mean = self.is_by_chance and not statement.texts.isdisjoint(conventions.EXPECTATION)
-        return is_of_a_mean and all(node.text not in conventions.EXPECTATION for node in self.node.walk())
-
-    def _has_other_members(self, statement: Survey) -> bool:
-        own = {name for node in self.members for name in names_in(node) if name.indices}
-        stems = {name.stem for name in own}
-        written = (name for node in statement.nodes for name in names_in(node) if name.stem in stems)
-        return any(name not in own or name.patterns & statement.drawn for name in written)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -24,7 +24,7 @@ from derive.meaning.outline.quantifiers import bounds_in, depends_on_a_choice, q
 from derive.meaning.outline.roles import ZEROS, Chain, Roles, set_to_zero
 from derive.meaning.outline.steps import Role, Side, Step
 from derive.meaning.outline.unwritten import gradient_of, objective_in
-from derive.meaning.outline.witnesses import witnesses_of
+from derive.meaning.outline.witnesses import sentence_of, witnesses_of
 from derive.meaning.scope import Scope
 from derive.meaning.survey import Survey
 from derive.meaning.trees import COMPARISONS, first_side, stems, steps
@@ -144,14 +144,7 @@ class Outliner:
         self._sentence = said if is_new else f"{self._sentence[-400:]} {said}"
         recorder.cite(cited_for(formulas, position))
         self._is_universal |= bool(cues.find("universal", f"{said} {cues.tail(formula)}"))
-        self._is_universal = self._is_universal and not depends_on_a_choice(formulas, position)
-        has_members = "_" in formula.latex and _RELATION.search(formula.latex)
-        recorder.singled_out = singled_out(formulas, position) if has_members else frozenset()
-        is_general = self._is_universal or "all" in formula.latex
-        recorder.quantified = quantified_in(formulas, position) if is_general else frozenset()
-        recorder.free(formula.latex.strip())
-        has_arguments = has_members or ("(" in formula.latex and _RELATION.search(formula.latex))
-        recorder.bounds = bounds_in(formulas, position) if has_arguments else ()
+        self._quantify(formulas, position)
         self._has_concluded |= bool(cues.find("conclusion", formula.before))
         recorder.is_by_chance = bool(cues.find("by chance", f"{self._sentence} {cues.tail(formula)}"))
         recorder.is_goal = self._is_goal(formulas, position)
@@ -188,6 +181,18 @@ class Outliner:
         """Whether it follows the "then" of a theorem at once."""
         is_in_a_theorem = formula.block is not None and formula.block.kind == "theorem"
         return is_in_a_theorem and self._has_concluded and not cues.find("hypothesis", cues.last_words(formula, 4))
+
+    def _quantify(self, formulas: Sequence[Formula], position: int) -> None:
+        """Tell the recorder for which values of its names the formula is said to hold."""
+        recorder, latex = self.recorder, formulas[position].latex
+        has_arguments = ("_" in latex or "(" in latex) and _RELATION.search(latex)
+        is_needed = has_arguments or self._is_universal or "all" in latex
+        sentence = sentence_of(formulas, position) if is_needed else ()
+        self._is_universal = self._is_universal and not depends_on_a_choice(sentence)
+        recorder.singled_out = singled_out(sentence) if has_arguments and "_" in latex else frozenset()
+        recorder.quantified = frozenset(quantified_in(sentence) if self._is_universal or "all" in latex else ())
+        recorder.free(latex.strip())
+        recorder.bounds = bounds_in(sentence, formulas[position]) if has_arguments else ()
 
     def _is_goal(self, formulas: Sequence[Formula], position: int) -> bool:
         formula = formulas[position]

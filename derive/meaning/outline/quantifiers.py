@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from derive.documents.model import Formula
 from derive.meaning import conventions
-from derive.meaning.outline.witnesses import sentence_of
 from derive.meaning.survey import Survey
 from derive.meaning.trees import OPPOSITE, first_side, is_dots, items, relation, stems, steps, unsigned
 from derive.syntax.parser import parse_formula
@@ -25,27 +24,22 @@ _THERE_IS = re.compile(r"\bthere (?:exists?|is|are)\b|\\exists|存在", re.IGNOR
 _BY_INDUCTION = re.compile(r"(?:suppos|assum)[^.]*induct|induct\w+ (?:hypothesis|assumption)|归纳假设", re.IGNORECASE)
 
 
-def singled_out(formulas: Sequence[Formula], position: int) -> frozenset[str]:
+def singled_out(sentence: Sequence[Formula]) -> frozenset[str]:
     """As in "pick $i$ with $x_i > 0$"."""
-    sentence = sentence_of(formulas, position)
     if any(_BY_INDUCTION.search(formula.before[-120:]) for formula in sentence):
         return conventions.ITERATION
     named = (one for one in sentence if _ONE_OF.search(one.before[-40:]) or _PICKED.match(one.after))
     return frozenset(found[1] for one in named if (found := _AN_INDEX.match(one.latex)))
 
 
-def depends_on_a_choice(formulas: Sequence[Formula], position: int) -> bool:
+def depends_on_a_choice(sentence: Sequence[Formula]) -> bool:
     """After "for every x there is a y", what is said of one y does not hold at every x."""
-    said = " ".join(f"{one.before[-120:]} {one.latex[:40]}" for one in sentence_of(formulas, position))
+    said = " ".join(f"{one.before[-120:]} {one.latex[:40]}" for one in sentence)
     every = re.search(r"for (?:all|any|every|each)|\\forall|任意", said, re.IGNORECASE)
     return every is not None and _THERE_IS.search(said, every.end()) is not None
 
 
-def quantified_in(formulas: Sequence[Formula], position: int) -> frozenset[str]:
-    return frozenset(_quantified(sentence_of(formulas, position)))
-
-
-def _quantified(sentence: Sequence[Formula]) -> Iterator[str]:
+def quantified_in(sentence: Sequence[Formula]) -> Iterator[str]:
     is_listing = False
     for formula in sentence:
         is_listing = bool(_EVERY.search(formula.before[-60:]) or (is_listing and _AND.fullmatch(formula.before)))
@@ -56,9 +50,8 @@ def _quantified(sentence: Sequence[Formula]) -> Iterator[str]:
                 yield from stems(first_side(clause.node))
 
 
-def bounds_in(formulas: Sequence[Formula], position: int) -> tuple[Node, ...]:
+def bounds_in(sentence: Sequence[Formula], own: Formula) -> tuple[Node, ...]:
     """Those that say where the formula holds: after it in its display, or after "for" in its sentence."""
-    own, sentence = formulas[position], sentence_of(formulas, position)
     led = [one for one in sentence if one is not own and not one.display and _FOR.search(one.before[-30:])]
     clauses = [*parse_formula(own.latex)[1:], *(clause for one in led for clause in parse_formula(one.latex))]
     plain = (one.node for one in clauses if one.node.kind == "chain" and one.link in ("", "if", "and"))
