@@ -10,9 +10,10 @@ from derive.checking.belief.gates import GATES
 from derive.checking.belief.shapes import AFAR, of_a_misfit
 from derive.checking.claims import Claim, claim_of, sample
 from derive.checking.commuting import commuted
+from derive.checking.expansions import leading_terms
 from derive.checking.findings import Finding, Judgement, Mend
 from derive.checking.gaussians import unnormalised
-from derive.checking.indices import idle_index, index_fault
+from derive.checking.indices import idle_index, index_fault, miscounted
 from derive.checking.inverses import redone
 from derive.checking.mending.misses import Miss, Search, find_miss
 from derive.checking.mending.namesakes import find_namesake
@@ -102,6 +103,8 @@ def _with_plain_faults(step: Step, found: Finding) -> Finding:
         return found
     if typo := typo_in(step):
         return replace(found, alarm=_fault(step, typo.error, outcome=typo.outcome), signals=("is_a_slip_of_the_pen",))
+    if error := miscounted(step):
+        return replace(found, alarm=_fault(step, error), signals=("has_a_stray_index",))
     if found.judgement and (error := idle_index(step)):
         return replace(found, alarm=_fault(step, error), signals=("has_an_idle_index",))
     if step.role in ("definition", "restatement") and (miss := unnormalised(step)):
@@ -210,6 +213,10 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
     if step.role == "relation" and (reason := outside_its_domain(Survey(claim.nodes[:2]), knowledge)):
         return Finding(Judgement("unchecked", wording.in_unicode(reason)))
     trial = try_claim(claim, knowledge)
+    if isinstance(trial.attempt.outcome, PatternError) and (leading := leading_terms(step)):
+        expansion = _relation(leading, knowledge)
+        if expansion.alarm or _is_decided(expansion):
+            return expansion
     if trial.status == "holds" and step.equation and _has_other_solutions(step, knowledge):
         return Finding(Judgement("unchecked", f"it solves {step.equation.latex}, and so do other values"))
     if trial.status != "holds" and step.relation == "=":

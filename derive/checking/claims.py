@@ -52,6 +52,7 @@ from derive.syntax.tree import EMPTY, Node
 
 SEMIDEFINITE = {r"\succeq": "positive semidefinite", r"\succ": "positive definite"}
 NO_LEADING_TERM = "a rate of growth with no leading term is checked only if it is made of powers and logarithms"
+UNKNOWN_VARIABLE = "cannot tell what the constant may depend on; write it as an argument on the left"
 TURNED = {r"\preceq": r"\succeq", r"\prec": r"\succ"}
 
 
@@ -282,14 +283,15 @@ def _up_to_a_constant(
     ]
     moved = [name for name in free_names(build.add(left, right), context) if name.data == first]
     members = [node for node in left.walk() if node.op == "sym" and node.args and node.data == first]
-    moved += [node.with_args((ONE,) * len(node.args)) for node in members[:1] if first not in context.definitions]
+    for node in members[:1] if first not in context.definitions else ():
+        moved.append(node if node in left.free and node.free <= left.free else node.with_args((ONE,) * len(node.args)))
     moved = moved or usual * (len(usual) == 1)
     for part in (right.args if right.op == "add" else (right,)) if join is build.add else ():
         if context.reach(part).isdisjoint(name.data for name in moved):
             numbered = (one for one in part.walk() if one.op == "sym" and one.args and not one.free - {one})
             moved += [*free_names(part, context), *(one for one in numbered if one.data not in context.definitions)]
     if not moved or not left.is_scalar:
-        raise UnsupportedError("cannot tell what the constant may depend on; write it as an argument on the left")
+        raise UnsupportedError(UNKNOWN_VARIABLE)
     if join is build.mul and any(
         compare(side, "=", ZERO, context, quick=True).status == "holds" for side in (left, right) if side.is_scalar
     ):
@@ -300,12 +302,15 @@ def _up_to_a_constant(
     def elsewhere(term: Term) -> Term:
         return reduce(lambda body, pair: build.at(body, *pair), others.items(), term)
 
+    given = context.assuming(*facts)
+    if all(compare(side, "=", elsewhere(side), given, quick=True).status == "holds" for side in (left, right)):
+        raise UnsupportedError(UNKNOWN_VARIABLE)
     spelled = " and ".join(stem_of(name.data) if name.args else name.data for name in moved)
     yield Test(
         join(left, elsewhere(right)),
         "=",
         join(elsewhere(left), right),
-        context.assuming(*facts),
+        given,
         reading=f"a constant that does not depend on {spelled}",
         complaint=f"the {'difference' if join is build.add else 'ratio'} of the sides changes with {spelled}",
     )

@@ -8,7 +8,7 @@ from derive.checking.question import Test
 from derive.meaning import conventions
 from derive.meaning.names import Name, is_capital, letter, name_of, parts_of
 from derive.meaning.survey import Survey
-from derive.meaning.trees import unscripted
+from derive.meaning.trees import terms_of, unbracketed, unscripted, unsigned
 from derive.syntax.tree import Node
 
 COUNTS = frozenset("NM")
@@ -23,6 +23,7 @@ def commuted(claim: Claim, test: Test) -> list[str]:
     before, after = ({triple[:2] for triple in side} for side in (left, right))
     turned = [pair for pair in before - after if pair[::-1] in after - before]
     turned += [triple[:2] for triple in left ^ right if triple[0] == triple[2] and _is_inverted(triple[0], survey)]
+    turned += _multiplied_out(survey)
     if not turned:
         return []
     nodes = (node for side in (test.left, test.right) for node in side.walk())
@@ -44,6 +45,22 @@ def _triples(side: Node) -> Iterator[tuple[Name, Name, Name | None]]:
         for (first, second), third in zip(pairwise(row), row[2:], strict=False):
             if first and second and first != second:
                 yield first, second, third
+
+
+def _multiplied_out(survey: Survey) -> list[tuple[Name, Name]]:
+    """The letters of matrices, where a sum of them is in two brackets of a product, or is an exponent of e."""
+    found = []
+    for node in survey.everything:
+        base, _, above = unscripted(node)
+        sums = [_matrices(unbracketed(one)) for one in (node.children if node.kind == "product" else ())]
+        shared = [first & second for first, second in pairwise(sums)] + [_matrices(above)] * (base.text == "e")
+        found += [(min(names, key=str), max(names, key=str)) for names in shared if len(names) > 1]
+    return found
+
+
+def _matrices(node: Node) -> set[Name]:
+    names = (_capital(unsigned(term)) for term in terms_of(node))
+    return {name for name in names if name and letter(name.stem) in conventions.MATRIX}
 
 
 def _capital(node: Node) -> Name | None:

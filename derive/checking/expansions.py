@@ -1,6 +1,7 @@
 """An approximation is judged by the order at which its error falls."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 
 from derive.checking.movable import free_names, shared_names
@@ -11,9 +12,12 @@ from derive.core.operators import apply
 from derive.core.term import HALF, MINUS_ONE, ONE, TRUE, ZERO, Term
 from derive.errors import UnsupportedError
 from derive.meaning import conventions
+from derive.meaning.drafting.ellipses import with_dots_apart
+from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import letter, stem_of
 from derive.meaning.outline.steps import Step
+from derive.meaning.trees import is_dots, joined
 from derive.notation.latex.printer import to_latex
 from derive.syntax.tree import Node
 
@@ -77,6 +81,16 @@ def to_an_order(sign: str, step: Step, terms: Sequence[Term], context: Context) 
         reading,
         complaint,
     )
+
+
+def leading_terms(step: Step) -> Step | None:
+    """A series that trails off in dots, as the approximation that its written terms are."""
+    *terms, last = with_dots_apart(step.right.node).children if step.right.node.kind == "sum" else (step.right.node,)
+    others = (node for side in (step.left.node, *terms) for node in side.walk())
+    if step.relation not in ("=", r"\approx") or len(terms) < 2 or not is_dots(last) or any(map(is_dots, others)):
+        return None
+    written = replace(joined("sum", terms), start=step.right.node.start)
+    return None if is_numeric(written) else replace(step, relation=r"\approx", right=replace(step.right, node=written))
 
 
 def digits_shown(sides: Sequence[Node]) -> int:

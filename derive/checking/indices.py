@@ -1,6 +1,6 @@
 """Indices and bound names that cannot be right, whatever the formula means."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from derive.errors import NotationError
@@ -45,7 +45,18 @@ def _running_to_itself(heads: list[Node], step: Step) -> Iterator[NotationError]
                 yield NotationError(f"{below.children[0].text} starts from itself here", below.children[2].span)
 
 
-def idle_index(step: Step) -> NotationError | None:
+def miscounted(step: Step) -> NotationError | None:
+    """An idle index that plainly counts, in an equation. A bound may well put one term for each."""
+    error = idle_index(step, _counts) if step.relation in ("=", ":=", r"\leftarrow", "") else None
+    return error if error and error.span and step.right.formula.latex[slice(*error.span)].islower() else None
+
+
+def _counts(head: Node) -> bool:
+    below = unscripted(head)[1]
+    return below.kind == "chain" and below.children[0].text in conventions.INDEX | {"s"}
+
+
+def idle_index(step: Step, is_wanted: Callable[[Node], bool] = bool) -> NotationError | None:
     r"""A sum whose terms lack its index, and are members by another that is free there: `\sum_{s<t} e(t)`."""
     side, knowledge = step.right.node, step.knowledge
     heads = _folds(side)
@@ -55,7 +66,7 @@ def idle_index(step: Step) -> NotationError | None:
             if head not in heads or len(indices := indices_of(head)) != 1:
                 continue
             body, index = joined("product", row.children[place + 1 :]), indices[0]
-            if _is_over_wholes(head):
+            if _is_over_wholes(head) or not is_wanted(head):
                 continue
             if any(node.text == index.rstrip("'") and node.start >= head.end for node in side.walk()):
                 continue
@@ -91,6 +102,7 @@ def _stray(side: Side, body: Node, index: str, stray: Node) -> NotationError:
     spans = sorted({node.span for node in body.walk() if node == stray and text[slice(*node.span)] == stray.text})
     between = (text[end:start] for (_, end), (start, _) in pairwise(spans))
     typed = index + " " * (len(index) > 1)
+    spans *= index in conventions.INDEX | conventions.SPARE_INDEX  # no term is indexed by a set
     fix = ((spans[0][0], spans[-1][1]), "".join(typed + part for part in (*between, "")).strip()) if spans else None
     return NotationError(f"this runs over {index}, but its terms have {stray.text} and no {index}", stray.span, fix=fix)
 

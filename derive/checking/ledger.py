@@ -16,6 +16,8 @@ PASSING = ("proved", "tested")
 NEIGHBOURS, MOST = 4, 3
 MANY = 20  # statements, among which one that matters is easily missed
 DOUBTED = 0.25  # a belief above which nothing may rest on a step
+# A formula shows these by itself, so what was understood around it does not matter.
+SELF_EVIDENT = ("has_a_stray_index", "is_a_slip_of_the_pen", "departs_from_a_standard")
 _CHOICES = {choice.description: choice for choice in CONVENTIONS}
 _STATED = {LOG_BASE_2.description: ("log", "2"), TRANSPOSED_JACOBIAN.description: ("layout", "denominator")}
 _NAMES = {"log": "base", "layout": "layout of derivatives"}
@@ -60,13 +62,13 @@ class Ledger:
             if self.wrong.isdisjoint((*judgement.definitions, *judgement.assumptions)):
                 finding = replace(finding, alarm=None, signals=())
         found = finding.signals
-        if found:
+        if found and found[0] not in SELF_EVIDENT:
             found += ("something_near_was_not_understood",) * (not all(self.recent))
             is_a_calculation = "has_only_numbers" in found and "is_displayed" in found
             found += ("nothing_near_was_understood",) * (self.recent.count(False) >= MOST and not is_a_calculation)
             stands_alone = step.is_required or not {"has_only_numbers", "works_out_given_values"}.isdisjoint(found)
             found += ("much_was_said_before_it",) * (self.count > MANY and not stands_alone)
-            found += ("follows_a_failed_step",) * (self.has_failed and not step.is_required)
+        found += ("follows_a_failed_step",) * (bool(found) and self.has_failed and not step.is_required)
         if finding.alarm:
             if signals.score(found) >= signals.ALARM:
                 judgement = finding.alarm

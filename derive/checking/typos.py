@@ -16,6 +16,7 @@ from derive.syntax.tree import EMPTY
 
 # A formatter of Markdown turns an underscore into a star.
 _AN_INDEX = re.compile(r"(\*?)\{\s*(?:[ijkt]{1,2}|[ijknt]\s*[-+]\s*1|[ijk],\s*[ijk]|\d\d?|n)\s*\}")
+_STARRED_LIMIT = re.compile(r"\\(?:sum|prod)(\*)\{[^{}]*(?:=|\\in\b)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,8 @@ def typo_in(step: Step) -> Typo | None:
     for side in sides:
         if error := out_of_step(side.node, side.formula.latex):
             return Typo(error)
-        if typo := next(chain(_lost_partial(side, step), _lost_caret(side), _lost_script(side, step)), None):
+        lost = _lost_partial(side, step), _lost_caret(side), _lost_script(side, step), _starred_limit(side)
+        if typo := next(chain(*lost), None):
             return typo
     return Typo(error) if (error := swapped_index(step)) else None
 
@@ -70,3 +72,10 @@ def _lost_script(side: Side, step: Step) -> Iterator[Typo]:
             if marks:
                 fix = (braces.span(), max(marks) + braces[0].removeprefix("*"))
                 yield Typo(NotationError("this index is typed as a factor", braces.span(), fix=fix), "it is an index")
+
+
+def _starred_limit(side: Side) -> Iterator[Typo]:
+    r"""`\sum*{i=1}^n`."""
+    if found := _STARRED_LIMIT.search(side.formula.latex, *side.node.span):
+        error = NotationError("this lower limit is typed as a factor", found.span(1), fix=(found.span(1), "_"))
+        yield Typo(error, "it is the limit")

@@ -95,7 +95,7 @@ NORMALISER = Choice("Z as the constant that makes its density sum to one", "fair
 OUTCOMES = Choice("the values that a sum weighs by their probabilities as all the outcomes", "fair", 1, grammar=True)
 MOMENTS_BY_LETTER = Choice("μ as the mean, and σ as the deviation", "possible", 1, "define them", renames=True)
 INVERSE_WEIGHT = Choice("a norm weighted by the inverse of its matrix", "possible", 1, r"write \|x\|_{A^{-1}} for that")
-IMAGINARY = Choice("i as the imaginary unit", "fair")
+IMAGINARY = Choice("i or j as the imaginary unit", "fair")
 
 NAMED_SIZE = Choice(
     "the size letter in the formula as the size of its undeclared arrays", "fair", 1, "", True, "", True
@@ -116,6 +116,7 @@ AT_EXAMPLE = Choice("a prediction with the index of an example as its formula at
 BOLD_ENTRIES = Choice("an indexed bold name as an entry", "fair", grammar=True, renames=True)
 SAME_LETTER = Choice("a capital and its bold form as one name", "fair", grammar=True, renames=True)
 MEMBERS = Choice("an indexed name as a member of a family, not an entry", "fallback", 3, "declare it", renames=True)
+CAPITAL_MEMBERS = Choice("a bold capital with an index as a vector", "fallback", 1, "declare it")
 RANDOM_VECTORS = Choice("X, Y and Z as random vectors", "fallback", 2, "declare their shapes")
 SCALARS = Choice("undeclared capitals as scalars", "fallback", 1, r"declare them, as in A, B \in \mathbb{R}")
 NEW_SHAPES = Choice("without the shapes declared in earlier sections", "fallback", 1, "declare them", renames=True)

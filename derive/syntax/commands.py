@@ -30,6 +30,7 @@ _QUOTED = re.compile(r"\\math(?:tt|ord)\{[^{}]*[][()]|[_^]\{[(\[][^{}()\[\]]*\}.
 # The mark of an item in a list: `ex)`, `a) \quad`.
 _ITEM = re.compile(r"\s*(?:(?:ex|cf|eg|pf|sol|def)\.?\)|\w{1,3}\)(?=\s*\\(?:[ ,;]|space|q?quad|text)))")
 _EVERY = frozenset({"all", "for all", r"\forall"})  # under a sum it says nothing
+_AS_OPERATORS = {r"\Sigma": r"\sum", r"\Pi": r"\prod"}  # where an index starts below them
 _TAG_WORDS = re.compile(r"\{([A-Za-z]{2,}(?: [A-Za-z'-]+)+)")
 _DEFINING_LABEL = re.compile(r"def|triangle|\\Delta|△|Δ", re.IGNORECASE)
 
@@ -60,8 +61,17 @@ def is_known(command: str) -> bool:
 
 
 def _brace(reader: Reader, token: Token, out: list[Token], font: str) -> None:
-    is_coloured = token.parts[0] and token.parts[0][0].text in symbols.COLOURS
-    (reader.splice if is_coloured else reader.enclose)(reader.loose([token], font), token.start, out)
+    r"""Those that only end a colour or a font group nothing, and nor do those of `\int{f \, dx}`."""
+    first = token.parts[0][0].text if token.parts[0] else ""
+    is_unseen = first in symbols.COLOURS or (first in symbols.FONT_SWITCHES and reader.next_is("^"))
+    is_unseen |= next((one.text for one in out[:-4:-1] if one.kind not in ("sub", "sup")), "") == r"\int"
+    (reader.splice if is_unseen else reader.enclose)(reader.loose([token], font), token.start, out)
+
+
+def _integrals(reader: Reader, token: Token, out: list[Token], font: str) -> None:
+    """A region below them is of all their variables at once."""
+    signs = [token.text] if reader.next_is("_", r"\limits") else [r"\int"] * symbols.INTEGRALS[token.text]
+    out += [Token("symbol", sign, *token.span) for sign in signs]
 
 
 def _colour(reader: Reader, token: Token, out: list[Token], font: str) -> None:
@@ -104,6 +114,8 @@ def _script(reader: Reader, token: Token, out: list[Token], font: str) -> None:
         inside = reader.argument(argument, IN_SCRIPT)
     if out and out[-1].text in (r"\sum", r"\prod") and len(inside) > 1 and inside[0].text.strip() in _EVERY:
         inside = list(dropwhile(lambda one: one.kind in SPACING, inside[1:]))
+    if out and out[-1].text in _AS_OPERATORS and token.text == "_" and [one.text for one in inside[1:2]] == ["="]:
+        out[-1].kind, out[-1].text = "symbol", _AS_OPERATORS[out[-1].text]
     if inside or not argument:
         out += script_tokens(token, inside, reader.end, reader.latex)
 
@@ -310,6 +322,7 @@ _HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(symbols.ACCENTS, _accent),
     **dict.fromkeys(symbols.SPACES, _space),
     **dict.fromkeys(symbols.INVISIBLE, _invisible),
+    **dict.fromkeys(symbols.INTEGRALS, _integrals),
     r"\tag": _tag,
     **dict.fromkeys((*symbols.SIZES, r"\middle"), _size),
     **dict.fromkeys(symbols.COLOURS, _colour),

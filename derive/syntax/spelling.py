@@ -9,7 +9,7 @@ from derive.syntax.words import FUNCTIONS, UNITS, link_of
 
 _KINDS = {
     "name": symbols.LETTERS,
-    "symbol": [*symbols.SYMBOLS, "?"],
+    "symbol": [*(symbols.SYMBOLS.keys() - symbols.INTEGRALS), "?"],
     "operator": [*symbols.OPERATORS, "*", "/", r"\bmod", r"\&"],
     "sign": [*symbols.SIGNS, "+", "-"],
     "relation": RELATIONS,
@@ -92,11 +92,12 @@ def _count_of(words: str) -> str:
 
 
 def _is_numbered(name: Token, number: Token, latex: str) -> bool:
-    """`L2` and `W1` are names, but `x_{i1}` has two indices, and `n2^n` and `x2y` are products."""
+    r"""`L2` and `W1` are names, but `x_{i1}` has two indices, and `n2^n`, `x2y` and `j2\pi` are products."""
     before, after = latex[max(name.start - 2, 0) : name.start], latex[number.end : number.end + 1]
     return (
         latex[name.start : number.end] == name.text + number.text
         and number.text.isdigit()
+        and not latex[number.end :].lstrip().startswith(r"\pi")
         and not (before.endswith(("_{", "^{")) or before[-1:].isalnum() or after.isalpha() or after in ("^", "_"))
     )
 

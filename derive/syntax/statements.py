@@ -366,7 +366,7 @@ def _set_remarks_aside(statement: Statement) -> None:
     if len(tokens) > 1 and tokens[0].kind == "text" and tokens[0].text[0] in "([":
         statement.remarks.append(tokens[0].text)
         tokens = trim(tokens[1:])
-    while tokens and tokens[0].kind == "text" and (len(tokens) == 1 or _opens_statement(tokens[1])):
+    while tokens and tokens[0].kind == "text" and (len(tokens) == 1 or _opens_statement(*tokens[:2])):
         statement.remarks.append(tokens[0].text)
         tokens = trim(tokens[2:] if tokens[1:] and tokens[1].text == ":" else tokens[1:])
     while len(tokens) > 1 and tokens[-2].kind in OPERAND_ENDS | {"comma", "period"} and _is_trailing_prose(tokens):
@@ -376,8 +376,9 @@ def _set_remarks_aside(statement: Statement) -> None:
     statement.tokens = tokens
 
 
-def _opens_statement(token: Token) -> bool:
-    return token.kind in OPERAND_STARTS - {"group"} or token.kind == "comma" or token.text == ":"
+def _opens_statement(words: Token, token: Token) -> bool:
+    is_a_label = words.text.endswith(":") or token.text == ":"
+    return token.kind in OPERAND_STARTS - {"group"} or token.kind == "comma" or is_a_label
 
 
 def _is_trailing_prose(tokens: list[Token]) -> bool:

@@ -18,6 +18,7 @@ BIG_OPERATORS = _pairs(r"""
     \sum ∑ \prod ∏ \int ∫ \iint ∬ \iiint ∭ \oint ∮ \bigcup ⋃ \bigcap ⋂ \bigoplus ⨁ \bigotimes ⨂ \bigodot ⨀
     \bigvee ⋁ \bigwedge ⋀ \coprod ∐
 """)
+INTEGRALS = {r"\iint": 2, r"\iiint": 3}  # each with its number of signs
 SYMBOLS = BIG_OPERATORS | _pairs(r"""
     \partial ∂ \nabla ∇ \infty ∞ \top ⊤ \dots … \dagger † \emptyset ∅ \neg ¬ \exists ∃ \angle ∠ \triangle △ \square □
     \# # \sharp ♯ \complement ∁ \circledast ⊛ \diamond ⋄ \flat ♭ \natural ♮ \ddagger ‡

@@ -12,6 +12,7 @@ from derive.syntax.tree import Node
 
 AFAR = frozenset({Trait.OLD_DECLARATION, Trait.OLD_DEFINITION, Trait.FOREIGN_WORD, Trait.MOMENT})
 LAWS = frozenset({r"\pi", r"\lambda", r"\mu", r"\nu", "p"})  # those of a Markov chain are rows
+ITERATES = frozenset("kt")  # `y_k` may be the vector y at a step, and none of its entries
 UNSURE = frozenset({Trait.UNKNOWN_FUNCTION, Trait.DERIVATIVE, Trait.GUESSED_ARRAY, Trait.NO_FORMULA})
 
 
@@ -32,6 +33,8 @@ def of_a_misfit(step: Step, attempt: Attempt, miss: Miss | None) -> tuple[str, .
     is_afar |= any(is_capital(one.name.stem) and any(map(is_dots, one.body.walk())) for one in defined)
     is_afar |= any(map(_has_zeros_of_any_size, (*step.left.node.walk(), *step.right.node.walk())))
     is_afar |= STAR_AS_TRANSPOSE in attempt.offered
+    is_afar |= any(one.owners and one.mention.name.patterns & ITERATES - one.mention.bound for one in symbols)
+    is_afar |= knowledge.has_said("convolution") and "*" in attempt.interpreter.drafter.statement.texts
     is_afar |= knowledge.has_said("rows") and any(len(one.dimensions) == 1 for one in declared)
     laws = (symbol for symbol in symbols if letter(symbol.mention.name.stem) in LAWS)
     is_afar |= knowledge.has_said("markov") and any(laws)

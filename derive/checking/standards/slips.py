@@ -47,7 +47,7 @@ def departure_of(step: Step) -> Departure | None:
 
 def _states_a_formula(step: Step) -> bool:
     left = step.left.node
-    is_named = step.role == "expression" or head_of(left) is not None or parts_of(left) is not None
+    is_named = step.role == "expression" or left.kind == "text" or bool(head_of(left) or parts_of(left))
     is_given = step.relation in ("=", ":=", r"\equiv", r"\leftarrow") or (not step.relation and step.formula.display)
     return is_named and is_given and not step.is_later and not is_bare(step.right.node) and step.size <= MAX_SIZE
 

@@ -13,11 +13,12 @@ from derive.errors import LimitError
 MAX_TOKENS = 500_000  # a paragraph is three, and each takes some 400 bytes
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable("reference")
-# MyST directives whose content is more Markdown. Any other fence is code.
+# MyST directives and bookdown's engines whose content is more Markdown. Any other fence is code.
 _PROSE_DIRECTIVE = re.compile(
     r"\{(?:prf:\w+|admonition|attention|caution|danger|error|hint|important|note|seealso|tip|warning|margin|sidebar"
     r"|topic|epigraph|dropdown|toggle|card|div|tab-set|tab-item|figure|table|list-table|exercise|solution"
-    r"|proof|theorem|lemma|corollary|proposition|definition|example|grid|grid-item|grid-item-card|tabbed|aside)\}|\{=(?:latex|tex)\}"
+    r"|proof|theorem|lemma|corollary|proposition|conjecture|hypothesis|definition|example|remark|block2?|asis"
+    r"|grid|grid-item|grid-item-card|tabbed|aside)(?:[ ,].*)?\}|\{=(?:latex|tex)\}"
 )
 # What is indented after these is more Markdown too: MkDocs' boxes, Pandoc's definitions, and footnotes.
 _TAKES_INDENTED_PROSE = re.compile(r"(?m)^[ ]*+(?:!!!|\?\?\?\+?|===|[:~]|\[\^[^\]\n]{1,80}\]:) ++\S")

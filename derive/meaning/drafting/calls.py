@@ -334,7 +334,8 @@ def apply_name(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
     order, exponent = parts.primes, parts.exponent
     if parts.upper.text == "()" and not drafter.definition(function_name(drafter, parts)):
         bare, count = replace(parts, upper=EMPTY), parts.upper.children[0]
-        if drafter.definition(function_name(drafter, bare)) or count.text in ("n", "k"):
+        is_primed = any(node.kind == "prime" and core(node).text == parts.stem for node in drafter.survey.everything)
+        if drafter.definition(function_name(drafter, bare)) or count.text in ("n", "k") or is_primed:
             if count.kind != "number":
                 raise UnsupportedError("a derivative of unknown order cannot be checked")
             parts, order = bare, int(count.text)

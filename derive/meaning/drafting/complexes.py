@@ -1,4 +1,4 @@
-"""Where an `i` is the imaginary unit, and a bar or a star the conjugate."""
+"""Where an `i` or a `j` is the imaginary unit, and a bar or a star the conjugate."""
 
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from derive.meaning.trees import mentions, stems, unscripted
 from derive.syntax.tree import Node
 
 PARTS = ("Re", "Im", r"\Re", r"\Im")
+UNITS = ("i", "j")
 BARS = (r"\bar", r"\overline")
 
 
@@ -19,7 +20,7 @@ def _is_complex(drafter: Drafter, stem: str) -> bool:
         return True
     defined = drafter.definition(Name(stem))
     is_likely = drafter.knowledge.has_said("complex") or stem == "z"
-    return bool(defined and is_likely and has_free(defined.body, "i"))
+    return bool(defined and is_likely and any(has_free(defined.body, unit) for unit in UNITS))
 
 
 def unconjugated(drafter: Drafter, parts: Parts) -> Parts | None:
@@ -30,17 +31,17 @@ def unconjugated(drafter: Drafter, parts: Parts) -> Parts | None:
     return plain if _is_complex(drafter, plain.stem) else None
 
 
-def is_imaginary(drafter: Drafter) -> bool:
+def is_imaginary(drafter: Drafter, unit: str) -> bool:
     """It is no index here, and it is a factor in an exponent of e, or beside a sine."""
     nodes = [*drafter.statement.everything, *drafter.survey.everything]
-    if any(mentions(unscripted(node)[1], "i") for node in nodes):
+    if any(mentions(unscripted(node)[1], unit) for node in nodes):
         return False
     exponents = [above for base, _, above in map(unscripted, nodes) if base.text == "e"]
-    is_usual = any(mentions(above, "i") and above.kind != "name" for above in exponents) and (
+    is_usual = any(mentions(above, unit) and above.kind != "name" for above in exponents) and (
         any(node.text in ("sin", "cos", r"\pi", r"\theta", r"\omega") for node in nodes)
     )
     is_usual |= {"sin", "cos"} <= drafter.statement.texts
-    is_a_factor = any(node.kind == "product" and Node("name", "i") in node.children for node in nodes)
+    is_a_factor = any(node.kind == "product" and Node("name", unit) in node.children for node in nodes)
     is_of_z = drafter.within is not None and drafter.within.name.template == "z" and drafter.within.body.kind == "sum"
     has_parts = not drafter.statement.texts.isdisjoint(PARTS)
     is_usual |= is_a_factor and (is_of_z or has_parts or drafter.knowledge.has_said("complex"))
@@ -49,11 +50,11 @@ def is_imaginary(drafter: Drafter) -> bool:
 
 
 def may_be_complex(drafter: Drafter, node: Node) -> bool:
-    return any(stem == "i" or _is_complex(drafter, stem) for stem in stems(node))
+    return any(stem in UNITS or _is_complex(drafter, stem) for stem in stems(node))
 
 
 def is_complex(drafter: Drafter, node: Node) -> bool:
-    return any(is_imaginary(drafter) if stem == "i" else _is_complex(drafter, stem) for stem in stems(node))
+    return any(is_imaginary(drafter, stem) if stem in UNITS else _is_complex(drafter, stem) for stem in stems(node))
 
 
 def is_conjugated(drafter: Drafter, accent: Node) -> bool:

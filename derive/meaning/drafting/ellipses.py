@@ -119,6 +119,9 @@ def with_dots_apart(node: Node) -> Node:
         elif row and is_dots(last) and following is not EMPTY and term.kind == following.kind:
             parts = (joined("product", row), last)
             terms += [replace(term, children=(part,)) if term.kind == "signed" else part for part in parts]
+        elif row and is_dots(last) and following is EMPTY and len(terms) > 1:
+            own = joined("product", row)
+            terms += [replace(term, children=(own,)) if term.kind == "signed" else own, last]
         else:
             terms.append(term)
     return node if len(terms) == len(node.children) else replace(node, children=tuple(terms))

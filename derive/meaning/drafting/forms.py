@@ -316,7 +316,7 @@ def _constant(drafter: Drafter, parts: Parts) -> Draft | None:
         and moments.is_an_event(drafter, parts.subscripts[0])
     ):
         return Draft("indicator", (moments.draft_event(drafter, parts.subscripts[0]),))
-    if parts.is_plain and letter(parts.stem) == "i" and complexes.is_imaginary(drafter):
+    if parts.is_plain and letter(parts.stem) in complexes.UNITS and complexes.is_imaginary(drafter, letter(parts.stem)):
         return constant(IMAGINARY)
     subscripts = split_subscripts(parts.subscripts)
     if parts.stem == r"\delta" and len(subscripts) == 2 and r"\Delta" not in drafter.statement.values:

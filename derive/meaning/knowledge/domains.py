@@ -19,6 +19,7 @@ from derive.meaning.trees import (
     relation,
     spell,
     stems,
+    steps,
     swap,
     unbracketed,
     unscripted,
@@ -28,6 +29,7 @@ from derive.syntax.tree import EMPTY, Node
 Interval = tuple[float, float]
 ANY: Interval = (-math.inf, math.inf)
 POSITIVE: Interval = (0.0, math.inf)
+CONTRARY = {"<": (">", r"\ge"), r"\le": (">",), ">": ("<", r"\le"), r"\ge": ("<",)}
 SIZES = conventions.LAST_INDEX | frozenset("nmd")
 
 
@@ -38,7 +40,8 @@ def is_beside_the_point(premise: Premise, statement: Survey, knowledge: Knowledg
         return False
     points = set(_points(Survey((premise.node,)), statement)) if premise.is_universal else set()
     is_inside = all(_is_met(bound, points, knowledge) for bound in premise.domain)
-    return not is_inside or any(_is_outside(*pair, premise.domain, statement) for pair in _members(premise, statement))
+    members = _members(premise, statement)
+    return not is_inside or any(_is_outside(*pair, premise.domain, statement, knowledge) for pair in members)
 
 
 def _has_other_members(premise: Premise, statement: Survey) -> bool:
@@ -64,7 +67,7 @@ def outside_its_domain(statement: Survey, knowledge: Knowledge) -> str | None:
             continue
         own, taken = (*defined.name.indices, *defined.parameters), (*name.indices, *arguments)
         pairs = zip(own, taken, strict=True) if len(own) == len(taken) else ()
-        if any(_is_outside(*pair, defined.domain, statement) for pair in pairs):
+        if any(_is_outside(*pair, defined.domain, statement, knowledge) for pair in pairs):
             bounds = " and ".join(map(spell, defined.domain))
             return f"{defined.name} has a formula only for {bounds}; give it one here too"
     return None
@@ -85,8 +88,11 @@ def _members(premise: Premise, statement: Survey) -> Iterator[tuple[Node, Node]]
         yield from [(alike[0], name.indices[0])] if len(alike) == 1 else ()
 
 
-def _is_outside(variable: Node, point: Node, domain: Sequence[Node], statement: Survey) -> bool:
-    """A point past a bound, or a name that a sum or an integral takes there."""
+def _is_outside(variable: Node, point: Node, domain: Sequence[Node], statement: Survey, knowledge: Knowledge) -> bool:
+    """A point that is past a bound or is said to be, or a name that a sum or an integral takes there."""
+    denials = [denial for bound in domain for denial in denials_of(swap(bound, variable, point))]
+    if denials and point.text not in statement.drawn and not {*denials}.isdisjoint(_bounds_on(point, knowledge)):
+        return True
     ends = _ends(point, statement)
     return any(_is_past(bound, variable, end, end is not point) for end in (point, *ends) for bound in domain)
 
@@ -171,3 +177,15 @@ def _range(node: Node, knowledge: Knowledge) -> Interval:
     parts = [part for part in node.children if part.kind != "operator"]
     keeps_signs = node.kind in ("sum", "product", "fraction") and all(_range(one, knowledge)[0] >= 0 for one in parts)
     return POSITIVE if keeps_signs else ANY
+
+
+def denials_of(node: Node) -> list[Node]:
+    """The orders of the same two names that cannot hold beside this one."""
+    left, sign, right = steps(node)[0] if node.kind == "chain" else (EMPTY, "", EMPTY)
+    if sign not in CONTRARY or not (lone_name(left) and lone_name(right)):
+        return []
+    return [
+        one
+        for other in CONTRARY[sign]
+        for one in (relation(left, other, right), relation(right, OPPOSITE[other], left))
+    ]

@@ -7,7 +7,7 @@ from operator import is_not
 
 from derive.meaning import conventions
 from derive.meaning.names import is_capital, letter, split_subscripts
-from derive.meaning.trees import ONE, core, factors, first_side, items, joined, spell, steps, unscripted
+from derive.meaning.trees import ONE, core, factors, first_side, items, joined, spell, steps, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
 ANY_STEM = "*"
@@ -45,7 +45,7 @@ class Indexing:
         letters -= stems - {text for stem, texts in lists if len(texts) > 2 and stem in families for text in texts}
         letters -= {text for stem, text in below if (stem, text) in self.labels}
         letters |= {_counter(node.children[1]) for node in shifted}
-        raised, raised_labels = set(self.raised), set(self.raised_labels)
+        raised, raised_labels = {*self.raised, *_iterates(scripts, nodes)}, set(self.raised_labels)
         raised_labels.update(_numbered_from_zero(scripts))
         for chain in (node for node in nodes if node.kind == "chain"):
             head, sign, body = steps(chain)[0]
@@ -178,6 +178,15 @@ def _shown_raised(head: Node, body: Node, bare: frozenset[str]) -> Iterator[tupl
         yield from ((name, counter) for name in conventions.ITERATES if is_step and above.kind == "sum")
         if is_step or (stem != letter(stem) and "hat" in stem and below is not EMPTY):
             yield from ((name, counter) for name in {stem, letter(stem), *alike} - conventions.RATE)
+
+
+def _iterates(scripts: Sequence[Node], nodes: Sequence[Node]) -> Iterator[tuple[str, str]]:
+    """`x^k` is no power where its distance from `x^*` or from `x^{k+1}` is taken."""
+    if any(core(node).text in conventions.ITERATES and _counter(node.children[2]) in ("k", "t") for node in scripts):
+        gaps = (one.children[0] for node in nodes for one in node.walk() if one.text == "‖‖")
+        for ends in ([unscripted(unsigned(end)) for end in gap.children] for gap in gaps if gap.kind == "sum"):
+            if len({base for base, _, _ in ends}) == 1 and ends[0][0].text in conventions.ITERATES:
+                yield from ((base.text, _counter(above)) for base, _, above in ends if _counter(above) in ("k", "t"))
 
 
 def _numbered_from_zero(scripts: Sequence[Node]) -> Iterator[tuple[str, str]]:

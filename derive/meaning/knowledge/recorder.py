@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from derive.meaning import conventions
 from derive.meaning.knowledge import heads, normalisers, points
-from derive.meaning.knowledge.domains import allowed_by
+from derive.meaning.knowledge.domains import allowed_by, denials_of
 from derive.meaning.knowledge.indexing import STEPS, Indexing
 from derive.meaning.knowledge.records import Declared, Defined, Head, Place, Premise, PremiseKind, Reach, Use
 from derive.meaning.knowledge.slots import placed
@@ -29,7 +29,6 @@ from derive.meaning.trees import (
 from derive.syntax.tree import EMPTY, Node
 
 PREMISES_KEPT_FOR_A_LETTER = 24
-CONTRARY = {"<": (">", r"\ge"), r"\le": (">",), ">": ("<", r"\le"), r"\ge": ("<",)}
 
 
 class Recorder:
@@ -364,16 +363,18 @@ class Recorder:
         self.history.put(("stated", latex), self.line)
         if bound := _interval(new):
             subject, low, high = bound
-            earlier = ((old, _interval(old)) for old in self.known.premises_on(stems(subject)))
+            is_anew = subject.text in self.quantified  # "for all n ≥ 1" gives its whole range
+            said = (old for old in self.known.premises_on(stems(subject)) if not (is_anew and _is_standing(old)))
+            earlier = ((old, _interval(old)) for old in said)
             self.retire(
                 old
                 for old, other in earlier
-                if other and other[0] == subject and (other[1] >= high or other[2] <= low)
+                if other and other[0] == subject and (is_anew or other[1] >= high or other[2] <= low)
                 if old.place.paragraph != self.place.paragraph or (old.place.sentence != self.place.sentence)
             )
-        if not quality and (denial := _denial(node)):
-            said = self.known.premises_on(stems(node))
-            self.retire(old for old in said if old.node in denial and old.place.sentence != self.place.sentence)
+        if not quality and (denial := denials_of(node)):
+            others = self.known.premises_on(stems(node))
+            self.retire(old for old in others if old.node in denial and old.place.sentence != self.place.sentence)
         self._file(new)
         self._keep_for_its_proof(new)
         for label in new.labels:
@@ -501,15 +502,3 @@ def _interval(premise: Premise) -> tuple[Node, float, float] | None:
         return None
     subject = right if left.kind == "number" else left
     return subject, *allowed_by(premise.node, subject)
-
-
-def _denial(node: Node) -> list[Node]:
-    """The orders of the same two names that cannot hold beside this one."""
-    left, sign, right = steps(node)[0] if node.kind == "chain" else (EMPTY, "", EMPTY)
-    if sign not in CONTRARY or not (lone_name(left) and lone_name(right)):
-        return []
-    return [
-        one
-        for other in CONTRARY[sign]
-        for one in (relation(left, other, right), relation(right, OPPOSITE[other], left))
-    ]

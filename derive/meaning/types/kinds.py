@@ -11,7 +11,7 @@ from derive.core.operators import OPERATORS
 from derive.core.term import ONE, Term
 from derive.errors import DeriveError
 from derive.meaning import conventions, vocabulary
-from derive.meaning.choices import ROW_LAYOUT
+from derive.meaning.choices import CAPITAL_MEMBERS, ROW_LAYOUT
 from derive.meaning.drafting.draft import ALL, Callee, Draft
 from derive.meaning.drafting.rows import TIMES
 from derive.meaning.entries import Owner
@@ -94,7 +94,9 @@ class Kinds:
         if key in self.fixed or key in self.ranks:
             return self.fixed.get(key, self.ranks.get(key, 0))
         stem = stem_of(key)
-        return 1 + is_capital(stem) if is_bold(stem) else 0
+        if not is_bold(stem):
+            return 0
+        return 1 + (is_capital(stem) and not (key.count("#") == 1 and self.symbols.reading.choose(CAPITAL_MEMBERS)))
 
     def set_rank(self, key: str, rank: int) -> None:
         self.ranks[key] = rank
