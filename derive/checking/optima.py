@@ -41,15 +41,27 @@ def over_any_set(terms: Sequence[Term], context: Context) -> Iterator[Test]:
     """The set may leave out the best point of all, so the objectives must also rank any two points alike."""
     if (alike := alike_objectives(terms[0], terms[1], context)) is None:
         raise UnsupportedError("cannot compare these optima over a set that has no formula")
-    variable = terms[0].args[1]
+    yield with_positive_scales(alike if _has_a_pole(*terms[:2]) else _ranked(alike, *terms[:2]))
+
+
+def _ranked(alike: Test, left: Term, right: Term) -> Test:
+    variable = left.args[1]
     rival = build.sym(f"rival {variable.name}", shape=variable.shape)
 
     def with_rank(direction: Term, best: Term) -> Term:
         gain = build.sub(_gain(best), build.at(_gain(best), variable, rival))
         return build.mul(build.add(TWO, apply("sign", gain)), direction)
 
-    ranked = replace(alike, left=with_rank(alike.left, terms[0]), right=with_rank(alike.right, terms[1]))
-    yield with_positive_scales(ranked)
+    return replace(alike, left=with_rank(alike.left, left), right=with_rank(alike.right, right))
+
+
+def _has_a_pole(*optima: Term) -> bool:
+    """Across one, an objective jumps against the way that it improves."""
+    powers = ((node.args, best.args[1]) for best in optima for node in best.args[0].walk() if node.op == "pow")
+    return any(
+        exponent.op == "num" and exponent.value < 0 and variable in base.free and base.ops.isdisjoint(("norm", "exp"))
+        for (base, exponent), variable in powers
+    )
 
 
 def _gain(best: Term) -> Term:
@@ -81,7 +93,8 @@ def alike_objectives(left: Term, right: Term, context: Context) -> Test | None:
         return apply("sign", slope) if slope.is_scalar else build.div(slope, apply("norm", slope, build.num(2)))
 
     complaint = "the two objectives do not improve in the same direction"
-    return Test(direction(left), "=", direction(right), context, complaint=complaint, is_only_sufficient=True)
+    alike = Test(direction(left), "=", direction(right), context, complaint=complaint, is_only_sufficient=True)
+    return _ranked(alike, left, right) if _has_a_pole(left, right) else alike
 
 
 def with_positive_scales(test: Test) -> Test:

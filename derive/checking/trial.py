@@ -241,7 +241,7 @@ def _without_definitions(meaning: Meaning) -> Meaning | None:
 def _with_positive_scales(claim: Claim, meaning: Meaning) -> Meaning | None:
     r"""In a chain of bounds, a constant such as C or η that scales both sides is positive. The pass says so.
 
-    So are the thresholds of a bound on a probability, and the arguments of Γ.
+    So are the counts in its exponents, the thresholds of a bound on a probability, and the arguments of Γ.
     """
     step, context = claim.step, meaning.context
     is_proof = step.is_later or step.formula.block is not None
@@ -255,11 +255,17 @@ def _with_positive_scales(claim: Claim, meaning: Meaning) -> Meaning | None:
         for term in meaning.terms[:2]
     )
     left, right = ({*names} - known for names in own)
-    names = sorted((name for name in left | right if name.data not in context.definitions), key=build.spell)
-    if not names or (left.isdisjoint(right) and not has_gamma):
+    counts = {name for term in meaning.terms[:2] for name in _raised_to(term)} - known if is_proof else set()
+    names = sorted((name for name in left | right | counts if name.data not in context.definitions), key=build.spell)
+    if not names or (left.isdisjoint(right) and not has_gamma and (claim.is_equation or not counts)):
         return None
     positive = context.assuming(*(build.rel(name, ">", ZERO) for name in names))
     return replace(meaning, context=positive, positive=tuple(map(to_latex, names)))
+
+
+def _raised_to(term: Term) -> Iterator[Term]:
+    exponents = (node.args[1] for node in term.walk() if node.op == "pow")
+    return (name for name in exponents if name.op == "sym" and name.data in conventions.COUNT - {"t", r"\tau"})
 
 
 def _under_gamma(term: Term) -> Iterator[Term]:

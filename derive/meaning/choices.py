@@ -105,6 +105,7 @@ OTHER_MEMBER = Choice("the second of two subscripts as the member, and the first
 COLUMN_OF_A_MATRIX = Choice("one subscript of a matrix as its column", "fair", 1, "write X_{:,j}", True, "", True)
 ROWS_OF_A_MATRIX = Choice("a letter with an index as that row of its capital", "fair", 1, renames=True)
 COLUMNS_OF_A_MATRIX = Choice("a letter with an index as that column of its capital", "fair", renames=True)
+FROM_ZERO = Choice("the entries of an array counted from 0", "fair", 1, grammar=True)
 SHORT_SEQUENCE = Choice("a sequence of variables written out, for a few of them", "fair", 1, grammar=True)
 BY_ITS_DEVIATION = Choice("the σ of a Gaussian as its deviation", "fair", 1, renames=True)
 BY_ITS_LAW = Choice("a density as that of the law that its variable was given", "fair", 1, renames=True)

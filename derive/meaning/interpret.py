@@ -8,7 +8,7 @@ from derive.core import build
 from derive.core.context import Context, Definition
 from derive.core.term import INFINITY, ONE, ZERO, Term
 from derive.errors import DeriveError, LimitError, UnsupportedError
-from derive.meaning import choices, conventions, paths, unrolling
+from derive.meaning import choices, conventions, counting, paths, unrolling
 from derive.meaning.building import arithmetic, dependence, names, probability
 from derive.meaning.building.builder import Builder
 from derive.meaning.building.derivatives import whole_of
@@ -22,7 +22,7 @@ from derive.meaning.knowledge.domains import is_beside_the_point
 from derive.meaning.knowledge.records import Defined, Premise
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import Name, bold, is_capital, letter, names_in, stem_of
-from derive.meaning.premises import build_premise, constants, draft_premise
+from derive.meaning.premises import build_premise, constants, draft_differentiated, draft_premise
 from derive.meaning.survey import Survey
 from derive.meaning.symbols import Symbols
 from derive.meaning.trees import core, stems
@@ -108,7 +108,9 @@ class Interpreter:
         if self._lengths:
             self.reading.traits.add(Trait.FOREIGN_WORD)  # a sequence has a model, which is seldom all written down
         self._has_paths = options.related and paths.has_paths(statement)
-        if self._lengths or self._has_paths:
+        from_zero = counting.counted_from_zero(statement, knowledge) if options.related else frozenset()
+        self._from_zero = from_zero if from_zero and self.reading.choose(choices.FROM_ZERO) else frozenset()
+        if self._is_rewritten:
             self.nodes = list(map(self._written_out, nodes))
             statement = Survey(tuple(self.nodes))
         self.drafter = Drafter(GRAMMAR, knowledge, self.reading, statement)
@@ -118,7 +120,12 @@ class Interpreter:
         self.terms: list[Term] = []  # with their sizes still unnamed
         self._has_equations = False
 
+    @property
+    def _is_rewritten(self) -> bool:
+        return bool(self._lengths or self._has_paths or self._from_zero)
+
     def _written_out(self, node: Node) -> Node:
+        node = counting.from_one(node, self._from_zero) if self._from_zero else node
         node = paths.as_paths(node, self.knowledge) if self._has_paths else node
         return unrolling.unrolled(node, self._lengths) if self._lengths else node
 
@@ -285,13 +292,14 @@ class Interpreter:
     def _premise(self, premise: Premise) -> list[Term]:
         builder = self.builder
         saved = dict(builder.sizes.solved), dict(builder.variables), dict(builder.dependents), len(builder.averaged)
-        if (self._lengths or self._has_paths) and not premise.quality:
+        if self._is_rewritten and not premise.quality:
             premise = replace(premise, node=self._written_out(premise.node))
         try:
             with self.drafter.elsewhere(Survey((premise.node, *premise.details)), frozenset()):
                 drafts = draft_premise(self.drafter, premise)
-            self._prepare(drafts)
-            return build_premise(builder, premise, drafts)
+            varied = draft_differentiated(self.drafter, premise)
+            self._prepare([*drafts, *varied])
+            return [*build_premise(builder, premise, drafts), *map(builder.term, varied)]
         except DeriveError:
             self.drafter.mentions.clear()
             self.reading.traits.add(Trait.UNREAD_PREMISE)

@@ -7,6 +7,7 @@ from derive.core import build
 from derive.core.laws import law
 from derive.core.term import SCALAR, ZERO, Shape, Term
 from derive.errors import DeriveError
+from derive.meaning import conventions
 from derive.meaning.building import probability
 from derive.meaning.building.builder import Builder
 from derive.meaning.building.derivatives import whole_of
@@ -15,9 +16,9 @@ from derive.meaning.drafting import calls, conditions, densities, projections
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.knowledge.records import Premise
-from derive.meaning.names import lone_name, parts_of, stem_of
-from derive.meaning.survey import key_of
-from derive.meaning.trees import bracketed, items, joined, relation, stems
+from derive.meaning.names import Name, lone_name, name_nodes, parts_of, stem_of
+from derive.meaning.survey import Survey, key_of
+from derive.meaning.trees import bracketed, core, items, joined, relation, spell, stems, unscripted
 from derive.syntax.tree import EMPTY, Node
 
 OF_FUNCTIONS = frozenset({"convex", "concave", "linear", "smooth", "strongly convex", "lipschitz"})
@@ -54,6 +55,25 @@ def draft_premise(drafter: Drafter, premise: Premise) -> list[Draft]:
         inside = next(iter(drafter.statement.arguments(key_of(parts))), Node("name", "x"))
         return [calls.apply_name(drafter, parts, inside), *map(drafter.draft, premise.details)]
     return [drafter.draft(part) for part in (*items(node), *premise.details)]
+
+
+def draft_differentiated(drafter: Drafter, premise: Premise) -> list[Draft]:
+    """Beside differentials, an equation between names that move goes on holding: `Ax = b` gives `d(Ax) = db`."""
+    node = premise.node
+    if not drafter.moving or premise.quality or premise.details or node.kind != "chain" or node.children[1].text != "=":
+        return []
+    names = {one for one in name_nodes(node) if core(one).text not in conventions.IDENTITY | conventions.TRANSPOSE}
+    moving = {core(one) for one in names}
+    said = drafter.knowledge.premises_on(stems(node))
+    moving -= {one.node for one in said if one.quality == "constant"}
+    is_plain = all(unscripted(one)[1] is EMPTY and not drafter.definition(Name(core(one).text)) for one in names)
+    if not is_plain or Survey((node,)).applied or not moving & {core(one) for one in drafter.moving}:
+        return []
+    gap = joined("sum", [bracketed(node.children[0]), Node("signed", "-", (bracketed(node.children[2]),))])
+    varied = relation(joined("product", [Node("name", "d"), bracketed(gap, "()")]), "=", Node("number", "0"))
+    with drafter.elsewhere(Survey((varied,)), frozenset()):
+        drafter.moving = tuple(sorted(moving, key=spell))
+        return [conditions.condition(drafter, varied)]
 
 
 def _factorised(drafter: Drafter, premise: Premise) -> Node | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 
 from derive.checking import wording
 from derive.checking.claims import claim_of
@@ -10,6 +10,7 @@ from derive.checking.findings import Judgement
 from derive.checking.parts.differences import BINDING, Goal, splits, units
 from derive.checking.parts.following import follow
 from derive.checking.parts.linking import ORDERS
+from derive.checking.parts.optima import by_objectives
 from derive.checking.parts.statements import Statements, calls_in
 from derive.checking.trial import MOVING, Trial, says_nothing, try_reading
 from derive.checking.work import Work
@@ -120,11 +121,15 @@ class _Search:
             return Grounds((), scales)
         if said := self.statements.path(goal):
             return Grounds(said, scales)
-        found = self.split(goal) or self._sampled(goal)
+        is_whole = goal.is_moved and goal.left.kind == "sum"  # its terms are regrouped, and do not pair off
+        found = (self._sampled(goal) or self.split(goal)) if is_whole else (self.split(goal) or self._sampled(goal))
         return found and found + Grounds((), scales)
 
     def split(self, goal: Goal) -> Grounds | None:
-        for goals in filter(None, splits(goal, lambda node: self._scales(node) is not None)):
+        def is_positive(node: Node) -> bool:
+            return self._scales(node) is not None
+
+        for goals in filter(None, chain(splits(goal, is_positive), by_objectives(goal, is_positive))):
             total = Grounds()
             for part in goals:
                 if (found := self.establish(part)) is None:
@@ -201,7 +206,10 @@ class _Search:
                 for one in said
                 for sign in one.node.children[1:2]
             )
-            is_proof = (self.step.is_later or self.step.formula.block is not None) and not self.step.is_required
+            step = self.step
+            is_proof = (
+                step.is_later or step.formula.block is not None or step.relation == "="
+            ) and not step.is_required
             is_scale = letter(parts.stem) in conventions.SCALE and above.text not in conventions.TRANSPOSE
             return [str(name)] if is_open and is_proof and is_scale else None
         if node.kind not in ("fraction", "sum") and len(row) == 1:

@@ -389,7 +389,8 @@ def differentials_in(knowledge: Knowledge, survey: Survey) -> tuple[Node, ...]:
         return ()
     rows = [[node.children for node in side.walk() if node.kind == "product"] for side in survey.nodes]
     found = [[node for row in own for before, node in pairwise(row) if _is_d(before)] for own in rows]
-    if not all(found) or sum(map(_is_d, survey.everything)) > sum(map(len, found)):
+    is_zero = [side.text in conventions.ZEROS | {"0"} and sum(map(len, found)) > 1 for side in survey.nodes]
+    if not all(map(any, zip(found, is_zero, strict=True))) or sum(map(_is_d, survey.everything)) > sum(map(len, found)):
         return ()
     following = tuple(node for own in found for node in own)
     is_distance = any(core(node).text == "()" and core(node).children[0].kind == "list" for node in following)
@@ -410,8 +411,6 @@ def draft_differential(drafter: Drafter, row: Sequence[Node], place: int) -> tup
     drafter.reading.traits.add(Trait.DERIVATIVE)
     body, end = drafter.factor(row, place + 1)
     written = dict.fromkeys(node if lone_name(node) else core(node) for node in map(unbracketed, drafter.moving))
-    values = (
-        node for node in written if drafter.statement.is_bare(node.text) or not drafter.statement.arguments(node.text)
-    )
+    values = (node for node in written if drafter.survey.is_bare(node.text) or not drafter.survey.arguments(node.text))
     names = (node for node in values if lone_name(node) and core(node).kind != "word")
     return Draft("differential", (body, *(drafter.draft(node) for node in names))), end

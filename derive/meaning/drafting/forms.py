@@ -256,6 +256,7 @@ def _is_transposed_by_prime(drafter: Drafter, parts: Parts) -> bool:
     if is_bold(parts.stem) or parts.stem.startswith(r"\mathbb"):
         return any(is_bold(other.stem) or other.stem.startswith(r"\mathbb") for other in beside)
     is_likely = any(is_capital(one.stem) for other in beside for one in (parts, other))
+    is_likely |= bool(after or before) and choices.PRIME_AS_TRANSPOSE in drafter.reading.choices
     return is_likely and not drafter.reading.is_asked and drafter.choose(choices.PRIME_AS_TRANSPOSE)
 
 

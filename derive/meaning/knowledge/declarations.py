@@ -57,6 +57,8 @@ def declare(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) 
         return declare_square(recorder, node, DEFINITE[sign], latex)
     if sign == "=" and (matrix := _self_transposed(left, right) or _self_transposed(right, left)):
         return declare_square(recorder, matrix, "symmetric", latex)
+    if sign == r"\in" and len(values := items(left)) > 1 and all(len(factors(one)) == 2 for one in values):
+        return all(declare(recorder, one, sign, right, latex) for one in values)
     if sign == r"\in" and len(row := factors(left)) == 2 and row[1].kind == "group" and (name := lone_name(row[0])):
         if (dimensions := space(right)) is not None:
             if not vocabulary.moment_of(name.stem):  # its shape is that of what it is taken of

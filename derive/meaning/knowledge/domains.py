@@ -63,7 +63,7 @@ def outside_its_domain(statement: Survey, knowledge: Knowledge) -> str | None:
     calls = [(head, items(core(one).children[0])) for head, one in neighbours(statement.everything) if is_argument(one)]
     for node, arguments in (*calls, *((node, ()) for side in statement.nodes for node in name_nodes(side))):
         defined = (name := lone_name(node)) and knowledge.definition(name)
-        if not (name and defined and defined.domain) or mentions(defined.body, name.stem):
+        if not (name and defined and defined.domain) or name.template in _templates(defined.body):
             continue
         own, taken = (*defined.name.indices, *defined.parameters), (*name.indices, *arguments)
         pairs = zip(own, taken, strict=True) if len(own) == len(taken) else ()
@@ -71,6 +71,10 @@ def outside_its_domain(statement: Survey, knowledge: Knowledge) -> str | None:
             bounds = " and ".join(map(spell, defined.domain))
             return f"{defined.name} has a formula only for {bounds}; give it one here too"
     return None
+
+
+def _templates(body: Node) -> set[str]:
+    return {name.template for name in names_in(body)}
 
 
 def _points(premise: Survey, statement: Survey) -> Iterator[tuple[Node, Node]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from derive.documents.model import Formula
 from derive.meaning import conventions
+from derive.meaning.knowledge.heads import is_bare
 from derive.meaning.survey import Survey
 from derive.meaning.trees import OPPOSITE, first_side, is_dots, items, relation, stems, steps, unsigned
 from derive.syntax.parser import parse_formula
@@ -42,12 +43,17 @@ def depends_on_a_choice(sentence: Sequence[Formula]) -> bool:
 def quantified_in(sentence: Sequence[Formula]) -> Iterator[str]:
     is_listing = False
     for formula in sentence:
-        is_listing = bool(_EVERY.search(formula.before[-60:]) or (is_listing and _AND.fullmatch(formula.before)))
+        is_listing = is_listing and bool(_AND.fullmatch(formula.before)) and _lists_names(formula)
+        is_listing |= bool(_EVERY.search(formula.before[-60:]))
         is_bound = is_listing and not formula.display
         for clause in parse_formula(formula.latex):
             is_bound = bool(_EVERY.search(clause.remark)) or (is_bound and clause.link in ("", "and", "if"))
             if is_bound:
                 yield from stems(first_side(clause.node))
+
+
+def _lists_names(formula: Formula) -> bool:
+    return all(is_bare(first_side(clause.node)) for clause in parse_formula(formula.latex))
 
 
 def bounds_in(sentence: Sequence[Formula], own: Formula) -> tuple[Node, ...]:

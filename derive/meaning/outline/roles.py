@@ -327,7 +327,8 @@ class Roles:
             if head.name in own and (is_alike or (self.is_implied and known.distance(premise) is Reach.SENTENCE)):
                 return replace(premise, details=(step.left.node,))
         rule = self.update.sides if self.update and step.chain - self.update.serial <= NEARBY_STATEMENTS else ()
-        fixed = unwritten.fixed_point(rule, step) if rule and self.follows else None
+        is_drawn = rule and (self.follows or cues.find("conclusion", self.sentence))
+        fixed = unwritten.fixed_point(rule, step) if is_drawn else None
         return fixed or (unwritten.stationary_point(self.objective, head, step) if self.objective else None)
 
     def _has_meaning(self, head: Head, left: Node, body: Node) -> bool:
