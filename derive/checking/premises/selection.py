@@ -13,6 +13,7 @@ from derive.core.context import Context, Definition, names_in
 from derive.core.term import ONE, ZERO, Term
 from derive.errors import DeriveError
 from derive.meaning import conventions
+from derive.meaning.building.derivatives import STEP
 from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.records import Premise, Reach
 from derive.meaning.knowledge.store import Knowledge
@@ -195,11 +196,19 @@ def givens(meaning: Meaning, stated: Sequence[Stated], examples: Mapping[Term, T
         for fact, premise in stated:
             try:
                 own = instance if instance and general and premise is general[1] else fact
+                own = _worked_out(own, context) if STEP in own.free else own
                 given = put_in(given, own, premise, meaning.terms) or given
             except DeriveError:
                 continue
         if given.used:
             yield _without_idle_moments(given, meaning)
+
+
+def _worked_out(differentiated: Term, context: Context) -> Term:
+    """An equation between differentials is linear in them, and can be solved for one."""
+    from derive.calculus.gradient import differentiate  # few claims need the calculus
+
+    return differentiated.with_args(tuple(differentiate(side, context) for side in differentiated.args))
 
 
 def _without_idle_moments(given: Given, meaning: Meaning) -> Given:

@@ -21,7 +21,7 @@ from derive.meaning.names import (
     parts_of,
     squared,
 )
-from derive.meaning.ranges import has_free
+from derive.meaning.ranges import has_free, indices_of
 from derive.meaning.trees import (
     SEPARATORS,
     core,
@@ -185,12 +185,25 @@ def is_bare(node: Node) -> bool:
     return all(is_numeric(item) or lone_name(item) is not None or is_dots(item) for item in items(unsigned(node)))
 
 
+def root_of(name: Name) -> Name:
+    r"""A formula that has `\sigma^2` names σ."""
+    return Name(name.template.replace("^{2}", "", 1), name.indices)
+
+
+def sums_its_own_family(name: Name, body: Node) -> bool:
+    r"""`\delta_j = \sum_k w_{kj} \delta_k` relates all the members at once. No member comes first."""
+    heads = (node for node in body.walk() if node.kind == "script" and core(node).text == r"\sum")
+    whole = {index for head in heads if name.patterns.isdisjoint(stems(head)) for index in indices_of(head)}
+    members = (one for one in names_in(body) if one.template == name.template and name.patterns)
+    return any(all(index.text in whole for index in one.indices) for one in members)
+
+
 def depends_on(knowledge: Knowledge, body: Node, name: Name, is_mentioned: bool = True) -> bool:
     """Whether a body uses a name, itself or, if any definition has mentioned it, through definitions."""
     pending, seen = list(names_in(body)), set()
     while pending:
         used = pending.pop()
-        if used == name:
+        if used in (name, root_of(name)):
             return True
         defined = knowledge.definition(used) if is_mentioned else None
         if defined and defined not in seen and (defined.name.template != name.template or not name.patterns):

@@ -113,7 +113,8 @@ class Recorder:
             self._note(stem, is_scalar=False, is_matrix=True, is_called_a_matrix=True)
 
     def depends_on(self, body: Node, name: Name) -> bool:
-        return heads.depends_on(self.known, body, name, name in self._mentioned)
+        is_mentioned = name in self._mentioned or heads.root_of(name) in self._mentioned
+        return heads.depends_on(self.known, body, name, is_mentioned) or heads.sums_its_own_family(name, body)
 
     def declare(
         self, name: Name, dimensions: tuple[Node, ...], latex: str, domain: tuple[Node, ...] | None = None
