@@ -59,7 +59,7 @@ def edits(side: str) -> dict[str, list[str]]:
         "number": swaps(r"(?<![\d.])(?<![fb]\{)[1-8](?![\d.])", lambda digit: str(int(digit) + 1)),
         "power dropped": swaps(r"\^(?:2|\{2\})", lambda _: ""),
         "transpose dropped": swaps(TRANSPOSE, lambda _: ""),
-        "factor": [] if side[0].isdigit() or side[0] == "-" else [f"2 {side}"],
+        "factor": [] if side[0].isdigit() or side[0] in "-." else [f"2 {side}"],
     }
     return {kind: sides for kind, sides in found.items() if sides}
 

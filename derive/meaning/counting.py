@@ -18,7 +18,7 @@ def counted_from_zero(statement: Survey, knowledge: Knowledge) -> frozenset[str]
         return frozenset()
     scripts = [unscripted(node) for node in statement.everything if node.kind == "script"]
     starts = {ZERO, *(below.children[0] for base, below, _ in scripts if base.text in OVER and _starts_at_zero(below))}
-    own = {base.text for base, below, _ in scripts if base.kind == "name" and below in starts}
+    own = {base.text for base, below, _ in scripts if base.kind == "name" and not starts.isdisjoint(terms_of(below))}
     whole = {letter(stem) for stem in statement.values if statement.is_bare(stem)}
     letters = frozenset(map(letter, own)) & whole
     names = {name for node in statement.nodes for name in names_in(node)} if letters else set()

@@ -38,7 +38,6 @@ from derive.notation.unicode import to_unicode
 
 DERIVED_NAMES = (r"\bar", r"\overline", r"\hat", r"\tilde", r"\mu")
 NUMERAL = re.compile(r"[0-9]{0,6}\.?[0-9]{1,6}")
-LETTERS = re.compile(r"\\(?!frac|cdot|left|right|times)[a-zA-Z]+|(?<![\\a-zA-Z])[a-zA-Z]+")
 STATE_IT = "state the condition in a formula or a hint"
 
 
@@ -321,9 +320,8 @@ def is_mended_only_by_a_name(failure: Failure) -> str | None:
     slip = failure.slip
     if slip is None or slip.edit.kind not in ("factor", "symbol", "term") or is_plain_algebra(failure):
         return None
-    old = slip.side.formula.latex[slice(*slip.edit.span)]
-    is_so = sorted(LETTERS.findall(old)) != sorted(LETTERS.findall(slip.edit.replacement))
-    return f"it is false in general; if it rests on what a name stands for, {STATE_IT}" if is_so else None
+    reason = f"it is false in general; if it rests on what a name stands for, {STATE_IT}"
+    return reason if slip.changes_names else None
 
 
 def is_not_exact(failure: Failure) -> str | None:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations, islice, permutations
+from itertools import combinations, islice, permutations, takewhile
 
 from derive.checking.claims import Claim
 from derive.checking.trial import Trial, holds
+from derive.checking.work import Work
 from derive.core import build
 from derive.core.context import Context
 from derive.core.operators import total
@@ -17,6 +18,7 @@ from derive.notation.latex.printer import to_latex
 from derive.proof.conditions import sufficient
 
 MAX_CONDITIONS = 40
+FOR_THE_CONDITIONS = 90_000  # steps
 ARITHMETIC = frozenset({"add", "mul", "pow", "sym", "num"})
 SIGN_SENSITIVE = frozenset(
     {"abs", "sign", "max", "min", "relu", "pow", "norm", "cases", "indicator", "log", "arccos", "arcsin"}
@@ -146,6 +148,6 @@ def find_condition(claim: Claim, trial: Trial) -> Condition | None:
     found = _candidates(claim, test.relation, (test.left, test.right), test.context, is_declared)
     is_of_chance = Trait.PROBABILITY in trial.attempt.traits  # a range for a random name would be another law
     conditions = (one for one in islice(found, MAX_CONDITIONS) if not (is_of_chance and one.kind == "range"))
-    return next(
-        (one for one in conditions if holds(claim, replace(test, context=test.context.assuming(one.term)))), None
-    )
+    own = claim if claim.step.is_required else replace(claim, work=Work(FOR_THE_CONDITIONS))
+    afforded = takewhile(lambda _: not own.work.is_spent, conditions)
+    return next((one for one in afforded if holds(own, replace(test, context=test.context.assuming(one.term)))), None)

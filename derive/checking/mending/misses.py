@@ -1,5 +1,6 @@
 """The one small edit, if there is one, that makes a false claim hold."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -44,6 +45,7 @@ RESHAPING = frozenset({"transpose", "order"})
 STEPS_FOR_A_NODE = 20  # of evaluation, that take as long as reading one node does
 MARKS = ("name", "number", "word", "symbol", "fraction")
 PLAIN_TRAITS = frozenset({Trait.DECLARED_ARRAY, Trait.GUESSED_ARRAY})
+LETTERS = re.compile(r"\\(?!frac|cdot|left|right|times)[a-zA-Z]+|(?<![\\a-zA-Z])[a-zA-Z]+")
 WEAKER = {"<": r"\le", ">": r"\ge"}
 
 
@@ -55,6 +57,11 @@ class Miss:
     repeats: bool = False  # it only makes one side repeat the other, which is no sign of a slip
     is_trivial: bool = False  # it leaves a side that nobody would write, such as `1 - 1`
     has_premises: bool = False  # it holds by earlier equations
+
+    @property
+    def changes_names(self) -> bool:
+        old = self.side.formula.latex[slice(*self.edit.span)]
+        return sorted(LETTERS.findall(old)) != sorted(LETTERS.findall(self.edit.replacement))
 
     def as_mend(self, step: Step) -> Mend:
         on_left = self.side is step.left and self.side is not step.right

@@ -33,6 +33,8 @@ class Statements:
     def forms(self, node: Node, goal: Goal) -> Forms:
         """All that equals it; or for a bound, all that is at least as large."""
         found: Forms = {node: ()}
+        if goal.is_moved and node.text in goal.bound:
+            return found
         # An equation may hold at one point only. One that works a definition out holds everywhere.
         pending = [node] if not goal.is_moved or any(self._definition(node)) else []
         for known in pending:

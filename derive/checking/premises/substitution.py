@@ -67,6 +67,8 @@ def is_a_factorisation(fact: Term) -> bool:
 
 
 def _as_fact(given: Given, fact: Term) -> Given | None:
+    if not fact.ops.isdisjoint(("argmin", "argmax")):
+        return None  # samples would meet it where the searches get stuck
     context = given.context
     is_about_function = any(node.op in ("call", "entrywise") and not context.lookup(node) for node in fact.walk())
     is_opaque = any(own.opaque for name in context.reach(fact) for own in context.definitions.get(name, ()))

@@ -6,7 +6,7 @@ from derive.meaning import choices
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.names import Name, Parts
 from derive.meaning.ranges import has_free
-from derive.meaning.trees import mentions, stems, unscripted
+from derive.meaning.trees import core, mentions, stems, unscripted
 from derive.syntax.tree import Node
 
 PARTS = ("Re", "Im", r"\Re", r"\Im")
@@ -40,7 +40,8 @@ def is_imaginary(drafter: Drafter, unit: str) -> bool:
     is_usual = any(mentions(above, unit) and above.kind != "name" for above in exponents) and (
         any(node.text in ("sin", "cos", r"\pi", r"\theta", r"\omega") for node in nodes)
     )
-    is_usual |= {"sin", "cos"} <= drafter.statement.texts
+    rows = ({core(one).text for one in node.children} for node in nodes if node.kind == "product")
+    is_usual |= {"sin", "cos"} <= drafter.statement.texts and (unit == "i" or any(row >= {unit, "sin"} for row in rows))
     is_a_factor = any(node.kind == "product" and Node("name", unit) in node.children for node in nodes)
     is_of_z = drafter.within is not None and drafter.within.name.template == "z" and drafter.within.body.kind == "sum"
     has_parts = not drafter.statement.texts.isdisjoint(PARTS)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from derive.meaning import conventions
+from derive.meaning.knowledge.heads import head_of
 from derive.meaning.knowledge.records import Premise
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import lone_name, name_nodes, names_in
@@ -36,6 +37,8 @@ SIZES = conventions.LAST_INDEX | frozenset("nmd")
 def is_beside_the_point(premise: Premise, statement: Survey, knowledge: Knowledge) -> bool:
     if _has_other_members(premise, statement) or _is_taken_under_a_mean(premise, statement):
         return True
+    if _is_met_at_one_point(premise, statement):
+        return True
     if not premise.domain:
         return False
     points = set(_points(Survey((premise.node,)), statement)) if premise.is_universal else set()
@@ -51,6 +54,17 @@ def _has_other_members(premise: Premise, statement: Survey) -> bool:
     families = {name.stem for name in own}
     written = (name for node in statement.nodes for name in names_in(node) if name.stem in families)
     return any(name not in own or name.patterns & statement.drawn for name in written)
+
+
+def _is_met_at_one_point(premise: Premise, statement: Survey) -> bool:
+    """`f(x) = 0` says nothing of the other x that an optimum or an integral runs over."""
+    left, sign, right = (*premise.node.children, EMPTY, EMPTY, EMPTY)[:3]
+    head = head_of(left) if sign.text == "=" and right.text == "0" and not premise.is_universal else None
+    if head is None or not head.parameters:
+        return False
+    moved = statement.drawn | {after.text for before, after in neighbours(statement.everything) if before.text == "d"}
+    is_bound = not statement.texts.isdisjoint((r"\int", "min", "max", "argmin", "argmax"))
+    return is_bound and any(node.text in moved for node in head.parameters)
 
 
 def _is_taken_under_a_mean(premise: Premise, statement: Survey) -> bool:

@@ -163,7 +163,7 @@ class Recorder:
         known = self.known
         for name in names:
             said = self._premises_about(name)
-            passing = (one for one in said if one.kind == "case" or (one.reach <= Reach.NEARBY and not one.quality))
+            passing = (one for one in said if one.kind == "case" or one.reach <= Reach.NEARBY)
             left = [one for one in passing if known.distance(one) > Reach.SENTENCE]
             sentences = {one.place.sentence for one in left}
             drawn = (one for one in said if one.kind == "equation" and one.place.sentence in sentences)

@@ -262,9 +262,14 @@ def _name(solver: Solver, draft: Draft) -> None:
             solver.demand(Draft("name", (), owner.array), len(owner.indices), frozenset("nm"))
 
 
+def _moved(draft: Draft) -> Draft:
+    """The A of `dA`, whose shape it has."""
+    return draft.args[0] if draft.op == "differential" and draft.args[0].op == "name" else draft
+
+
 def _product(solver: Solver, draft: Draft) -> None:
     """Scalars are written on the left, so what follows a row or a matrix is an array. So is a capital before one."""
-    factors = [arg for arg, sign in zip(draft.args, draft.data, strict=True) if sign != "/"]
+    factors = [_moved(arg) for arg, sign in zip(draft.args, draft.data, strict=True) if sign != "/"]
     is_open = is_row = False
     for place, factor in enumerate(factors):
         kind, later = solver.of(factor), [solver.of(other) for other in factors[place + 1 :]]

@@ -28,8 +28,9 @@ CUES: dict[str, tuple[str, str]] = {
     "restricting": (r"(for|if|when|whenever|while|until|unless|once)\W*$", r"(当|若|如果)\W*$"),
     "another case": (r"case (where|when|that|of)\b|(other|second|latter|opposite) case", "반대의 경우|另一种情[况形]"),
     "generalising": (
-        r"in general(?=,)|(in|for) the general case|more generally|for (general|arbitrary)\b|otherwise,|we instead",
-        "일반적으로|그렇지 않으면|一般地|一般情况|否则",
+        r"in general(?=,)|(in|for) the general case|more generally|for (an? )?(general|arbitrary)\b"
+        r"|otherwise,|we instead",
+        "일반적으로|그렇지 않으면|一般地|一般的|一般情况|否则",
     ),
     "hypothesis": (
         r"let\b|suppos|assum|defin|denot|where\b|with\b|if\b|given\b|put\b|satisf",

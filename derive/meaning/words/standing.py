@@ -37,6 +37,13 @@ _ONLY_MENTIONED = re.compile(
     r"|\bunlike\b.*\b(?:who|which)\b[\w ]*)\s*\$?$",
     re.IGNORECASE,
 )
+# `A = A^T` or `Q^T Q = I`, as what a word means or what a supposed one comes to.
+_OF_A_MATRIX = re.compile(r"(?:\^\s*\{?\s*(?:\\\w+\{)?(?:T|\\top|\\intercal)\b|\\succ)")
+_SPELLS_OUT_A_WORD = re.compile(
+    r"\b(?:is|are) (?:[\w*_-]+ ){1,4}(?:if|iff|when)(?: and only if)?[\s:]*\$?$"
+    r"|^\W*(?:If|When)\b.*\b(?:is|are) [\w-]+,\s*(?:then|we have)?\s*\$?$"
+    r"|(?:若|如果).*(?:对称|正交|正定).{0,4}[，,]\s*(?:则|那么)\s*\$?$"
+)
 _SOME_INDICES = re.compile(r"\s*([ijkt])\s*(?:(?:\\geq?|>)\s*[A-Za-z]_|\\in\s*[A-CIJS]\b)")
 _THERE_IS = re.compile(r"\bthere (?:exists?|is)(?: \w+){0,3}\s*\$?$", re.IGNORECASE)
 _A_VALUE = re.compile(r"\s*\\?\w+\s*=\s*\\?\w+\s*$")
@@ -102,6 +109,8 @@ def reach_of(formulas: Sequence[Formula], position: int, sentence: str) -> Reach
     if not formula.display and (_ONLY_MENTIONED.search(sentence[-120:]) or _is_of_some_members(formulas, position)):
         return Reach.SENTENCE
     if not formula.display and (_ONE_OF_SEVERAL.search(sentence[-120:]) or _is_for_listed_values(formulas, position)):
+        return Reach.SENTENCE
+    if len(formula.latex) < 60 and _OF_A_MATRIX.search(formula.latex) and _SPELLS_OUT_A_WORD.search(sentence[-120:]):
         return Reach.SENTENCE
     is_a_case = not formula.display and cues.find("case", cues.last_words(formula, 4))
     return Reach.PARAGRAPH if formula.in_table else Reach.NEARBY if is_a_case else Reach.DOCUMENT
