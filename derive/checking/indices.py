@@ -10,7 +10,7 @@ from derive.meaning.names import letter, lone_name, name_of, names_in, parts_of
 from derive.meaning.outline.steps import Side, Step
 from derive.meaning.ranges import has_free, indices_of
 from derive.meaning.survey import Survey
-from derive.meaning.trees import core, is_argument, items, joined, mentions, spell, unscripted
+from derive.meaning.trees import core, first_side, is_argument, items, joined, mentions, neighbours, spell, unscripted
 from derive.syntax.tree import Node
 
 FOLDS = (r"\sum", r"\prod")
@@ -20,6 +20,7 @@ def index_fault(step: Step, side: Side) -> NotationError | None:
     heads = _folds(side.node)
     found = (
         *_running_to_itself(heads, step),
+        *_bound_twice(side),
         *_unused(side, heads, step.knowledge),
         *_only_the_last(step, side, heads),
         *_given_itself(side.node),
@@ -43,6 +44,19 @@ def _running_to_itself(heads: list[Node], step: Step) -> Iterator[NotationError]
         elif below.kind == "chain" and below.children[0].kind == "name" and below.children[1].text == "=":
             if below.children[2] == below.children[0]:
                 yield NotationError(f"{below.children[0].text} starts from itself here", below.children[2].span)
+
+
+def _bound_twice(side: Side) -> Iterator[NotationError]:
+    r"""`\sum_{i=1}^n \sum_{i=1}^m a_{ij}`."""
+    bound = {index for head in _folds(side.node) for index in indices_of(head)}
+    for outer, inner in neighbours(side.node.walk()):
+        if core(outer).text in FOLDS and core(inner).text in FOLDS and len(own := indices_of(inner)) == 1:
+            later = (node.text for node in _subscripts(side.node) if node.start >= inner.end)
+            free = sorted(conventions.ENTRY_INDEX.intersection(later) - bound)
+            index = first_side(unscripted(inner)[1])
+            if tuple(own) == tuple(indices_of(outer)) and free and index.kind == "name":
+                message = f"this and the one before it both run over {own[0]}, and nothing runs over {free[0]}"
+                yield NotationError(message, index.span, fix=(index.span, free[0]))
 
 
 def miscounted(step: Step) -> NotationError | None:

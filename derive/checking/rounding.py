@@ -104,6 +104,9 @@ def is_loose(step: Step, comparison: Comparison) -> bool:
     rounded = [count for count in digits if count >= 2]
     if rounded and gap <= size * min(10.0 ** (1 - min(rounded)), 0.02):
         return True
+    decimals = [text.partition(".")[2] for text in sides[0] ^ sides[1] if "e" not in text.lower()]
+    if len(errors := [0.5 * 0.1 ** len(places) for places in decimals if len(places) > 2]) > 1 and gap <= sum(errors):
+        return True  # their errors add up, however much of their sum cancels
     inputs = (Decimal(text) for text in sides[0] - sides[1] if "." in text)
     shares = [0.5 / int("".join(map(str, own))) for one in inputs if len(own := one.as_tuple().digits) == 2]
     unit = _last_digit(step.right.node, False)

@@ -418,8 +418,10 @@ def made_sure(claim: Claim, trial: Trial) -> Trial:
     )
 
 
-def holds(claim: Claim, test: Test) -> bool:
-    return all(sample(claim, test, quick)[0].status == "holds" for quick in (True, False))
+def holds(claim: Claim, test: Test, is_likely: bool = False) -> bool:
+    """A quick run that decides nothing rules out only what was unlikely."""
+    hint = sample(claim, test, quick=True)[0].status
+    return (hint == "holds" or (is_likely and hint == "undecided")) and sample(claim, test)[0].status == "holds"
 
 
 def says_nothing(test: Test, surely: bool = False) -> bool:

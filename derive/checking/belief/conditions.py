@@ -6,6 +6,7 @@ from derive.checking.belief.failure import Failure, is_zero
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import head_of
 from derive.meaning.words import cues
+from derive.numeric.search.trial import BRANCHING
 
 IFF = re.compile(r"(?:\s|&|\\[,; ]|\\q?quad)*(?:\\iff|\\(?:Left|Longleft)rightarrow|[⇔⟺])")
 HYPOTHESIS = re.compile(r"H\}?\s*_\{?\w{1,4}\}?\s*(?::|\\colon)(?:\s|&|~|\\[,; ]|\\q?quad)*$")
@@ -35,6 +36,15 @@ def it_is_for_another_case(failure: Failure) -> str | None:
     return "it differs from the earlier formula for this name, which may be for another case" if is_so else None
 
 
+def it_joins_the_formulas_of_cases(failure: Failure) -> str | None:
+    """Each case was worked out by itself, and a name has kept the formula of only one."""
+    (left, right), context = failure.meaning.terms[:2], failure.meaning.context
+    is_joined = right.op == "cases" and failure.has(Trait.DEFINED_NAME) and not failure.step.is_required
+    is_smooth = is_joined and all(BRANCHING.isdisjoint(term.ops) for term in context.formulas(left))
+    is_so = is_smooth and failure.holds_assuming(right.args[1])
+    return "it holds in its first case, and its names may have other formulas in the rest" if is_so else None
+
+
 def a_bound_leads_to_another(failure: Failure) -> str | None:
     r"""`-1 < 1 - a < 0 \iff 1 < a < 2` claims neither."""
     step = failure.step
@@ -45,6 +55,7 @@ def a_bound_leads_to_another(failure: Failure) -> str | None:
 CONDITIONS = (
     a_bound_leads_to_another,
     it_is_for_another_case,
+    it_joins_the_formulas_of_cases,
     it_is_a_hypothesis_to_test,
     it_sets_a_new_function_to_zero,
 )

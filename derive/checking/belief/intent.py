@@ -243,13 +243,6 @@ def is_mended_by_a_sign(failure: Failure) -> bool:
     return failure.slip_kind == "sign" and failure.claim.is_equation
 
 
-def is_mended_by_a_number(failure: Failure) -> bool:
-    """No condition on its names is likely to explain a factor of 2, or a lost square."""
-    slip = failure.slip
-    is_scaled = slip is not None and slip.edit.kind in ("factor", "power") and not slip.changes_names
-    return is_scaled and failure.claim.is_equation
-
-
 def holds_nowhere(failure: Failure) -> bool:
     r"""A bound that no values meet is no constraint. One that is barely met, as `\|x\| \le 0` is, may end a proof."""
     step, meaning = failure.step, failure.meaning

@@ -34,7 +34,6 @@ SUPPORT: tuple[Signal, ...] = (
     intent.is_plain_algebra,
     intent.nearly_follows_from_what_was_said,
     intent.is_mended_by_a_sign,
-    intent.is_mended_by_a_number,
 )
 DOUBTS: tuple[Signal, ...] = (
     doubts.is_short,

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations, islice, permutations, takewhile
+from itertools import combinations, islice, permutations
 
 from derive.checking.claims import Claim
 from derive.checking.trial import Trial, holds
-from derive.checking.work import Work
 from derive.core import build
 from derive.core.context import Context
 from derive.core.operators import total
@@ -18,7 +17,6 @@ from derive.notation.latex.printer import to_latex
 from derive.proof.conditions import sufficient
 
 MAX_CONDITIONS = 40
-FOR_THE_CONDITIONS = 90_000  # steps
 ARITHMETIC = frozenset({"add", "mul", "pow", "sym", "num"})
 SIGN_SENSITIVE = frozenset(
     {"abs", "sign", "max", "min", "relu", "pow", "norm", "cases", "indicator", "log", "arccos", "arcsin"}
@@ -148,6 +146,5 @@ def find_condition(claim: Claim, trial: Trial) -> Condition | None:
     found = _candidates(claim, test.relation, (test.left, test.right), test.context, is_declared)
     is_of_chance = Trait.PROBABILITY in trial.attempt.traits  # a range for a random name would be another law
     conditions = (one for one in islice(found, MAX_CONDITIONS) if not (is_of_chance and one.kind == "range"))
-    own = claim if claim.step.is_required else replace(claim, work=Work(FOR_THE_CONDITIONS))
-    afforded = takewhile(lambda _: not own.work.is_spent, conditions)
-    return next((one for one in afforded if holds(own, replace(test, context=test.context.assuming(one.term)))), None)
+    tests = ((one, replace(test, context=test.context.assuming(one.term))) for one in conditions)
+    return next((one for one, own in tests if holds(claim, own, one.is_customary)), None)

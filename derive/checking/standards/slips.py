@@ -80,5 +80,7 @@ def _mended(step: Step, kinds: set[str]) -> Iterator[tuple[Edit, Side]]:
         old = side.formula.latex[slice(*edit.span)]
         if edit.kind == "power" and sum(map(str.isalpha, old)) > sum(map(str.isalpha, edit.replacement)):
             continue  # a power that is a name makes a family of formulas
+        if side.formula.latex[edit.span[0] - 2 : edit.span[1] + 2] == "^{-1}" and not edit.replacement:
+            continue  # the inverse of a standard formula is another quantity, such as a precision
         if edit.kind in kinds and (mended := mend(side, edit, step)):
             yield edit, mended

@@ -6,7 +6,7 @@ from dataclasses import replace
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions, vocabulary
 from derive.meaning.choices import Trait
-from derive.meaning.drafting import conditions
+from derive.meaning.drafting import complexes, conditions
 from derive.meaning.drafting.draft import Callee, Derivative, Draft, Function
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.projections import draft_projection
@@ -28,6 +28,7 @@ from derive.meaning.names import (
     parts_of,
     without_square,
 )
+from derive.meaning.ranges import has_free
 from derive.meaning.survey import Survey, key_of
 from derive.meaning.trees import (
     SEPARATORS,
@@ -85,6 +86,10 @@ def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft
         raise UnsupportedError("an order in probability is not known to derive", bracket.span)
     if projected := draft_projection(drafter, replace(parts, exponent=EMPTY), inside):
         return decorate(drafter, raise_to(drafter, projected, parts.exponent), following), place + 2
+    if _is_conjugated(drafter, parts, inside):
+        value = function("conjugate", apply_name(drafter, replace(parts, mark="", exponent=EMPTY), inside))
+        drafter.reading.traits.add(Trait.FOREIGN_WORD)  # or it is the convex conjugate
+        return decorate(drafter, raise_to(drafter, value, parts.exponent), following), place + 2
     if _is_of_signals(drafter, parts):
         drafter.reading.traits.add(Trait.FOREIGN_WORD)
     is_known = drafter.definition(drafter.name(parts)) or drafter.declaration(drafter.name(parts))
@@ -107,6 +112,14 @@ def _is_of_signals(drafter: Drafter, parts: Parts) -> bool:
         return drafter.knowledge.has_said("impulse") or not drafter.definition(Name(parts.stem))
     is_starred = parts.mark == "*" and not drafter.definition(function_name(drafter, parts))
     return is_starred and drafter.knowledge.has_said("complex")
+
+
+def _is_conjugated(drafter: Drafter, parts: Parts, inside: Node) -> bool:
+    """A star on a function whose formula has the imaginary unit."""
+    if parts.mark != "*" or drafter.definition(function_name(drafter, parts)):
+        return False
+    defined = definition_of(drafter, replace(parts, mark=""), inside)
+    return bool(defined and any(has_free(defined.body, unit) for unit in complexes.UNITS))
 
 
 def as_function(drafter: Drafter, parts: Parts) -> Parts:

@@ -69,9 +69,9 @@ def draft_moment(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
         draft = in_its_unit(drafter, _information(drafter, letter(parts.stem), inside))
     elif parts.is_plain and parts.stem == r"\rho" and len(nodes) == 2 and all(map(_has_random_capital, nodes)):
         draft = _moment(drafter, "correlation", Parts(""), inside)
-    elif is_phrase(row[place], bracket) and drafter.definition(name := phrase(row[place], bracket)):
-        parameters = (stem for node in drafter.within.parameters for stem in stems(node)) if drafter.within else ()
-        if drafter.bound.union(parameters).intersection(stems(bracket)):
+    elif is_phrase(row[place], bracket) and (defined := drafter.definition(name := phrase(row[place], bracket))):
+        parameters = {stem for node in drafter.within.parameters for stem in stems(node)} if drafter.within else set()
+        if drafter.bound.union(parameters - {*stems(defined.body)}).intersection(stems(bracket)):
             raise UnsupportedError("this was defined for one value, and is taken at others", bracket.span)
         draft = drafter.named(Parts(name.template), is_whole=True)
     elif _is_of_events(drafter, parts, inside):

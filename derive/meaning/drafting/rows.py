@@ -80,7 +80,8 @@ def _reach(drafter: Drafter, row: list[Node], later: list[Node]) -> tuple[int, i
                     return head, count
         elif head == 0 and (variable := leibniz.variable_of_operator(node)) and core(row[1]).kind != "group":
             if not any(map(leibniz.has_derivative, later)) and any(mentions(term, variable) for term in later):
-                if drafter.choose(choices.LONG_DERIVATIVE):
+                is_idle = sign == "lim" and not any(mentions(factor, variable) for factor in row[1:])
+                if is_idle or drafter.choose(choices.LONG_DERIVATIVE):
                     return head, len(later)
     return None
 

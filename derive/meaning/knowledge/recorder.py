@@ -385,11 +385,9 @@ class Recorder:
         """What is cited is in reach, however much has been said since."""
         for label in (label for label in dict.fromkeys(labels) if label not in self.cited):
             self.cited += (label,)
-            for premise in self._labelled(label):
-                if not any(premise in self._filed(key) for key in filing_keys(premise.node)):
-                    self._file(premise)
-                if _is_standing(premise):
-                    self._keep_for_its_proof(premise)
+            self._bring_back(self._labelled(label))
+            for premise in filter(_is_standing, self._labelled(label)):
+                self._keep_for_its_proof(premise)
 
     def _labelled(self, label: str) -> tuple[Premise, ...]:
         return self.history.get(("labelled", label), self.history.now) or ()
@@ -420,6 +418,16 @@ class Recorder:
             for label in premise.labels:
                 self.history.put(("labelled", label), tuple(old for old in self._labelled(label) if old is not premise))
             self._shelve([premise])
+
+    def leave_aside(self, said: Iterable[Premise], before: Iterable[Premise]) -> None:
+        """What was said for one formula ends, and what it had repeated or contradicted holds again."""
+        self.retire(said)
+        self._bring_back(before)
+
+    def _bring_back(self, premises: Iterable[Premise]) -> None:
+        for premise in premises:
+            if not any(premise in self._filed(key) for key in filing_keys(premise.node)):
+                self._file(premise)
 
     def _shelve(self, premises: Iterable[Premise]) -> None:
         """Until something cites them."""

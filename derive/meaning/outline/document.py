@@ -222,7 +222,7 @@ class Outliner:
             self._take_where_clause(formulas, position, clauses)
         if len(clauses) == 2 and clauses[1].link == "or" and all(_gives_a_value(one.node) for one in clauses):
             recorder.reach = Reach.NOWHERE
-        reasons = self._take_reasons(formulas, position, clauses)
+        reasons, replaced = self._take_reasons(formulas, position, clauses)
         start = recorder.place.serial
         found: list[Step] = []
         for main, attached in _grouped(clauses):
@@ -251,7 +251,7 @@ class Outliner:
         if len(clauses) == 2 and clauses[1].link == "implies" and _is_a_bare_bound(clauses[0].node):
             stated = recorder.known.premises_on([stem for one in clauses for stem in stems(one.node)])
             recorder.retire(premise for premise in stated if premise.place.serial > start)  # it was only supposed
-        recorder.retire(reasons)  # each is stated, and judged, in its own place
+        recorder.leave_aside(reasons, replaced)  # each is stated, and judged, in its own place
         return _with_unknowns(found)
 
     def _roles(self, formula: Formula, clause: Clause, is_required: bool = False) -> Roles:
@@ -293,9 +293,10 @@ class Outliner:
                         "=",
                     ):
                         recorder.assume(left, sign, right, latex, "property")
-        local = [premise for premise in recorder.known.premises_on(names) if premise not in before]
+        after = recorder.known.premises_on(names)
+        local = [premise for premise in after if premise not in before]
         yield any(premise.node.kind == "chain" for premise in local)
-        recorder.retire(local)
+        recorder.leave_aside(local, _ranges(one for one in before if one not in after))
 
     def _take_where_clause(self, formulas: Sequence[Formula], position: int, clauses: Sequence[Clause]) -> None:
         """The inline formulas of the sentence that goes on after this one apply to it."""
@@ -316,12 +317,14 @@ class Outliner:
                     node = self.recorder.indexing.marked(clause.node)
                     self._take_gloss(node, later.latex[clause.start : clause.end], own)
 
-    def _take_reasons(self, formulas: Sequence[Formula], position: int, clauses: Sequence[Clause]) -> list[Premise]:
-        """Take as given, for this formula, the relations that the words after it justify it by."""
+    def _take_reasons(
+        self, formulas: Sequence[Formula], position: int, clauses: Sequence[Clause]
+    ) -> tuple[list[Premise], list[Premise]]:
+        """Take as given, for this formula, the relations that justify it. Gives those, and those that they replace."""
         recorder = self.recorder
         own = [step for clause in clauses if clause.node.kind == "chain" for step in steps(clause.node)]
         if len(own) < (1 if formulas[position].display else 2):
-            return []
+            return [], []
         used = {letter(stem) for clause in clauses for stem in stems(clause.node)}
         sides = {frozenset((left, right)) for left, _, right in own}
         before = recorder.known.premises_on(used)
@@ -338,7 +341,8 @@ class Outliner:
                     if is_about_it and not is_worked_out and frozenset((left, right)) not in sides:
                         with self._as_given():
                             recorder.assume(left, sign, right, latex)
-        return [premise for premise in recorder.known.premises_on(used) if premise not in before]
+        after = recorder.known.premises_on(used)
+        return [one for one in after if one not in before], _ranges(one for one in before if one not in after)
 
     def _take_gloss(self, chain: Node, latex: str, own: set[Name]) -> None:
         recorder = self.recorder
@@ -448,6 +452,10 @@ class Outliner:
         if chain.updated:
             self._update = chain
         return found
+
+
+def _ranges(premises: Iterable[Premise]) -> list[Premise]:
+    return [premise for premise in premises if premise.kind == "property" and not premise.quality]
 
 
 def _is_a_subject(formula: Formula) -> bool:
