@@ -14,6 +14,7 @@ from derive.meaning.drafting.impulses import sifted
 from derive.meaning.integrands import Integrand, integrand_in
 from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import Name, letter, lone_name
+from derive.meaning.ranges import index_text
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     ONE,
@@ -41,6 +42,8 @@ def draft_integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[D
     _, below, above = unscripted(row[place])
     found = integrand_in(_with_differential_outside(_with_differential_below(row[place + 1 :])))
     body, following = joined("product", found.body or [ONE]), min(place + 1 + found.length, len(row))
+    if above is not EMPTY and len(found.variables) == 1:
+        below, above = (_without_its_variable(end, found.variables[0]) for end in (below, above))
     variables = found.variables or items(below)
     if (above is EMPTY or (below, above) == LINE) and variables and all(map(lone_name, variables)):
         is_plain = len(variables) == 1 and not found.measures and (above is not EMPTY or _is_all(below, variables))
@@ -65,12 +68,19 @@ def draft_integral(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[D
         return draft_total(
             drafter, variables, _weighed(drafter, body, replace(found, measures=weights), region)
         ), following
-    if EMPTY in (below, above) or variable.kind != "name" or below.kind == "chain":
+    bound = None if variable is EMPTY else index_text(variable)
+    if EMPTY in (below, above) or bound is None or "chain" in (below.kind, above.kind):
         raise UnsupportedError("only an integral over one name, between two limits, can be checked", row[place].span)
     drafter.reading.traits.add(Trait.DERIVATIVE)
     ends = drafter.draft(below), drafter.draft(above)
-    with drafter.binding([variable.text]):
-        return Draft("integral", (drafter.draft(body), *ends), variable.text), following
+    with drafter.binding([bound]):
+        return Draft("integral", (drafter.draft(body), *ends), bound), following
+
+
+def _without_its_variable(end: Node, variable: Node) -> Node:
+    r"""The 0 of `\int_{x=0}`."""
+    is_named = end.kind == "chain" and len(end.children) == 3 and end.children[1].text == "="
+    return end.children[2] if is_named and end.children[0] == variable else end
 
 
 def _is_of_any_function(drafter: Drafter, body: Node, variables: Sequence[Node]) -> bool:
