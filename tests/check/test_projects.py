@@ -29,6 +29,11 @@ PROJECTS = {
         "head.html": f"<script>{SCRIPT}</script>",
         "page.qmd": PAGE,
     },
+    "bookdown header": {
+        "_output.yml": "bookdown::gitbook:\n  includes:\n    in_header: macros.tex\n",
+        "macros.tex": f"$$\n{DEFINITION}\n$$",
+        "page.Rmd": PAGE,
+    },
     "Quarto text": {"_quarto.yml": f"include-in-header:\n  text: |\n    {DEFINITION}\n", "page.qmd": PAGE},
     "Quarto include from the root": {
         "_quarto.yml": "project:\n  type: book\n",

@@ -31,10 +31,12 @@ from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.leibniz import has_derivative
 from derive.meaning.names import letter, stem_of
 from derive.meaning.outline.steps import Step
-from derive.meaning.trees import factors, stems, terms_of
+from derive.meaning.ranges import ranges_of
+from derive.meaning.trees import core, factors, stems, terms_of
 from derive.meaning.words import cues
 from derive.notation.latex.printer import to_latex
 from derive.notation.unicode import to_unicode
+from derive.syntax.tree import Node
 
 DERIVED_NAMES = (r"\bar", r"\overline", r"\hat", r"\tilde", r"\mu")
 NUMERAL = re.compile(r"[0-9]{0,6}\.?[0-9]{1,6}")
@@ -270,9 +272,18 @@ def is_worked_at_one_size(failure: Failure) -> str | None:
     return f"it holds if there are {len(written)} terms, which no formula states; add that in a hint" if is_so else None
 
 
+def _stops_short(side: Node) -> bool:
+    r"""`\sum_{i < d}`, where d is a size."""
+    ranges = (found for node in side.walk() if core(node).text == r"\sum" for found in ranges_of(node) or ())
+    bounds = (found.condition.children for found in ranges if found.condition.kind == "chain")
+    return any(len(own) == 3 and own[1].text == "<" and own[2].text in ("d", "D", "n", "N") for own in bounds)
+
+
 def may_count_from_zero(failure: Failure) -> str | None:
     r"""In `w_0 + \sum_j w_j x_j = w^T x`, the vector w starts at the intercept, and x has a 1 to go with it."""
     sides = [list(term.walk()) for term in failure.meaning.terms[:2]]
+    if any(node.op == "entry" for side in sides for node in side) and any(map(_stops_short, failure.claim.nodes)):
+        return "it may count its entries from 0; derive counts from 1"
     for own, other in (sides, sides[::-1]):
         starts = (node for node in own if node.op == "sym" and node.args == (ZERO,) and node.is_scalar)
         wholes = [

@@ -32,6 +32,7 @@ def of_a_misfit(step: Step, attempt: Attempt, miss: Miss | None) -> tuple[str, .
     # The members of `Q = [q_1, \dots, q_n]` may be columns, or numbers.
     is_afar |= any(is_capital(one.name.stem) and any(map(is_dots, one.body.walk())) for one in defined)
     is_afar |= any(map(_has_zeros_of_any_size, (*step.left.node.walk(), *step.right.node.walk())))
+    is_afar |= any(one.body.kind == "group" and one.body.children[0].kind == "list" for one in defined)  # or a row
     is_afar |= STAR_AS_TRANSPOSE in attempt.offered
     is_afar |= any(one.owners and one.mention.name.patterns & ITERATES - one.mention.bound for one in symbols)
     is_afar |= knowledge.has_said("convolution") and "*" in attempt.interpreter.drafter.statement.texts

@@ -7,7 +7,7 @@ from itertools import combinations, islice, permutations
 from derive.checking.claims import Claim
 from derive.checking.trial import Trial, holds
 from derive.core import build
-from derive.core.context import Context
+from derive.core.context import Context, conjuncts
 from derive.core.operators import total
 from derive.core.term import ONE, ZERO, Term
 from derive.meaning import conventions
@@ -72,6 +72,15 @@ def _is_a_chance(name: Term) -> bool:
     return letter(stem_of(name.data)) in ("p", "q", r"\pi")
 
 
+def _independence(names: list[Term], context: Context) -> Iterator[Condition]:
+    """Names that are each given a law of their own are mostly meant to be drawn apart."""
+    laws = (part for fact in context.facts for part in conjuncts(fact) if part.op == "follows")
+    lawful = {fact.args[0].data for fact in laws if fact.args[0].op == "sym"}
+    drawn = [name for name in names if name.data in lawful]
+    if len(drawn) > 1 or any(name.indices for name in drawn):
+        yield Condition(build.apart(*drawn), "independent", True)
+
+
 def _candidates(
     claim: Claim, relation: str, terms: tuple[Term, ...], context: Context, is_declared: bool
 ) -> Iterator[Condition]:
@@ -83,6 +92,7 @@ def _candidates(
         counts = [name for name in values if name.data in conventions.COUNT]
         for fewer, more in permutations(counts[:3], 2):  # no more are chosen than there are
             yield Condition(build.rel(fewer, r"\le", more), "range", True)
+    yield from _independence(names, context)
     for name in names:
         if name.is_matrix and name.rows == name.cols:
             own = letter(stem_of(name.data))

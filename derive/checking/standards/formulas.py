@@ -47,6 +47,13 @@ def _marks(term: Term) -> set[str]:
     return (kinds & {"exp", "log", "larger"}) | ({"sum"} if kinds & AVERAGES else set())
 
 
+def _may_be_of(form: Term, written: Term) -> bool:
+    """Exponents less their greatest guard against overflow, and a far shorter formula has named some parts."""
+    own, usual = (sum(operands(part) is None for part in parts_in(term)) for term in (written, form))
+    exponents = (inner for part in parts_in(written) if part.op == "exp" for inner in parts_in(part))
+    return 2 * own > usual and _marks(form) <= _marks(written) and "greatest" not in map(kind_of, exponents)
+
+
 @dataclass(frozen=True)
 class Standard:
     """See `table.toml`."""
@@ -69,7 +76,7 @@ class Standard:
 
     def instances(self, written: Term) -> Values:
         """The values of its forms, with each choice of parts of a formula for their letters."""
-        found = [_instances(form, written) for form in self.terms if _marks(form) <= _marks(written)]
+        found = [_instances(form, written) for form in self.terms if _may_be_of(form, written)]
         return np.concatenate([np.empty((0, POINTS)), *found])
 
     def is_among(self, term: Term, instances: Values) -> bool:

@@ -20,7 +20,9 @@ _TABLE = re.compile(r"""[mM]acros["']?\s*+[:=]\s*+\{""")
 _TABLE_ENTRY = re.compile(rf"""(?:[\s,]|//.*|/\*[\s\S]*?\*/)*+["']?(?P<name>[A-Za-z]++)["']?\s*+:\s*+{_VALUE}""")
 _DOUBLED_DEFINITION = re.compile(rf"\\{DEFINING}")  # in a script's string
 _MACROS_KEY = re.compile(r"(?i)math|.*macros")
-_FILES_KEY = re.compile(r"include|extends|javascript|js_files|metadata-files|header|preamble|append|macros|^file$")
+_FILES_KEY = re.compile(
+    r"include|extends|javascript|js_files|metadata-files|header|before_body|preamble|append|macros|^file$"
+)
 _FILE = re.compile(r"[\w./ -]{1,200}\.(?:tex|sty|html|js|ya?ml|q?md|rst)")
 MAX_DEPTH = 20
 

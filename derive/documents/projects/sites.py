@@ -17,6 +17,7 @@ SITES = {
     "myst.yml": (),
     "_quarto.yml": (),
     "_quarto.yaml": (),
+    "_output.yml": (),  # bookdown
     "conf.py": ("_templates/*.html",),
     "mkdocs.yml": ("overrides/**/*.html", "docs/overrides/**/*.html"),
     "mkdocs.yaml": ("overrides/**/*.html", "docs/overrides/**/*.html"),

@@ -84,6 +84,8 @@ def draft_call(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Draft
         return None
     if letter(parts.stem) in ("O", "o") and [letter(node.text).lower() for node in parts.subscripts] == ["p"]:
         raise UnsupportedError("an order in probability is not known to derive", bracket.span)
+    if factors(core(parts.exponent))[0].text == r"\circ" and len(factors(core(parts.exponent))) > 1:
+        raise UnsupportedError("a function that is applied several times is not known to derive", row[place].span)
     if projected := draft_projection(drafter, replace(parts, exponent=EMPTY), inside):
         return decorate(drafter, raise_to(drafter, projected, parts.exponent), following), place + 2
     if _is_conjugated(drafter, parts, inside):
