@@ -114,6 +114,7 @@ ABBREVIATED = Choice("a function with its parameters left off, or its arguments 
 POINT_MASS = Choice("δ as a point mass", "fair")
 C_AS_BINOMIAL = Choice("C with two scripts as a binomial coefficient", "fair", 1, grammar=True)
 AT_EXAMPLE = Choice("a prediction with the index of an example as its formula at that example", "fair", renames=True)
+OLD_ENTRIES = Choice("an indexed name as an entry of an earlier section's array", "fair", 1, grammar=True, renames=True)
 BOLD_ENTRIES = Choice("an indexed bold name as an entry", "fair", grammar=True, renames=True)
 SAME_LETTER = Choice("a capital and its bold form as one name", "fair", grammar=True, renames=True)
 MEMBERS = Choice("an indexed name as a member of a family, not an entry", "fallback", 3, "declare it", renames=True)

@@ -200,9 +200,12 @@ def _is_at_hand(name: Name, count: int, is_sure: bool, drafter: Drafter, written
     if is_sure or name.template in written.present:
         return True
     record = declared or defined
-    if record is None or (drafter.knowledge.is_old(record) and within is None):
-        return False
-    return bool(declared.dimensions) if declared else defined is not None and defined.body.kind != "number"
+    is_an_array = bool(declared.dimensions) if declared else defined is not None and defined.body.kind != "number"
+    if record is None or not is_an_array or within or not drafter.knowledge.is_old(record):
+        return is_an_array
+    # A forward pass is given by arrays in one section, and differentiated by entries in the next.
+    is_worked_on = defined is not None and bool(drafter.statement.derivatives) and not drafter.reading.is_asked
+    return is_worked_on and drafter.choose(choices.OLD_ENTRIES)
 
 
 def _is_transposed(parts: Parts, drafter: Drafter) -> bool:

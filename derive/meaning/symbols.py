@@ -9,6 +9,7 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting.draft import ALL, Draft, Mention
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.entries import Owner, owners_of
+from derive.meaning.knowledge.heads import stems_below
 from derive.meaning.knowledge.records import SAMPLE, Declared, Defined, Reach
 from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import (
@@ -206,8 +207,17 @@ class Symbols:
             return True
         if defined.name not in map(parameter_name, within.defined.parameters):
             return False
+        if not defined.parameters and self._leads_to_a_variable(defined, within.defined):
+            return False
         apart = self.knowledge.between(*((one.name.template, one.name.member) for one in (defined, within.defined)))
         return (bool(defined.parameters) and apart > Reach.PARAGRAPH) or defined.is_example or apart is Reach.DOCUMENT
+
+    def _leads_to_a_variable(self, parameter: Defined, function: Defined) -> bool:
+        r"""A loss `L(\hat y, y)` that is differentiated by a weight is taken at the network's prediction."""
+        fractions = (one for one in self.drafter.statement.derivatives if lone_name(one.body) == function.name)
+        variables = {name for one in fractions for node in one.variables for name in names_in(node)}
+        stems_ = {name.stem for name in variables} - set(stems(function.body))
+        return not stems_.isdisjoint(stems_below(self.knowledge, parameter)) if stems_ else False
 
     def by_entries(self, name: Name, within: Body | None = None) -> Defined | None:
         """The definition of `s_i`, where `s` itself has none."""

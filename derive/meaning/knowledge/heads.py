@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from derive.meaning import conventions, vocabulary
-from derive.meaning.knowledge.records import Head
+from derive.meaning.knowledge.records import Defined, Head
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import (
     Name,
@@ -210,3 +210,11 @@ def depends_on(knowledge: Knowledge, body: Node, name: Name, is_mentioned: bool 
             seen.add(defined)
             pending += names_in(defined.body) - {own for node in defined.parameters for own in names_in(node)}
     return False
+
+
+def stems_below(knowledge: Knowledge, defined: Defined) -> set[str]:
+    """Those of its formula, and of the formulas of the names in that."""
+    found = [defined]
+    for one in found:  # it grows
+        found += {own: None for name in names_in(one.body) if (own := knowledge.definition(name)) and own not in found}
+    return {stem for one in found for stem in stems(one.body)}

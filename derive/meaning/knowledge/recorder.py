@@ -62,6 +62,9 @@ class Recorder:
     def known(self) -> Knowledge:
         return Knowledge(self.history, self.place, self.cited)
 
+    def close_section(self) -> None:
+        self.history.put(("closing", str(self.place.section)), self.history.now)
+
     def advance(self) -> None:
         self.place = replace(self.place, serial=self.place.serial + 1)
 

@@ -147,6 +147,23 @@ class Knowledge:
         own = (one for one in found if one.labels and one.kind == "equation" and one.place.block is None)
         return tuple(sorted(filter(self.is_old, own), key=lambda premise: premise.place.serial))
 
+    @_query
+    def said_with(self, template: str, member: str) -> tuple[Premise, ...]:
+        """The properties that the section of an old definition gave its names, and that ended with that section."""
+        defined = self.defined(template, member)
+        if defined is None or not self.is_old(defined) or self.is_outdated(template, member):
+            return ()
+        section = defined.place.section
+        closing = self._get("closing", str(section)) or 0
+        letters = sorted(set(map(letter, stems(defined.body))))
+        free = (text for text in letters if all(self.is_old(one) for one in self.premises((text,))))
+        said = {one: None for text in free for one in self._history.get(("premises", text), closing) or ()}
+        return tuple(
+            one
+            for one in said
+            if (one.kind, one.reach, one.place.section, one.place.block) == ("property", Reach.SECTION, section, None)
+        )
+
     def law_of(self, name: Node) -> Node | None:
         said = (one for one in reversed(self.premises_on(stems(name))) if one.quality == "random" and one.node == name)
         return next((one.details[0] for one in said if one.details and one.details[0].kind != "empty"), None)

@@ -122,6 +122,8 @@ class Outliner:
         if "reset" in formula.directives:
             self.scope, self._chain = Scope(), None
         recorder, place = self.recorder, self.recorder.place
+        if formula.section != place.section:
+            recorder.close_section()
         if formula.section != place.section or "reset" in formula.directives:
             self._chain = self._slope = self._update = self._objective = self._solved = None
         is_new = previous is None or cues.ends_sentence(formula.before) or cues.has_stop(previous)
