@@ -24,6 +24,7 @@ _DELIMITED = re.compile(r"\s*+(?:\\\[|\$\$)\s*+(.*)(?:\\\]|\$\$)\s*+", re.DOTALL
 _TRIMMED = re.compile(r"\s*+(.*)", re.DOTALL)
 _LABEL = re.compile(r"\\(?:label|tag\*?)\s*\{\s*([^{}]*?)\s*\}|\(\\#(eq:[\w/-]+)\)")
 _REFERENCE = re.compile(r"\(?\\(?:eq)?ref\{[^{}]*+\}\)?")
+_LEVEL = re.compile(r" *(#+)|\\((?:sub)*)section")
 _TABLE = re.compile(r"\\(begin|end)\{(?:tabular[x*y]?|longtable|tabu|tblr)\}|<(/?)table\b")
 _RELATION = re.compile(r"[=<>≤≥≈≠∈←]|\\(?:[lgn]eq?|approx|in|equiv|propto|succ|prec|leftarrow|gets|triangleq|coloneq)")
 
@@ -75,6 +76,7 @@ class Assembly:
     _open_pages: list[str] = field(default_factory=list)
     _theorems: Theorems = field(default_factory=Theorems)
     _sections: list[str] = field(default_factory=lambda: [""])
+    _open_sections: list[tuple[int, int]] = field(default_factory=list)  # the level of each, and its number
     _open_tables: int = 0
     _in_row: bool = False
     _section_start: int = 0
@@ -147,6 +149,9 @@ class Assembly:
                 self._end_prose()
                 self._sections.append(" ".join(mark.body.text.split()))
                 self._section_start = mark.start
+                level = _level(page.text, mark.start)
+                above = [one for one in self._open_sections if 1 < one[0] < level]
+                self._open_sections = [*above, (level, len(self._sections) - 1)]
                 self._flow.append(Piece("heading", self._sections[-1]))
                 self._theorems.heading(self._sections[-1])
             case "paragraph" | "row":
@@ -255,6 +260,7 @@ class Assembly:
             display=mark.kind == "display",
             cell=page.cell,
             section=len(self._sections) - 1,
+            within=tuple(number for _, number in self._open_sections[:-1]),
             paragraph=self._paragraph,
             problem=problem,
             span=(mark.start, mark.end),
@@ -264,6 +270,12 @@ class Assembly:
             in_table=self._in_row or self._open_tables > 0,
             calls=tuple(call for call in calls if call.span[0] >= 0 and call.span[1] <= len(latex.text)),
         )
+
+
+def _level(text: str, start: int) -> int:
+    r"""2 for `##` and `\section`. A heading that does not show its level is at the top."""
+    found = _LEVEL.match(text, start)
+    return 1 if found is None else len(found[1]) if found[1] else 2 + found[2].count("sub")
 
 
 def _moved(call: Call, by: int) -> Call:

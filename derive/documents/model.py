@@ -67,6 +67,7 @@ class Formula:
     display: bool = True
     cell: int | None = None  # in a notebook, from 1; lines then count within the cell
     section: int = 0  # goes up at each heading
+    within: tuple[int, ...] = ()  # the sections that its own is a part of, short of a chapter or a title
     paragraph: int = 0  # goes up at each blank line, list item and table row
     before: str = ""  # the prose since the previous formula or heading, at most 600 characters of its end
     after: str = ""  # the prose up to the next formula or heading, at most 600 characters of its start

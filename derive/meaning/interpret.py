@@ -243,7 +243,7 @@ class Interpreter:
         while new := {letter(stem_of(template)) for template in self.symbols.present}.union(self._counts()) - letters:
             is_direct = not letters
             letters |= new
-            for premise in (*self._carried() * is_direct, *self.knowledge.premises_on(new)):
+            for premise in (*self._carried(new), *self.knowledge.premises_on(new)):
                 if not is_direct and self.knowledge.is_old(premise) and len(set(stems(premise.node))) > 1:
                     continue  # or all that a long paper ever said would come in
                 if premise.quality == "set" and any(
@@ -268,13 +268,14 @@ class Interpreter:
         reading.offered, reading.remarks = saved[1:3]
         if not self.options.equations:
             builder.variables = saved[3]
-        order = (*self._carried(), *self.knowledge.premises_on(letters))
+        order = (*self._carried(letters), *self.knowledge.premises_on(letters))
         return sorted(found, key=lambda pair: order.index(pair[1]))
 
-    def _carried(self) -> tuple[Premise, ...]:
-        """A definition from another section brings along what that section said of its names."""
+    def _carried(self, letters: set[str]) -> tuple[Premise, ...]:
+        """A definition from another section brings along what that section said of the names."""
         names = (body.defined.name for body in self.symbols.order if self.knowledge.is_old(body.defined))
-        return tuple({one: None for name in names for one in self.knowledge.said_with(name.template, name.member)})
+        said = (self.knowledge.said_with(name.template, name.member, tuple(sorted(letters))) for name in names)
+        return tuple({one: None for own in said for one in own})
 
     def _is_about_other_members(self, premise: Premise) -> bool:
         """`c_3 > 0` says nothing of a claim that has only `c_7`."""

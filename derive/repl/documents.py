@@ -42,7 +42,12 @@ def load(pad: Pad, screen: Screen, argument: str) -> list[Result]:
         raise DeriveError(document.errors[0])
     state = pad.state
     formulas = tuple(
-        replace(formula, section=state.section + formula.section, paragraph=state.paragraph + 1 + formula.paragraph)
+        replace(
+            formula,
+            section=state.section + formula.section,
+            within=tuple(state.section + number for number in formula.within),
+            paragraph=state.paragraph + 1 + formula.paragraph,
+        )
         for formula in document.formulas
     )
     session = state.session.copy()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, islice, permutations
 
 from derive.checking.claims import Claim
+from derive.checking.premises.selection import has_cases
 from derive.checking.trial import Trial, holds
 from derive.core import build
 from derive.core.context import Context, conjuncts
@@ -128,12 +129,11 @@ def _candidates(
         if index in term.free
     }
     has_slope = any(node.op == "diff" for node in terms[0].walk()) and not claim.step.is_required
+    is_by_cases = has_slope and claim.step.knowledge.has_said("cases of indices") and not has_cases(terms)
     for first, second in combinations(sorted(indices, key=repr)[:4], 2) if has_slope else ():
-        yield Condition(
-            build.rel(first, r"\ne", second),
-            "distinct",
-            first.data not in conventions.INDEX or second.data not in conventions.INDEX,
-        )
+        is_usual = is_by_cases or not {first.data, second.data} <= conventions.INDEX
+        for sign in (r"\ne", "=")[: 1 + is_by_cases]:
+            yield Condition(build.rel(first, sign, second), "distinct", is_usual)
     for name in names:
         sums = [total(name)] if name.is_vector else list(dict.fromkeys(_sums(everything, name)))[:2]
         if name.is_matrix and letter(name.data) in conventions.LABEL:

@@ -1,7 +1,7 @@
 """Which premises a claim is tried with."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -39,7 +39,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         for fact, premise in reversed(meaning.equations)
         if (premise.place.serial < step.chain or knowledge is not step.knowledge)
         and not (fact.op == "rel" and set(fact.args) == sides and not step.is_later)
-        and (_is_equation(fact) or step.relation != "=")
+        and (_is_equation(fact) or step.relation != "=" or premise.kind == "case")
         and not (step.equation and premise.node == step.equation.node)
         and not (_is_one_step_behind(fact, meaning) and not premise.is_universal)
         and not (is_slope and _fixes(fact, meaning.variables, context))
@@ -56,10 +56,11 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
     ]
     own = context.reach(*meaning.terms) | {name.data for name in meaning.examples}
     counts = Counter(name for among in names for name in among)
+    written = set() if has_cases(sides) else {name for side in sides for name in side.free}
     return [
         (fact, premise)
         for (fact, premise), among in zip(found, names, strict=True)
-        if among & own
+        if (among & own or (not among and premise.kind == "case" and fact.free <= written))
         and (
             premise.is_universal
             or (step.follows and premise is found[0][1] and knowledge.distance(premise) is Reach.SENTENCE)
@@ -67,6 +68,11 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
             or all(name in own or counts[name] > 1 for name in among)
         )
     ]
+
+
+def has_cases(sides: Iterable[Term]) -> bool:
+    """A formula that tells its cases apart is meant for all of them."""
+    return any(not side.ops.isdisjoint(("cases", "indicator")) for side in sides)
 
 
 def may_explain(step: Step, knowledge: Knowledge, meaning: Meaning) -> bool:

@@ -24,7 +24,7 @@ def build_over(builder: Builder, draft: Draft) -> Term:
         if only is not ALL:
             test = builder.term(only)
             term = build.mul(build.indicator(test), term) if over.op == "sum" else build.cases(term, test, ONE, TRUE)
-    if over.is_written and only is ALL and over.index not in names_below(builder, [term]):
+    if over.is_written and only is ALL and over.index not in names_below(builder, [term, *_variables(term)]):
         raise UnsupportedError(f"cannot tell how this depends on {over.index}; write that as an argument")
     if last is ALL:  # two sums over one letter have one range, unless their arrays say otherwise
         sizes.unify(high, sizes.unknown(f"range of {over.index}"))
@@ -83,3 +83,7 @@ def build_optimum(builder: Builder, draft: Draft) -> Term:
         "argmin" if "min" in draft.data else "argmax", (objective, variable, *constraints), None, variable.shape
     )
     return best if draft.data.startswith("arg") else build.at(objective, variable, best)
+
+
+def _variables(term: Term) -> list[Term]:
+    return [node.args[1] for node in term.walk() if node.op == "diff"] if "diff" in term.ops else []

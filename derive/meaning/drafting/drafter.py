@@ -158,6 +158,9 @@ class Drafter:
             marked = tuple(replace(node, is_index=True) for node in name.indices)
             general = replace(labelled, head=replace(labelled.head, name=Name(name.template, marked)))
             defined = self._generalised.setdefault(labelled, general)
+        if defined is None and name.patterns and not self.reading.is_asked:
+            lapsed = self.knowledge.lapsed(name.template)
+            defined = lapsed if lapsed and self.choose(choices.LAPSED_STEP) else None
         if (estimate := self._estimate(name)) and self.choose(choices.WITHOUT_HATS):
             return self._hatless.setdefault(estimate, without_hats(estimate))
         if defined and may_be_abbreviated(defined) and (short := abbreviated(defined, self.statement)):

@@ -6,6 +6,7 @@ from itertools import pairwise
 from operator import is_not
 
 from derive.meaning import conventions
+from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import is_capital, letter, split_subscripts
 from derive.meaning.trees import ONE, core, factors, first_side, items, joined, spell, steps, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
@@ -23,15 +24,23 @@ class Indexing:
     letters: frozenset[str] = frozenset()  # the spare letters that are indices in the last formula
     bare: frozenset[str] = field(default=frozenset(), compare=False)  # its names that have no scripts
     has_increments: bool = False  # each `\Delta` in it stands before a name
+    slopes: frozenset[str] = frozenset()  # `dz` was given as the derivative by z, as it is in code
+    has_differentials: bool = False  # in the last formula, a d is a part of a derivative or an integral
     labels: frozenset[tuple[str, str]] = frozenset()  # `x_c` was introduced as a name of its own
     raised_labels: frozenset[tuple[str, str]] = frozenset()  # and so was `W^Q`
 
     def after(self, nodes: Sequence[Node], axes: Callable[[str], int]) -> "Indexing":
         """`axes` says how many a stem was declared with."""
         scripts = [inner for node in nodes for inner in node.walk() if inner.kind == "script"]
-        has_increments = _has_increments(nodes)
+        slopes = self.slopes.union(*map(_named_slopes, nodes))
+        joining = replace(
+            self,
+            has_increments=_has_increments(nodes),
+            slopes=slopes,
+            has_differentials=bool(slopes) and _has_differentials(nodes),
+        )
         if not scripts:
-            return replace(self, letters=frozenset(), bare=frozenset(), has_increments=has_increments)
+            return replace(joining, letters=frozenset(), bare=frozenset())
         lists = [(core(node).text, [index.text for index in _subscripts(node)]) for node in scripts]
         below = [(stem, text) for stem, texts in lists for text in texts]
         summed = {text for stem, text in below if stem in (r"\sum", r"\prod")}
@@ -46,6 +55,7 @@ class Indexing:
         letters -= {text for stem, text in below if (stem, text) in self.labels}
         letters |= {_counter(node.children[1]) for node in shifted}
         raised, raised_labels = {*self.raised, *_iterates(scripts, nodes)}, set(self.raised_labels)
+        raised.update(_functions_of_a_round(nodes))
         raised_labels.update(_numbered_from_zero(scripts))
         for chain in (node for node in nodes if node.kind == "chain"):
             head, sign, body = steps(chain)[0]
@@ -54,14 +64,13 @@ class Indexing:
             families |= {core(head).text} if own & letters and sign in ("=", ":=") else set()
             raised.update(_shown_raised(head, body, bare))
             raised_labels.update(_shown_labels(head, sign, body), _numbered_from_one(chain))
-        return Indexing(
-            families - {r"\sum", r"\prod"},
-            frozenset(raised),
-            frozenset(letters),
-            bare,
-            has_increments,
-            self.labels,
-            frozenset(raised_labels),
+        return replace(
+            joining,
+            families=families - {r"\sum", r"\prod"},
+            raised=frozenset(raised),
+            letters=frozenset(letters),
+            bare=bare,
+            raised_labels=frozenset(raised_labels),
         )
 
     def about(self, stems: Container[str]) -> "Indexing":
@@ -86,8 +95,8 @@ class Indexing:
             node = replace(node, children=children)
         if node.kind == "product":
             node = _with_subscripts(node)
-        if node.kind == "product" and self.has_increments:
-            return _with_increments(node)
+        if node.kind == "product" and (self.has_increments or self.slopes):
+            return _with_prefixes(node, self._joint)
         if node.kind != "script" or core(node).kind != "name":
             return node
         base, below, above = node.children
@@ -105,6 +114,13 @@ class Indexing:
         elif not self.letters:
             return node
         return replace(node, children=(base, self._marked_below(below), above))
+
+    def _joint(self, first: Node, second: Node) -> str:
+        """The one name that two factors spell, if they do."""
+        if self.has_increments and _is_increment(first, second):
+            return rf"\Delta{{{core(second).text}}}"
+        is_a_slope = first.text == "d" and core(second).text in self.slopes and not self.has_differentials
+        return f"d{core(second).text}" if is_a_slope else ""
 
     def _marked_below(self, node: Node) -> Node:
         if node.kind == "name":
@@ -125,13 +141,28 @@ def _has_increments(nodes: Sequence[Node]) -> bool:
     return count > 0 and count == sum(_is_increment(*pair) for row in rows for pair in pairwise(row))
 
 
-def _with_increments(product: Node) -> Node:
+def _named_slopes(chain: Node) -> set[str]:
+    r"""The z of `dz = \partial L / \partial z`, either way round."""
+    sides = chain.children[::2] if chain.kind == "chain" else ()
+    named = {core(row[1]).text for row in map(factors, sides) if len(row) == 2 and row[0].text == "d"}
+    fractions = filter(None, map(split_fraction, sides)) if named else ()
+    return {text for one in fractions for by in one.variables if (text := core(by).text) in named and len(text) == 1}
+
+
+def _has_differentials(nodes: Sequence[Node]) -> bool:
+    inner = [one for node in nodes for one in node.walk()]
+    return any(
+        one.text == r"\int" or (one.kind == "fraction" and factors(one.children[1])[0].text == "d") for one in inner
+    )
+
+
+def _with_prefixes(product: Node, joint_name: Callable[[Node, Node], str]) -> Node:
     r"""`\Delta x` is one name."""
     row: list[Node] = []
     for node in product.children:
-        if row and _is_increment(row[-1], node):
+        if row and (text := joint_name(row[-1], node)):
             start, name = row.pop().start, core(node)
-            joint = replace(name, text=rf"\Delta{{{name.text}}}", start=start)
+            joint = replace(name, text=text, start=start)
             node = joint if node is name else replace(node, children=(joint, *node.children[1:]), start=start)
         row.append(node)
     return joined("product", row)
@@ -187,6 +218,16 @@ def _iterates(scripts: Sequence[Node], nodes: Sequence[Node]) -> Iterator[tuple[
         for ends in ([unscripted(unsigned(end)) for end in gap.children] for gap in gaps if gap.kind == "sum"):
             if len({base for base, _, _ in ends}) == 1 and ends[0][0].text in conventions.ITERATES:
                 yield from ((base.text, _counter(above)) for base, _, above in ends if _counter(above) in ("k", "t"))
+
+
+def _functions_of_a_round(nodes: Sequence[Node]) -> Iterator[tuple[str, str]]:
+    r"""In `\nabla f^t(x^t)`, neither is a power."""
+    rows = (one.children for node in nodes for one in node.walk() if one.kind == "product" and len(one.children) > 2)
+    for sign, function, point in (three for row in rows for three in zip(row, row[1:], row[2:], strict=False)):
+        counter = _counter(unscripted(function)[2]) if sign.text == r"\nabla" and core(point).text == "()" else ""
+        if counter in ("k", "t"):
+            alike = (one for one in (function, *point.walk()) if _counter(unscripted(one)[2]) == counter)
+            yield from ((core(one).text, counter) for one in alike)
 
 
 def _numbered_from_zero(scripts: Sequence[Node]) -> Iterator[tuple[str, str]]:

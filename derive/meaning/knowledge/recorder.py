@@ -396,14 +396,18 @@ class Recorder:
         return self.history.get(("labelled", label), self.history.now) or ()
 
     def _file(self, new: Premise) -> None:
-        same = new.node, new.quality, new.place.block
+        same, known = (new.node, new.quality, new.place.block), self.known
         for key in filing_keys(new.node):
             others = [
                 old
                 for old in self._filed(key)
                 if (old.node, old.quality, old.place.block) != same or old.reach > new.reach
             ]
-            others = [old for old in others if old.labels or old.reach > Reach.SECTION or not self.known.is_old(old)]
+            others = [
+                old
+                for old in others
+                if old.labels or old.reach > Reach.SECTION or not known.is_old(old) or known.is_inherited(old)
+            ]
             if len(others) >= PREMISES_KEPT_FOR_A_LETTER:
                 others.remove(min(others, key=self._worth))
             self.history.put(("premises", key), (*others, new))

@@ -31,6 +31,7 @@ class Place:
     sentence: int = 0
     block: Block | None = None
     serial: int = 0  # counts statements
+    within: tuple[int, ...] = ()  # the sections that its own is a part of
 
     def distance(self, earlier: "Place") -> Reach:
         if self.section != earlier.section:

@@ -7,6 +7,7 @@ from functools import wraps
 from operator import itemgetter
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from derive.meaning import vocabulary
 from derive.meaning.knowledge.records import Declared, Defined, Place, Premise, Reach, Use
 from derive.meaning.names import Name, letter
 from derive.meaning.trees import stems
@@ -98,7 +99,12 @@ class Knowledge:
         if isinstance(record, Premise) and block and block.kind in ("theorem", "proof", "example"):
             is_hypothesis = block.kind == "theorem" and record.reach > Reach.SENTENCE
             return self.place.shares_block(record.place) and (is_hypothesis or self.distance(record) <= record.reach)
-        return self.distance(record) <= record.reach
+        return self.distance(record) <= record.reach or self.is_inherited(record)
+
+    def is_inherited(self, record: Defined | Premise) -> bool:
+        """What a section opens with holds in its subsections too. Its examples do not."""
+        is_general = not (isinstance(record, Defined) and record.is_example) and record.place.block is None
+        return is_general and record.reach is Reach.SECTION and record.place.section in self.place.within
 
     @_query
     def declared(self, template: str, member: str) -> Declared | None:
@@ -148,21 +154,33 @@ class Knowledge:
         return tuple(sorted(filter(self.is_old, own), key=lambda premise: premise.place.serial))
 
     @_query
-    def said_with(self, template: str, member: str) -> tuple[Premise, ...]:
-        """The properties that the section of an old definition gave its names, and that ended with that section."""
+    def said_with(self, template: str, member: str, letters: tuple[str, ...]) -> tuple[Premise, ...]:
+        """What the section of an old definition took those letters to be, if nothing has been said of them since."""
         defined = self.defined(template, member)
         if defined is None or not self.is_old(defined) or self.is_outdated(template, member):
             return ()
         section = defined.place.section
         closing = self._get("closing", str(section)) or 0
-        letters = sorted(set(map(letter, stems(defined.body))))
-        free = (text for text in letters if all(self.is_old(one) for one in self.premises((text,))))
-        said = {one: None for text in free for one in self._history.get(("premises", text), closing) or ()}
+        said = {
+            one: None
+            for text in letters
+            if self._get("renewed", text) == self._history.get(("renewed", text), closing)
+            if all(self.is_old(one) for one in self.premises((text,)) if one.kind == "property")
+            for one in self._history.get(("premises", text), closing) or ()
+        }
         return tuple(
             one
             for one in said
-            if (one.kind, one.reach, one.place.section, one.place.block) == ("property", Reach.SECTION, section, None)
+            if (one.reach, one.place.section, one.place.block) == (Reach.SECTION, section, None)
+            if _is_of_the_model(one) and not self._in_force(one)
         )
+
+    @_query
+    def lapsed(self, template: str) -> Defined | None:
+        """The step of a method, which was given in an earlier section and is not in force."""
+        found: Defined | None = self._get("defined", template, "*")
+        is_a_step = found is not None and found.reach is Reach.SECTION and found.name.stem in stems(found.body)
+        return found if found and is_a_step and not (found.is_goal or self._in_force(found)) else None
 
     def law_of(self, name: Node) -> Node | None:
         said = (one for one in reversed(self.premises_on(stems(name))) if one.quality == "random" and one.node == name)
@@ -241,6 +259,12 @@ class Knowledge:
         """The file and the line where a premise or a definition was stated. No verdict may depend on it."""
         found: tuple[str, int] | None = self._get("stated", latex)
         return found
+
+
+def _is_of_the_model(premise: Premise) -> bool:
+    """A property, or a moment that is supposed."""
+    is_a_moment = any(vocabulary.moment_of(letter(node.text)) for node in premise.node.walk() if not node.children)
+    return premise.kind == "property" or (premise.kind == "equation" and is_a_moment and not premise.is_derived)
 
 
 def _is_of_an_example(defined: Defined) -> bool:

@@ -128,12 +128,13 @@ class Outliner:
             self._chain = self._slope = self._update = self._objective = self._solved = None
         is_new = previous is None or cues.ends_sentence(formula.before) or cues.has_stop(previous)
         is_new |= formula.paragraph != place.paragraph and not (formula.display or (previous and previous.display))
+        is_new |= previous is not None and previous.display and cues.starts_a_sentence(formula.before)
         if is_new:
             recorder.cited, self._is_universal = (), False
         if formula.block != place.block:
             self._has_concluded = False
         recorder.place = Place(
-            formula.section, formula.paragraph, place.sentence + is_new, formula.block, place.serial + 1
+            formula.section, formula.paragraph, place.sentence + is_new, formula.block, place.serial + 1, formula.within
         )
         recorder.line = formula.path, formula.position(0)[0]
         if formula.block and formula.block.proves and formula.block != place.block:
@@ -215,7 +216,8 @@ class Outliner:
         formula, recorder = formulas[position], self.recorder
         clauses = with_constraints(self.scope.parse(formula.latex))
         if cues.find("generalising", self._sentence[-80:]):
-            recorder.leave_cases({name for clause in clauses for name in names_in(clause.node)})
+            names = {name for clause in clauses for name in names_in(clause.node)}
+            recorder.leave_cases(names | {Name(index) for name in names for index in name.patterns})
         if formula.display and cues.find("of matrices", cues.last_words(formula, 8)):
             survey = Survey(tuple(clause.node for clause in clauses))
             recorder.note_matrices(survey.values & conventions.MATRIX - survey.scalars)

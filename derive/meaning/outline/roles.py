@@ -12,7 +12,7 @@ from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.knowledge.records import Defined, Head, Premise, Reach
 from derive.meaning.knowledge.slots import has_joint_density, placed
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.leibniz import unmarked, variable_of_derivative
+from derive.meaning.leibniz import split_fraction, unmarked, variable_of_derivative
 from derive.meaning.names import (
     Name,
     Parts,
@@ -183,8 +183,11 @@ class Roles:
         left, right, recorder = step.left.node, step.right.node, self.recorder
         if step.is_required or not (is_bare(left) and is_bare(right)) or (is_numeric(left) and is_numeric(right)):
             return None
-        if step.relation == "=" and self._is_a_case(step):
-            recorder.assume(left, "=", right, step.latex, "property" if self.is_assumed else "case")
+        is_of_indices = {left.text, right.text} <= conventions.INDEX and step.relation in ("=", r"\ne")
+        if is_of_indices:
+            recorder.note_topic("cases of indices")
+        if (step.relation == "=" or is_of_indices) and self._is_a_case(step):
+            recorder.assume(left, step.relation, right, step.latex, "property" if self.is_assumed else "case")
         elif step.relation in ("=", *DEFINING):
             names, values = items(left), items(right)
             if len(names) == len(values) == 1:
@@ -260,6 +263,7 @@ class Roles:
                 is_a_value = old is not None and is_numeric(body) and not step.knowledge.is_old(old)
                 is_a_value &= bool(head.parameters) or not cues.find("redefining", cues.last_words(step.formula))
                 defines &= not is_a_value and not self._is_one_entry(head, step.left.node)
+                defines &= not (old and head.name.patterns and _is_a_derivative(old.body) > _is_a_derivative(body))
                 step = replace(step, role="restatement", is_later=False, otherwise=role if defines else "assumption")
                 if is_circular:
                     recorder.assume(step.left.node, "=", body, step.latex, "equation")
@@ -451,6 +455,12 @@ def _next_iterate(step: Step) -> Head | None:
     if head is None or head.parameters or not head.name.patterns or head.name in used:
         return None
     return head if any(name.template == head.name.template for name in used) else None
+
+
+def _is_a_derivative(body: Node) -> bool:
+    r"""After `\delta_j = \partial C / \partial z_j`, each formula for δ is a claim about that."""
+    found = split_fraction(body)
+    return found is not None and bool(found.variables) and lone_name(found.body) is not None
 
 
 def _is_of_another_proof(old: Defined, known: Knowledge) -> bool:

@@ -6,7 +6,7 @@ A name starts as its font suggests. A demand only ever raises a rank, so the sol
 from collections.abc import Callable, Iterator, Sequence
 
 from derive.core.operators import OPERATORS
-from derive.core.term import MINUS_ONE
+from derive.core.term import MINUS_ONE, TWO
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions, vocabulary
 from derive.meaning.drafting.draft import Draft
@@ -25,6 +25,7 @@ class Solver:
         self.frozen: set[str] = set()
         self.vectors = NOTHING  # capitals that are no matrices
         self._changed = False
+        self.domains: dict[str, int] = {}  # the rank of what each function with a gradient is taken at
         self.numbers: set[str] = set()  # names that were seen to scale or divide a number
 
     def solve(self, bodies: Sequence[Body], roots: Sequence[Draft], alike: Sequence[tuple[int, int]] = ()) -> None:
@@ -139,6 +140,8 @@ class Solver:
             return self._carriers(
                 args[0], spare | (conventions.NUMBER if op in ("neg", "divide") and args[0].op != "name" else NOTHING)
             )
+        if op == "power" and args[1].op == "term" and args[1].data == TWO and args[0].op == "name":
+            return self._carriers(args[0], spare) if letter(args[0].data.name.stem) in conventions.HIDDEN else []
         return self._carriers(args[0], spare) if is_entrywise and draft.data.name != "sqrt" else []
 
     def _carriers_of_name(self, draft: Draft, spare: frozenset[str]) -> list[str]:
@@ -376,6 +379,10 @@ def _call(solver: Solver, draft: Draft) -> None:
                     solver.demand(argument, rank)
     elif symbol.declared and symbol.declared.domain and len(symbol.declared.domain) < 3 and len(draft.args) == 1:
         solver.demand(draft.args[0], len(symbol.declared.domain))
+    elif len(draft.args) == 1 and (name := symbol.mention.name.template) in solver.kinds.potentials:
+        solver.domains[name] = rank = max(solver.domains.get(name, 0), solver.of(draft.args[0]).rank)
+        if rank:
+            solver.demand(draft.args[0], rank)
 
 
 def _law(solver: Solver, draft: Draft) -> None:

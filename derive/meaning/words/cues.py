@@ -188,6 +188,7 @@ WHERE = re.compile(
 _STOP = r"[.!?](?<!e\.g.)(?<!i\.e.)(?<!i\.i\.d.)(?<!\beq.)(?<!w\.r\.t.)\s+(?=\S)|[。！？]"
 _SENTENCE_END = re.compile(_STOP, re.IGNORECASE)
 _CLAUSE_END = re.compile(_STOP + r"|t(?<!\w.)hen\b", re.IGNORECASE)
+_GOES_ON = re.compile(r"\W*(?:And|Or|Then)\b")
 _LAST_STOP = re.compile(r"\.(?<!\\right.)(?<!\..)(?:\s|\\(?:end|label|tag)\{[^{}]*\}|\\[,;!\\]|\\nonumber)*$")
 _OTHER_LETTERS = re.compile("[À-ÖØ-öø-ɏḀ-ỿЀ-ӿ֐-ۿऀ-๿ぁ-ヿ]")  # accented Latin, Cyrillic, scripts of Asia, kana
 _CITATION = re.compile(
@@ -273,6 +274,11 @@ def next_sentence(formula: Formula) -> str:
 
 def ends_sentence(text: str) -> bool:
     return _SENTENCE_END.search(text + " $") is not None
+
+
+def starts_a_sentence(text: str) -> bool:
+    """A display often has no full stop."""
+    return text.lstrip(" \n*")[:1].isupper() and not (WHERE.match(text) or _GOES_ON.match(text))
 
 
 def ends_clause(text: str) -> bool:
