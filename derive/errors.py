@@ -16,14 +16,19 @@ class DeriveError(Exception):
 class NotationError(DeriveError):
     """A formula that cannot be right under any reading, such as one with a bracket never closed.
 
-    `fix` is a span of `source`, and what to put there.
+    `fix` is a span of `source`, and what to put there. `fix_in_words` tells of one that is too long to quote.
     """
 
     def __init__(
-        self, message: str, span: Span | None = None, source: str | None = None, fix: tuple[Span, str] | None = None
+        self,
+        message: str,
+        span: Span | None = None,
+        source: str | None = None,
+        fix: tuple[Span, str] | None = None,
+        fix_in_words: str = "",
     ) -> None:
         super().__init__(message, span, source)
-        self.fix = fix
+        self.fix, self.fix_in_words = fix, fix_in_words
 
 
 class ShapeError(NotationError):

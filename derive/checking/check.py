@@ -33,13 +33,15 @@ from derive.checking.vacuity import is_vacuous
 from derive.core.build import describe
 from derive.errors import DeriveError, NotationError, PatternError
 from derive.meaning.building.builder import GUESSED
-from derive.meaning.choices import CONVENTIONS, EARLIER_FORMULA, LOG_BASE_10, NEW_NAMES, Trait
+from derive.meaning.choices import CONVENTIONS, EARLIER_FORMULA, LAPSED_STEP, LOG_BASE_10, NEW_NAMES, Trait
 from derive.meaning.conventions import TRANSPOSE
 from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.domains import outside_its_domain
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.recorder import is_property
 from derive.meaning.knowledge.store import Knowledge
+from derive.meaning.leibniz import has_derivative
+from derive.meaning.names import lone_name
 from derive.meaning.outline.document import ARROW, as_user_error
 from derive.meaning.outline.limits import as_a_limit
 from derive.meaning.outline.steps import Side, Step
@@ -89,12 +91,17 @@ def _unasked_pass(step: Step) -> Finding | None:
     if step.approach:
         limit = replace(step.left, node=as_a_limit(step.left.node, step.approach))
         return _if_it_holds(replace(step, left=limit, relation="="))
-    if step.role == "definition" and step.equation:
+    if step.role == "definition" and (step.equation or _may_unroll_a_step(step)):
         return _if_it_holds(step)
     if step.role == "update" and step.relation == "=":
         if passed := _identity(step) or (_if_it_holds(step) if step.follows else None):
             return passed
     return _in_another_form(step, step.again) if step.again else None
+
+
+def _may_unroll_a_step(step: Step) -> bool:
+    name = lone_name(step.left.node)
+    return name is not None and step.relation == "=" and bool(name.indices and step.knowledge.lapsed(name.template))
 
 
 def _with_plain_faults(step: Step, found: Finding) -> Finding:
@@ -122,7 +129,7 @@ def _mend(step: Step, error: DeriveError, outcome: str, on_left: bool = False) -
         return None
     (span, replacement), side = error.fix, step.left if on_left else step.right
     text, (start, end) = side.formula.latex, side.node.span
-    message = f'with "{replacement}" here' if replacement else "without this"
+    message = error.fix_in_words or (f'with "{replacement}" here' if replacement else "without this")
     return Mend(
         f"{message} {outcome}", text[start : span[0]] + replacement + text[span[1] : end], replacement, span, on_left
     )
@@ -183,7 +190,8 @@ def _identity(step: Step) -> Finding | None:
 
 def _in_another_form(step: Step, earlier: Side) -> Finding | None:
     same = replace(step, left=earlier, relation="=", is_later=True)
-    passed = _identity(same) if step.role != "expression" else _if_it_holds(same)
+    is_worked_out = step.role == "expression" or has_derivative(earlier.node) > has_derivative(step.right.node)
+    passed = _if_it_holds(same) if is_worked_out else _identity(same)
     if passed is None or passed.judgement is None:
         return None
     reason = f"{passed.judgement.reason}, as worked out from {earlier.latex}"
@@ -306,9 +314,12 @@ def _earns_a_pass(step: Step, trial: Trial, knowledge: Knowledge) -> bool:
     assert meaning is not None
     if trial.test and not step.equation and is_vacuous(step, trial.test, meaning, is_proved=trial.proof is not None):
         return False
+    if LAPSED_STEP in trial.attempt.choices and any(one.body == step.right.node for one in meaning.definitions):
+        return False  # the rule is only said again
     if step.role == "restatement":  # what derive itself takes a name for could not have failed
         is_convention = Trait.CONVENTION in meaning.traits and meaning.terms[0] == meaning.terms[1]
-        return not is_convention and (trial.given is None or is_numeric(step.right.node) or bool(trial.stated))
+        is_worked_out = is_numeric(step.right.node) or bool(trial.stated) or step.is_a_case
+        return not is_convention and (trial.given is None or is_worked_out)
     if step.relation != "=" and Trait.OLD_FUNCTION in meaning.traits:
         return False
     if step.relation != "=" and any(unsigned(side.node).text == r"\infty" for side in (step.left, step.right)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 
 from derive.checking import antiderivatives, rounding
-from derive.checking.estimates import as_expectations, as_means
+from derive.checking.estimates import as_expectations, as_means, at_its_estimates
 from derive.checking.expansions import approximately, digits_shown, to_an_order
 from derive.checking.first_order import to_first_order
 from derive.checking.growth import of_that_order, with_constants
@@ -83,7 +83,8 @@ def claim_of(step: Step, work: Work | None = None) -> Claim:
 def _claim(step: Step) -> Claim:
     sides = left, right = step.left.node, step.right.node
     if step.equation is not None:
-        nodes = (*sides, *step.equation.node.children[::2], step.equation.details[0])
+        solved = (at_its_estimates(side, right) for side in step.equation.node.children[::2])
+        nodes = (*sides, *solved, step.equation.details[0])
         return Claim(step, nodes, partial(_solves, step.equation.latex), False, ((2, 3), (1, 4)))
     if step.density_of is not None:
         return Claim(step, (Node("number", "1"), right, step.density_of), _is_normalised, is_exact=False)
@@ -240,6 +241,8 @@ def _solves(equation: str, terms: Sequence[Term], context: Context) -> Iterator[
         raise UnsupportedError("the shapes of this and of the equation before it differ")
     if left.shape == right.shape and compare(left, "=", right, context, quick=True).status == "holds":
         raise UnsupportedError("the equation before it holds at any value")
+    if unknown.op == "pow" and unknown.args[1] == TWO:  # a variance
+        unknown, value = unknown.args[0], build.sqrt(value)
     left, right = (build.at(side, unknown, value) for side in (left, right))
     yield Test(left, "=", right, context, 0.0, f"a solution of {equation}", f"it does not solve {equation}")
 

@@ -14,6 +14,7 @@ from derive.meaning.trees import (
     mentions,
     relation,
     scripted,
+    spell,
     stems,
     swap,
     unscripted,
@@ -72,3 +73,13 @@ def as_means(step: Step) -> tuple[Node, Node]:
     sign, drawn = Node("name", r"\mathbb{E}"), Node("name", r"\varsigma")
     under = scripted(sign, relation(drawn, r"\sim", step.right.node))
     return joined("product", [sign, bracketed(step.left.node)]), joined("product", [under, bracketed(drawn)])
+
+
+def at_its_estimates(equation: Node, solution: Node) -> Node:
+    r"""A formula for `\hat\sigma` that has `\hat\mu` solves its equation at that μ."""
+    own = {node for node in solution.walk() if node.kind == "name"}
+    for estimate in sorted(own - set(equation.walk()), key=spell):
+        name = replace(estimate, text=estimate.text.removeprefix(r"\hat{").removesuffix("}"))
+        if estimate.text.startswith(r"\hat{") and name not in own:
+            equation = swap(equation, name, estimate)
+    return equation

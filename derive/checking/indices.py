@@ -88,8 +88,9 @@ def idle_index(step: Step, is_wanted: Callable[[Node], bool] = bool) -> Notation
                 continue
             arguments = [inside for own in Survey((body,)).applied.values() for node in own for inside in items(node)]
             others = (conventions.INDEX | {index.upper(), index.lower()}) - bound - {"n", "m"}
-            if stray := next((node for node in (*_subscripts(body), *arguments) if node.text in others), None):
-                return _stray(step.right, body, index, stray)
+            strays = [node for node in (*_subscripts(body), *arguments) if node.text in others]
+            if strays:  # the upper limit is the likeliest to be typed for the index
+                return _stray(step.right, body, index, max(strays, key=lambda node: node == unscripted(head)[2]))
     return None
 
 
@@ -118,7 +119,9 @@ def _stray(side: Side, body: Node, index: str, stray: Node) -> NotationError:
     typed = index + " " * (len(index) > 1)
     spans *= index in conventions.INDEX | conventions.SPARE_INDEX  # no term is indexed by a set
     fix = ((spans[0][0], spans[-1][1]), "".join(typed + part for part in (*between, "")).strip()) if spans else None
-    return NotationError(f"this runs over {index}, but its terms have {stray.text} and no {index}", stray.span, fix=fix)
+    message = f"this runs over {index}, but its terms have {stray.text} and no {index}"
+    words = f'with "{index}" for each "{stray.text}"' * (len(spans) > 1)
+    return NotationError(message, stray.span, fix=fix, fix_in_words=words)
 
 
 def _only_the_last(step: Step, side: Side, heads: list[Node]) -> Iterator[NotationError]:

@@ -21,6 +21,7 @@ from derive.errors import DeriveError, ShapeError
 from derive.meaning import conventions
 from derive.meaning.choices import (
     ABBREVIATED,
+    LAPSED_STEP,
     LAST_FORM,
     LOG_BASE_2,
     LOG_BASES,
@@ -54,7 +55,8 @@ BRINGING_NAMES = frozenset(
     {Trait.DEFINED_NAME, Trait.DERIVATIVE, Trait.MOMENT, Trait.PROBABILITY, Trait.CONVENTION, Trait.PRIMED_VARIABLE}
 )
 AFRESH = (NEW_NAMES, NEW_SHAPES, MEMBERS, MOMENTS_BY_LETTER)  # a slip may show only under these
-ANOTHER_STATEMENT = frozenset({SHORT_SEQUENCE, ABBREVIATED, POINT_MASS, WITHOUT_HATS})  # as likely as the usual reading
+# Each is as likely as the usual reading.
+ANOTHER_STATEMENT = frozenset({SHORT_SEQUENCE, ABBREVIATED, POINT_MASS, WITHOUT_HATS, LAPSED_STEP})
 Status = Literal["holds", "fails", "undecided", "misfit"]
 
 

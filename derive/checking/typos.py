@@ -16,6 +16,10 @@ from derive.syntax.tree import EMPTY
 
 # A formatter of Markdown turns an underscore into a star.
 _AN_INDEX = re.compile(r"(\*?)\{\s*(?:[ijkt]{1,2}|[ijknt]\s*[-+]\s*1|[ijk],\s*[ijk]|\d\d?|n)\s*\}")
+_LOST_BACKSLASH = re.compile(
+    r"(?<![\\\w{-])(?:(?:[dt]?frac|sqrt|hat|bar|tilde|overline|math(?:bf|bb|cal|rm)|boldsymbol|operatorname)(?=\{)"
+    r"|(?:sum|prod)(?=_\{\s*\w\s*=))"
+)
 _STARRED_LIMIT = re.compile(r"\\(?:sum|prod)(\*)\{[^{}]*(?:=|\\in\b)")
 
 
@@ -31,7 +35,7 @@ def typo_in(step: Step) -> Typo | None:
         if error := out_of_step(side.node, side.formula.latex):
             return Typo(error)
         lost = _lost_partial(side, step), _lost_caret(side), _lost_script(side, step), _starred_limit(side)
-        if typo := next(chain(*lost), None):
+        if typo := next(chain(_lost_backslash(side), *lost), None):
             return typo
     return Typo(error) if (error := swapped_index(step)) else None
 
@@ -79,3 +83,11 @@ def _starred_limit(side: Side) -> Iterator[Typo]:
     if found := _STARRED_LIMIT.search(side.formula.latex, *side.node.span):
         error = NotationError("this lower limit is typed as a factor", found.span(1), fix=(found.span(1), "_"))
         yield Typo(error, "it is the limit")
+
+
+def _lost_backslash(side: Side) -> Iterator[Typo]:
+    """`frac{a}{b}`, which is set as four letters and a product."""
+    found = _LOST_BACKSLASH.search(side.formula.latex, *side.node.span)
+    if found and any(node.start == found.start() and node.kind != "text" for node in side.node.walk()):
+        fix = (found.span(), f"\\{found[0]}")
+        yield Typo(NotationError("this command has lost its backslash", found.span(), fix=fix), "it is a command")

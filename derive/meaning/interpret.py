@@ -19,6 +19,7 @@ from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.grammar import GRAMMAR
 from derive.meaning.knowledge.domains import is_beside_the_point
+from derive.meaning.knowledge.heads import stems_below
 from derive.meaning.knowledge.records import Defined, Premise
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import Name, bold, is_capital, letter, names_in, stem_of
@@ -145,7 +146,7 @@ class Interpreter:
         for first, second in options.alike:
             builder.sizes.match(terms[first], terms[second])
         names.fit_first_members(builder)
-        builder.facts += probability.members_apart(terms)
+        builder.facts += (*probability.members_apart(terms), *names.layers_in_range(builder, terms))
         if options.related:
             _name_the_size(builder, terms)
             _count_the_entries(builder, terms)
@@ -213,9 +214,9 @@ class Interpreter:
         """Those of the names under a moment. They show shapes: a Gaussian vector has a matrix for its variance."""
         found: list[Draft] = []
         written = {mention.name.stem for mention in self.drafter.mentions}
-        for _ in range(2 if Trait.MOMENT in self.reading.traits else 0):  # the noise of an estimate is two below it
-            defined = filter(None, (self.knowledge.defined(stem, "") for stem in sorted(written)))
-            written |= {stem for one in defined for stem in stems(one.body)}
+        if Trait.MOMENT in self.reading.traits:  # the noise of an estimate lies below it
+            defined = filter(None, (self.knowledge.definition(mention.name) for mention in self.drafter.mentions))
+            written = written.union(*(stems_below(self.knowledge, one) for one in defined))
         for premise in self.knowledge.premises_on(written) if Trait.MOMENT in self.reading.traits else ():
             if premise.quality == "random" and core(premise.node).text in written:
                 with (

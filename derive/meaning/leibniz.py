@@ -73,6 +73,9 @@ def variable_of_derivative(side: Node) -> Node | None:
     head = as_fractions(list(factors(side)))[0]
     if fraction := split_fraction(head):
         return fraction.variables[0] if len(fraction.variables) == 1 else None
+    row = factors(side)
+    if len(row) == 2 and head.kind == "prime" and head.text == "'" and row[1].text == "()":
+        return row[1].children[0] if lone_name(row[1].children[0]) else None
     _, below, above = unscripted(head)
     if not is_subscripted_operator(head) or above is not EMPTY:
         return None

@@ -194,7 +194,7 @@ class Symbols:
         elif entries := self.by_entries(name, within):
             symbol.body = self._body(entries, name.template, depth, new)
         if (defined and defined.name.patterns) or any(node.kind != "number" for node in name.indices):
-            members = filter(None, map(self.drafter.usable, self.knowledge.definitions(name.template)))
+            members = self.drafter.definitions(name.template)
             others = (member for member in members if defined is None or member.name != defined.name)
             symbol.family = [self._body(member, "", depth, new) for member in others]
         return new

@@ -129,6 +129,14 @@ def _between(low: Node, high: Node, counts: Counts) -> range | None:
     return None if first is None or last is None or first < 0 or last - first >= MAX_MEMBERS else range(first, last + 1)
 
 
+def _run(first: Node, last: Node, counts: Counts) -> range | None:
+    r"""`x_{t-1}, \dots, x_1` goes down, and `x_1, \dots, x_{t-1}` may be empty."""
+    ends = [_whole(end, counts) or 0 for end in (first, last)]
+    goes_down = first.kind != "number" and (last.kind == "number" or ends[0] > ends[1] + 1)
+    places = _between(last, first, counts) if goes_down else _between(first, last, counts)
+    return places[::-1] if goes_down and places else places
+
+
 def _members(node: Node, places: range) -> list[Node]:
     return [_at(node, Node("number", str(place))) for place in places]
 
@@ -157,7 +165,7 @@ def _is_a_transpose(node: Node, child: Node) -> bool:
 def _without_dots(row: Sequence[Node], counts: Counts) -> list[Node]:
     for place in (place for place, node in enumerate(row[1:-1], 1) if is_dots(node)):
         before, after = row[place - 1], row[place + 1]
-        places = _between(_place_of(before), _place_of(after), counts)
+        places = _run(_place_of(before), _place_of(after), counts)
         if places is not None and _at(before, ONE) == _at(after, ONE):
             earlier = [unrolled(node, counts) for node in row[: place - 1]]
             return [*earlier, *_members(before, places), *_without_dots(row[place + 2 :], counts)]

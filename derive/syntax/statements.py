@@ -13,6 +13,7 @@ from derive.syntax.words import LINK_COMMANDS, MULTIPLIERS, UNITS, link_of
 _JOINERS = frozenset({"relation", "sign", "operator"})
 _BOUNDARIES = SPACING | {"comma", "period", "link", "text"}
 _TAKE_EVENTS = frozenset({"P", "p", "I", r"\mathbb{P}", r"\mathbb{I}", r"\mathbb{1}", r"\mathbf{1}"})
+_CASES = frozenset({"=", r"\ne", "<", ">", r"\le", r"\ge"})
 _BOUNDS = frozenset({"<", r"\le"})
 
 
@@ -29,7 +30,7 @@ class Statement:
 
 def split_statements(tokens: list[Token], latex: str) -> list[Statement]:
     tokens = _unwrap(tokens)
-    if all(map(_is_plain, tokens)) and not (tokens and _lists_values(tokens[-1])):
+    if all(map(_is_plain, tokens)) and not any(_lists_values(one) or _gives_a_reason(one) for one in tokens[-1:]):
         return [Statement(tokens, row=(0, len(latex)))] if tokens else []
     statements: list[Statement] = []
     main: Statement | None = None
@@ -86,7 +87,7 @@ def split_statements(tokens: list[Token], latex: str) -> list[Statement]:
 
 
 def _is_plain(token: Token) -> bool:
-    return token.kind not in _BOUNDARIES and token.text not in (r"\to", "?", r"\dots") and token.text not in UNITS
+    return token.kind not in _BOUNDARIES and token.text not in (r"\to", "?", r"\dots", ":") and token.text not in UNITS
 
 
 def _takes_over(piece: Statement, aligned_at: int) -> bool:
@@ -207,6 +208,9 @@ def _split_at_links(row: list[Token]) -> list[Statement]:
         if token.kind == "link":
             link, words = LINK_COMMANDS.get(token.text) or (link_of(token.text), token.text.strip(",;. "))
             parts.append(Statement([], link, [words] if words else []))
+        elif token.text == ":" and equations_ahead and _is_a_case(parts[-1].tokens):
+            parts[-1].link = "if"
+            parts.append(Statement([]))
         elif token.text == r"\to" and (_is_spaced_out(row, index) or (has_equation and equations_ahead)):
             parts.append(Statement([], "implies"))
         else:
@@ -214,6 +218,13 @@ def _split_at_links(row: list[Token]) -> list[Statement]:
             continue
         has_equation = False
     return parts
+
+
+def _is_a_case(tokens: list[Token]) -> bool:
+    """The `i = j` of `i = j : ...`."""
+    solid = [token for token in tokens if token.kind not in SPACING]
+    kinds = [token.kind for token in solid]
+    return kinds[:2] == ["name", "relation"] and kinds[2:] in (["name"], ["number"]) and solid[1].text in _CASES
 
 
 def _is_spaced_out(row: list[Token], index: int) -> bool:
@@ -227,7 +238,8 @@ def _split_at_gaps(tokens: list[Token]) -> list[Statement]:
     for index, token in enumerate(tokens):
         if token.kind == "space" and not _is_condition(tokens, index + 1):
             continue
-        if index and (tokens[index - 1].kind == "comma" or _lists_values(token)) and _is_condition(tokens, index):
+        is_listed = (tokens[index - 1].kind == "comma" or _lists_values(token)) and _is_condition(tokens, index)
+        if index and (is_listed or _gives_a_reason(token)):
             cells.append(([tokens[index - 1]], [token]))
         elif token.kind in SPACING:
             if cells[-1][1]:
@@ -280,6 +292,10 @@ def _lists_values(token: Token) -> bool:
     inside = token.parts[0] if token.kind == "group" else []
     is_of_an_index = len(inside) > 3 and inside[0].text in ("i", "j", "k", "t") and inside[1].text == "="
     return is_of_an_index and any(one.text == r"\dots" for one in inside)
+
+
+def _gives_a_reason(token: Token) -> bool:
+    return token.kind == "group" and [one.text for one in token.parts[0][:1]] == [r"\because"]
 
 
 def _is_condition(tokens: list[Token], index: int) -> bool:

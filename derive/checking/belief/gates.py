@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from derive.checking import rounding
+from derive.checking.belief.branches import it_holds_in_one_case
 from derive.checking.belief.chances import OF_CHANCE
 from derive.checking.belief.conditions import CONDITIONS
 from derive.checking.belief.customs import CUSTOMS
@@ -16,7 +17,7 @@ from derive.core import build
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.knowledge.records import Reach
-from derive.meaning.names import lone_name, names_in
+from derive.meaning.names import letter, lone_name, names_in, stem_of
 from derive.meaning.trees import factors, spell
 from derive.meaning.words import cues
 from derive.syntax.tree import Node
@@ -25,6 +26,7 @@ from derive.syntax.words import UNITS
 OTHER_UNITS = "the sides may be in different units, which derive does not convert"
 WORD = re.compile(r"\w+")
 PER_CENT = re.compile(r"(?:st|nd|rd|th)?\s*(?:\\?%|per ?cent|퍼센트)")
+MODULUS = re.compile(r"(?:[^,\\]|\\(?!\\))*?(?:\\pmod\b|\(\s*(?:\\(?:mathrm|text|operatorname)\{\s*|\\b?)?mod\b)")
 UNIT_STEPS = (8, 24, 60, 100, 3600, *(base**power for base in (1000, 1024) for power in range(1, 7)))
 
 
@@ -87,6 +89,14 @@ def a_value_may_also_be_a_function(failure: Failure) -> str | None:
     return None
 
 
+def a_family_may_be_a_basis(failure: Failure) -> str | None:
+    """Vectors named `e_k` are orthonormal, whether or not the text says so."""
+    vectors = (node for node in failure.nodes() if node.op == "sym" and node.args and node.is_vector)
+    is_so = any(letter(stem_of(node.data)) == "e" and not failure.meaning.context.lookup(node) for node in vectors)
+    is_mended = failure.claim.is_equation and failure.slip is not None
+    return "it is false of any vectors e; if they are orthonormal, say so" if is_so and not is_mended else None
+
+
 def a_law_may_have_values(failure: Failure) -> str | None:
     """A number is worked out from a law whose parameters were given in words."""
     context = failure.meaning.context
@@ -117,6 +127,8 @@ def arithmetic_is_of_another_kind(failure: Failure) -> str | None:
     text = f"{step.sentence} {step.right.formula.before} {step.right.formula.after}"
     if field := failure.knowledge.setting("field"):
         return f"it is false of real numbers, and the text speaks of {field}"
+    if MODULUS.match(step.formula.latex, step.right.node.end):
+        return "it is false of real numbers, and its chain ends in a modulus"
     if not any(failure.symbols) and (found := cues.find("other numbers", text)):
         return f'it is false of real numbers, and the text says "{found}…"'
     if found := cues.find("other algebra", f"{step.sentence} {cues.tail(step.formula)}"):
@@ -182,11 +194,13 @@ GATES = (
     a_letter_may_be_another_function,
     a_constant_may_be_another_name,
     a_value_may_also_be_a_function,
+    a_family_may_be_a_basis,
     a_law_may_have_values,
     its_start_is_elsewhere,
     rounding_explains_it,
     arithmetic_is_of_another_kind,
     *CONDITIONS,
+    it_holds_in_one_case,
     *OF_CHANCE,
     *CUSTOMS,
     another_reading_holds,

@@ -26,6 +26,7 @@ from derive.notation.latex.printer import equation_latex
 from derive.numeric.compare import compare
 
 MAX_EQUATIONS = 5
+KINKED = frozenset({"max", "min", "abs", "relu", "sign", "cases", "indicator", "clip"})
 Stated = tuple[Term, Premise]
 
 
@@ -34,15 +35,26 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
     context, sides = meaning.context, set(meaning.terms[:2])
     # A formula for a derivative is meant everywhere, and not only where it was set to zero.
     is_slope = meaning.terms[0].op == "diff" and bool(meaning.terms[1].free)
+    has_kinks = any(not KINKED.isdisjoint(term.ops) for term in (*sides, *context.formulas(*sides)))
+
+    written = set() if has_cases(sides) else {name for side in sides for name in side.free}
+
+    def picks_a_case(fact: Term, premise: Premise) -> bool:
+        """`i = j` for a formula with both, or a bound that says which side of a kink is meant."""
+        is_supposed = knowledge.distance(premise) is Reach.SENTENCE and not (premise.is_derived or premise.is_universal)
+        if fact.relation in ("=", r"\ne") and fact.args[0].data in conventions.INDEX and fact.args[1].op == "sym":
+            return (is_supposed or premise.kind == "case") and fact.free & written >= {fact.args[0]}
+        return has_kinks and is_supposed and fact.relation in ("<", ">", r"\le", r"\ge")
+
     found = [
         (fact, premise)
         for fact, premise in reversed(meaning.equations)
         if (premise.place.serial < step.chain or knowledge is not step.knowledge)
         and not (fact.op == "rel" and set(fact.args) == sides and not step.is_later)
-        and (_is_equation(fact) or step.relation != "=" or premise.kind == "case")
+        and (_is_equation(fact) or step.relation != "=" or picks_a_case(fact, premise))
         and not (step.equation and premise.node == step.equation.node)
         and not (_is_one_step_behind(fact, meaning) and not premise.is_universal)
-        and not (is_slope and _fixes(fact, meaning.variables, context))
+        and not (is_slope and _fixes(fact, meaning.variables, context) and not picks_a_case(fact, premise))
         and not _has_an_idle_derivative(fact, context)
         and not (premise.kind == "case" and not premise.is_universal and _is_of_one_term(fact, meaning))
     ]
@@ -56,11 +68,10 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
     ]
     own = context.reach(*meaning.terms) | {name.data for name in meaning.examples}
     counts = Counter(name for among in names for name in among)
-    written = set() if has_cases(sides) else {name for side in sides for name in side.free}
     return [
         (fact, premise)
         for (fact, premise), among in zip(found, names, strict=True)
-        if (among & own or (not among and premise.kind == "case" and fact.free <= written))
+        if (among & own or picks_a_case(fact, premise))
         and (
             premise.is_universal
             or (step.follows and premise is found[0][1] and knowledge.distance(premise) is Reach.SENTENCE)

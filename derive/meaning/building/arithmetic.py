@@ -148,6 +148,8 @@ def _join(builder: Builder, left: Term, right: Term, sign: str) -> Term | None:
     are_alike = left.shape == right.shape and not builder.reading.is_asked
     if are_alike and sign == "*" and left.is_matrix and builder.choose(choices.STAR_BY_ENTRY):
         return build.mul(left, right)
+    if are_alike and sign == r"\cdot" and left.is_matrix and builder.choose(choices.DOT_OF_MATRICES):
+        return apply("trace", build.matmul(build.transpose(left), right))
     if are_alike and sign == r"\cdot" and left.rows == ONE and builder.choose(choices.DOT_OF_ROWS):
         return build.matmul(left, build.transpose(right))
     if (left.cols == ONE) == (right.rows == ONE) and sizes.unify(left.cols, right.rows):

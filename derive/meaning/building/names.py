@@ -1,5 +1,6 @@
 """The term for a name: an entry of an array, a defined name or a free one. And the terms for definitions."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -124,8 +125,8 @@ def free(builder: Builder, symbol: Symbol, indices: tuple[Term, ...]) -> Term:
 
 def _is_start(builder: Builder, body: Body) -> bool:
     """`h_0 = 0` beside a formula for `h_t` is part of the definition, and no mere example."""
-    name = body.defined.name
-    return bool(name.indices) and builder.knowledge.defined(name.template, "*") is not None
+    name, known = body.defined.name, builder.knowledge
+    return bool(name.indices and (known.defined(name.template, "*") or body.defined in known.lapsed(name.template)))
 
 
 def _defined(builder: Builder, symbol: Symbol, body: Body, indices: tuple[Term, ...]) -> Term | None:
@@ -270,3 +271,15 @@ def fit_first_members(builder: Builder) -> None:
             elif not sizes.match(start.body, model):
                 pairs = zip(start.body.shape, model.shape, strict=True)
                 builder.facts += [build.rel(size, "=", own) for own, size in pairs if own != size]
+
+
+def layers_in_range(builder: Builder, terms: list[Term]) -> list[Term]:
+    """Where a cost is given at the last layer L, no layer that a claim names comes after that."""
+    bodies = (found.body for found in builder.definitions.values())
+    lasts = {one for one in _layers(bodies) if one.op == "sym" and one.data in ("L", "{L}")}
+    own = dict.fromkeys(one for one in _layers(terms) if any(name.data in ("l", r"\ell") for name in one.free))
+    return [build.rel(one, r"\le", last) for last in lasts for one in own] if len(lasts) == 1 else []
+
+
+def _layers(terms: Iterable[Term]) -> Iterator[Term]:
+    return (name.args[0] for term in terms for name in term.free if name.args and "^" in name.data)

@@ -50,6 +50,11 @@ def is_imaginary(drafter: Drafter, unit: str) -> bool:
     return is_usual or (is_offered and drafter.choose(choices.IMAGINARY))
 
 
+def has_complex_arrays(drafter: Drafter) -> bool:
+    own = (stem for stem in drafter.statement.values if _is_complex(drafter, stem))
+    return any(one and one.dimensions for one in (drafter.declaration(Name(stem)) for stem in own))
+
+
 def may_be_complex(drafter: Drafter, node: Node) -> bool:
     return any(stem in UNITS or _is_complex(drafter, stem) for stem in stems(node))
 

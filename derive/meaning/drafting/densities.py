@@ -261,7 +261,7 @@ def _density(drafter: Drafter, parts: Parts, inside: Node) -> Draft:
         raise UnsupportedError("cannot tell which variables this density is over", inside.span)
     own = replace(calls.as_function(drafter, parts), primes=parts.primes)
     doubled = _doubled(drafter, inside)
-    drawn, *given = items(inside, ("|",))
+    drawn, *given = items(inside, ("|",)) or (inside,)
     listed = [items(node, (";",)) for node in (drawn, *given)]
     is_a_policy = letter(parts.stem) == r"\pi" and all(one[0].kind != "list" for one in listed)
     over, known = [

@@ -158,9 +158,8 @@ class Drafter:
             marked = tuple(replace(node, is_index=True) for node in name.indices)
             general = replace(labelled, head=replace(labelled.head, name=Name(name.template, marked)))
             defined = self._generalised.setdefault(labelled, general)
-        if defined is None and name.patterns and not self.reading.is_asked:
-            lapsed = self.knowledge.lapsed(name.template)
-            defined = lapsed if lapsed and self.choose(choices.LAPSED_STEP) else None
+        if defined is None and name.indices and (lapsed := self._lapsed(name.template)):
+            defined = next((one for one in lapsed if one.name == name), lapsed[0])
         if (estimate := self._estimate(name)) and self.choose(choices.WITHOUT_HATS):
             return self._hatless.setdefault(estimate, without_hats(estimate))
         if defined and may_be_abbreviated(defined) and (short := abbreviated(defined, self.statement)):
@@ -170,6 +169,14 @@ class Drafter:
             if is_later and (defined is None or defined.place.serial < implied.place.serial):
                 defined = implied if self.choose(choices.NORMALISER) else defined
         return self.usable(defined)
+
+    def definitions(self, template: str) -> list[Defined]:
+        """Of the members of a family."""
+        return list(filter(None, map(self.usable, self._lapsed(template) or self.knowledge.definitions(template))))
+
+    def _lapsed(self, template: str) -> tuple[Defined, ...]:
+        found = () if self.reading.is_asked else self.knowledge.lapsed(template)
+        return found if found and self.choose(choices.LAPSED_STEP) else ()
 
     def _estimate(self, name: Name) -> Defined | None:
         """The definition of the name with a hat, for a statement that has none."""

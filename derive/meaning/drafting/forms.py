@@ -24,7 +24,7 @@ from derive.meaning.drafting.draft import ALL, Bars, Draft, Function, Run, const
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.functions import ENTRYWISE_COMPANY
 from derive.meaning.drafting.numerals import MAX_DIGITS, as_a_mantissa, may_have_thousands, with_its_base
-from derive.meaning.drafting.scripts import decorate, double_factorial, function, raise_to, times
+from derive.meaning.drafting.scripts import adjoint, decorate, double_factorial, function, raise_to, times
 from derive.meaning.drafting.unapplied import draft_unapplied
 from derive.meaning.names import Name, Parts, is_bold, is_capital, is_index, letter, parts_of, split_subscripts, squared
 from derive.meaning.ranges import OVER, is_subscript, ranges_of
@@ -176,7 +176,8 @@ def _named(drafter: Drafter, parts: Parts) -> Draft:
             return base if exponent == 2 else Draft("entry_power", (base, constant(build.num(exponent // 2))))
         base = Draft("entry_power", (base, constant(HALF)))
     elif not is_known and (plain := complexes.unconjugated(drafter, own)):
-        base = function("conjugate", _value(drafter, plain))
+        is_a_matrix = own.mark == "*" and norms.is_matrix(drafter, plain)
+        base = adjoint(_value(drafter, plain)) if is_a_matrix else function("conjugate", _value(drafter, plain))
     elif slope := derivatives.marked_as_slope(drafter, parts):
         base = slope
     elif not is_known and parts.primes == 1 and _is_transposed_by_prime(drafter, parts):
@@ -524,7 +525,14 @@ def _may_be_binomial(drafter: Drafter) -> bool:
         node.kind == "script" and node.children[0].kind == "name" and node.children[1].kind != "empty"
         for node in drafter.survey.everything
     )
-    return has_index or "!" in drafter.survey.texts
+    return has_index or "!" in drafter.survey.texts or _has_only_counts(drafter)
+
+
+def _has_only_counts(drafter: Drafter) -> bool:
+    """Every column has n above and some count below, and nothing else in the formula is an array."""
+    rows = [node.children for node in drafter.survey.everything if node.kind == "matrix"]
+    names = {node.text for node in drafter.survey.everything if node.kind == "name"}
+    return names <= set("nmkrij") and all(len(own) == 2 and mentions(own[0], "n") for own in rows)
 
 
 def draft_cases(drafter: Drafter, node: Node) -> Draft:

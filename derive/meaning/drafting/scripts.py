@@ -7,6 +7,7 @@ from derive.core import build
 from derive.core.term import HALF, MINUS_ONE, ONE, PI, TWO, E
 from derive.errors import UnsupportedError
 from derive.meaning import choices, conventions
+from derive.meaning.drafting.complexes import has_complex_arrays
 from derive.meaning.drafting.draft import ALL, ARITHMETIC, Draft, Function, constant
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.names import split_subscripts
@@ -18,6 +19,10 @@ OF_A_RATE = frozenset(r"\alpha \beta \gamma \delta \epsilon \varepsilon \eta \ka
 
 def function(name: str, *arguments: Draft) -> Draft:
     return Draft("function", arguments, Function(name, by_entry=True))
+
+
+def adjoint(array: Draft) -> Draft:
+    return Draft("transpose", (function("conjugate", array),), True)
 
 
 def times(*parts: Draft) -> Draft:
@@ -101,6 +106,8 @@ def raise_to(drafter: Drafter, base: Draft, above: Node) -> Draft:
         if base.op == "run" and base.data.has_columns:
             return replace(base, data=replace(base.data, is_turned=not base.data.is_turned))
         return base if base.op in ("list", "run") and base.data.is_listed else Draft("transpose", (base,), is_count)
+    if above.text in ("H", "*") and not is_number and has_complex_arrays(drafter):
+        return adjoint(base)
     if above.kind == "signed" and above.children[0].text in conventions.TRANSPOSE and not is_number:
         inverse = Draft("power", (Draft("transpose", (Draft("transpose", (base,)),)), constant(MINUS_ONE)), False)
         return Draft("transpose", (inverse,))

@@ -84,7 +84,7 @@ def cannot_follow(knowledge: Knowledge, defined: Defined, arguments: Sequence[No
 
 
 def pointwise(defined: Defined, arguments: Node) -> Node | None:
-    """After `F = f + h`, `F(x)` is `f(x) + h(x)`."""
+    r"""After `F = f + h`, `F(x)` is `f(x) + h(x)`; and after `F = f \circ h`, it is `f(h(x))`."""
     if defined.parameters or defined.name.indices or letter(defined.name.stem) not in _FUNCTIONS:
         return None
     survey = Survey((defined.body,))
@@ -96,6 +96,9 @@ def pointwise(defined: Defined, arguments: Node) -> Node | None:
         if (parts := parts_of(node)) or core(node).kind == "symbol":
             is_a_function = parts is not None and letter(parts.stem) in _FUNCTIONS
             return [node, bracketed(arguments, "()")] if is_a_function else [node]
+        if node.kind == "product" and len(node.children) > 2 and node.children[1].text == r"\circ":
+            argument = joined("product", applied(joined("product", node.children[2:])))
+            return [node.children[0], bracketed(argument, "()")]
         inner = [applied(child) for child in node.children]
         rows = (
             [one for row in inner for one in row]

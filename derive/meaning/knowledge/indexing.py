@@ -62,7 +62,7 @@ class Indexing:
             own = {index.text for index in _subscripts(head)}
             letters -= own - {inner.text for inner in body.walk()}
             families |= {core(head).text} if own & letters and sign in ("=", ":=") else set()
-            raised.update(_shown_raised(head, body, bare))
+            raised.update(_shown_raised(head, sign, body, bare))
             raised_labels.update(_shown_labels(head, sign, body), _numbered_from_one(chain))
         return replace(
             joining,
@@ -195,7 +195,7 @@ def _counter(above: Node) -> str:
     return first.text if first.kind == "name" and is_shift else ""
 
 
-def _shown_raised(head: Node, body: Node, bare: frozenset[str]) -> Iterator[tuple[str, str]]:
+def _shown_raised(head: Node, sign: str, body: Node, bare: frozenset[str]) -> Iterator[tuple[str, str]]:
     r"""`z^l = w^l a^{l-1}` counts layers, `x^{k+1} = x^k - g` steps, and `\hat y_j^k = ...` examples."""
     _, below, above = unscripted(head)
     stem, counter = core(head).text, _counter(above)
@@ -207,6 +207,8 @@ def _shown_raised(head: Node, body: Node, bare: frozenset[str]) -> Iterator[tupl
     elif counter in conventions.ITERATION | {"r", "s"}:
         is_step = stem in alike and body.kind == "sum" and core(factors(body.children[0])[-1]).text == stem
         yield from ((name, counter) for name in conventions.ITERATES if is_step and above.kind == "sum")
+        if sign == ":=" and counter in ("k", "t") and stem != "e":  # a power is defined from the bare name
+            yield stem, counter
         if is_step or (stem != letter(stem) and "hat" in stem and below is not EMPTY):
             yield from ((name, counter) for name in {stem, letter(stem), *alike} - conventions.RATE)
 

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from derive.meaning import vocabulary
 from derive.meaning.knowledge.records import Declared, Defined, Place, Premise, Reach, Use
-from derive.meaning.names import Name, letter
+from derive.meaning.names import Name, letter, names_in
 from derive.meaning.trees import stems
 from derive.syntax.tree import Node
 
@@ -176,11 +176,15 @@ class Knowledge:
         )
 
     @_query
-    def lapsed(self, template: str) -> Defined | None:
-        """The step of a method, which was given in an earlier section and is not in force."""
-        found: Defined | None = self._get("defined", template, "*")
-        is_a_step = found is not None and found.reach is Reach.SECTION and found.name.stem in stems(found.body)
-        return found if found and is_a_step and not (found.is_goal or self._in_force(found)) else None
+    def lapsed(self, template: str) -> tuple[Defined, ...]:
+        """The step of a method that an earlier section gave and that is not in force, and then its starting values."""
+        step: Defined | None = self._get("defined", template, "*")
+        if step is None or step.reach is not Reach.SECTION or step.is_goal or self._in_force(step):
+            return ()
+        if all(name.template != template for name in names_in(step.body)):
+            return ()
+        members = (self._get("defined", template, one) for one in self.members("defined", template) if one != "*")
+        return step, *(one for one in members if one and one.place.section == step.place.section)
 
     def law_of(self, name: Node) -> Node | None:
         said = (one for one in reversed(self.premises_on(stems(name))) if one.quality == "random" and one.node == name)

@@ -38,6 +38,7 @@ from derive.syntax.tree import Clause, Node
 
 WHERE_FORMULAS = 12
 NAME_LENGTH = 30
+RIVAL_PARAGRAPHS = 8
 FEW_STEPS = 14  # that a name may stand in, in a document that is all in view
 ARROW = re.compile(r"[Rr]ightarrow|\\implies|\\iff|[⇒⇔⟹⟺]")
 _DEFINES = re.compile(r":=|=:|≔|≜|coloneq|triangleq|defeq|equiv|doteq|def\}")
@@ -61,6 +62,7 @@ class Outliner:
         self._last: tuple[Side, Place] | None = None  # of all formulas that are more than a name
         self._solved: Step | None = None
         self._reasons: tuple[Formula, ...] = ()  # that the words give for the last step
+        self._supposed = -1  # the sentence that last supposed a value
         self._zeroed = -1  # the sentence that last set a derivative to zero
 
     @property
@@ -72,7 +74,7 @@ class Outliner:
         other.scope, other._previous = self.scope.copy(), self._previous
         other._slope, other._update, other._objective = self._slope, self._update, self._objective
         other._lead, other._sentence, other._reasons = self._lead, self._sentence, self._reasons
-        other._solved, other._last = self._solved, self._last
+        other._solved, other._last, other._supposed = self._solved, self._last, self._supposed
         other._chain = self._chain and replace(self._chain, sides=list(self._chain.sides))
         return other
 
@@ -85,13 +87,16 @@ class Outliner:
             outline.append(self.read(formulas, position))
             if formula.block and formula.block.proves:
                 after_proof[formula.block.proves] = self.recorder.known
-        busy = _busy_names(step for own in outline for step in own)
+        every = [step for own in outline for step in own]
+        busy, rivals = _busy_names(every), _rivals(every)
 
         def finished(step: Step) -> Step:
             block = step.formula.block
             later = after_proof.get(block.number) if block else None
-            is_busy = not busy.isdisjoint(_names(step))
-            return replace(step, after_proof=later, has_busy_names=is_busy) if later or is_busy else step
+            is_busy, has_a_rival = not busy.isdisjoint(_names(step)), id(step) in rivals
+            if later or is_busy or has_a_rival:
+                return replace(step, after_proof=later, has_busy_names=is_busy, has_a_rival=has_a_rival)
+            return step
 
         return [list(map(finished, own)) for own in outline]
 
@@ -221,6 +226,8 @@ class Outliner:
         if formula.display and cues.find("of matrices", cues.last_words(formula, 8)):
             survey = Survey(tuple(clause.node for clause in clauses))
             recorder.note_matrices(survey.values & conventions.MATRIX - survey.scalars)
+        if _supposes_a_value(formula, clauses):
+            self._supposed = recorder.place.sentence
         take_words(recorder, formulas, position, clauses)
         with self._as_given():
             self._take_where_clause(formulas, position, clauses)
@@ -270,6 +277,7 @@ class Outliner:
         if self._last and self.recorder.place.distance(self._last[1]) <= Reach.NEARBY:
             roles.optimised = self._last[0] if cues.find("optimising", self._sentence) else None
         roles.sentence = self._sentence
+        roles.is_a_case = self._supposed == self.recorder.place.sentence and not _gives_a_value(clause.node)
         roles.is_a_reason = formula in self._reasons
         return replace(roles, remark=remark, is_implied=is_implied, slope=self._slope, update=self._update)
 
@@ -469,6 +477,24 @@ def _is_a_subject(formula: Formula) -> bool:
 
 def _gives_a_value(node: Node) -> bool:
     return node.kind == "chain" and all(map(is_bare, node.children[::2]))
+
+
+def _supposes_a_value(formula: Formula, clauses: Sequence[Clause]) -> bool:
+    is_a_value = len(clauses) == 1 and _gives_a_value(node := clauses[0].node) and node.children[1].text == "="
+    return is_a_value and not formula.display and cues.find("restricting", cues.last_words(formula, 2)) is not None
+
+
+def _rivals(found: Iterable[Step]) -> set[int]:
+    """The ids of the steps that give one derivative two formulas within a few paragraphs."""
+    last: dict[Node, Step] = {}
+    rivals: set[int] = set()
+    for step in found:
+        if step.relation == "=" and not step.is_later and variable_of_derivative(step.left.node):
+            other, last[step.left.node] = last.get(step.left.node), step
+            is_near = other and step.formula.paragraph - other.formula.paragraph <= RIVAL_PARAGRAPHS
+            if other and is_near and other.right.node != step.right.node:
+                rivals |= {id(step), id(other)}
+    return rivals
 
 
 def _names(step: Step) -> set[str]:

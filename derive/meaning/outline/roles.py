@@ -39,8 +39,10 @@ from derive.meaning.trees import (
     ZERO,
     core,
     factors,
+    is_argument,
     items,
     joined,
+    neighbours,
     relation,
     scripted,
     stems,
@@ -55,6 +57,7 @@ from derive.syntax.words import OTHERWISE
 DEFINING = (":=", r"\equiv")
 EQUATING = ("=", *DEFINING, r"\leftarrow")
 LOOSE = (r"\approx", r"\propto", r"\lesssim", r"\gtrsim", r"\ll", r"\gg", r"\succeq", r"\succ", r"\preceq", r"\prec")
+DRAWS = frozenset({"rand", "randn", "randint", "random", "sample"})
 NEARBY_STATEMENTS = 4
 ZEROS = conventions.ZEROS | {"0"}
 EARLIER_SIDES = 3
@@ -88,6 +91,7 @@ class Roles:
     sentence: str = ""
     is_implied: bool = False  # by an arrow, or by setting a derivative to zero
     later_words: str = ""  # of its sentence, past the next formulas too
+    is_a_case: bool = False  # see `Step`
     is_a_reason: bool = False  # for the formula before it, so it cannot be that formula solved
     slope: Chain | None = None  # the derivative that was last worked out
     update: Chain | None = None  # the update rule just before
@@ -112,6 +116,7 @@ class Roles:
             self.follows and len(chain.sides) == 1,
             self.remark,
             self.sentence,
+            is_a_case=self.is_a_case,
             updated=chain.updated,
             approach=approach_of(chain.sides[-1].node, relation, self.conditions),
             indexing=self.recorder.indexing,
@@ -183,7 +188,8 @@ class Roles:
         left, right, recorder = step.left.node, step.right.node, self.recorder
         if step.is_required or not (is_bare(left) and is_bare(right)) or (is_numeric(left) and is_numeric(right)):
             return None
-        is_of_indices = {left.text, right.text} <= conventions.INDEX and step.relation in ("=", r"\ne")
+        is_of_indices = left.text in conventions.INDEX and core(right).text in conventions.INDEX | {"y"}
+        is_of_indices &= step.relation in ("=", r"\ne")
         if is_of_indices:
             recorder.note_topic("cases of indices")
         if (step.relation == "=" or is_of_indices) and self._is_a_case(step):
@@ -230,6 +236,9 @@ class Roles:
         is_plain = step.relation == "="
         if head is None or step.relation not in ("=", *DEFINING) or (step.is_required and is_plain):
             return None
+        if _is_drawn(body):
+            recorder.forget_definition(head.name)
+            return replace(step, role="definition")
         if (step.witness and head.parameters) or (is_plain and _relates_densities(head, body)):
             return None
         if (is_plain and _gives_one_value(head, body)) or (
@@ -263,6 +272,7 @@ class Roles:
                 is_a_value = old is not None and is_numeric(body) and not step.knowledge.is_old(old)
                 is_a_value &= bool(head.parameters) or not cues.find("redefining", cues.last_words(step.formula))
                 defines &= not is_a_value and not self._is_one_entry(head, step.left.node)
+                defines &= not (old and self.is_a_case and not step.knowledge.is_old(old))
                 defines &= not (old and head.name.patterns and _is_a_derivative(old.body) > _is_a_derivative(body))
                 step = replace(step, role="restatement", is_later=False, otherwise=role if defines else "assumption")
                 if is_circular:
@@ -455,6 +465,11 @@ def _next_iterate(step: Step) -> Head | None:
     if head is None or head.parameters or not head.name.patterns or head.name in used:
         return None
     return head if any(name.template == head.name.template for name in used) else None
+
+
+def _is_drawn(body: Node) -> bool:
+    """`rand()` gives another value each time, so it is no formula."""
+    return any(one.text.lower() in DRAWS and is_argument(after) for one, after in neighbours(body.walk()))
 
 
 def _is_a_derivative(body: Node) -> bool:

@@ -61,6 +61,8 @@ class Step:
     density_of: Node | None = None  # the variable over which its right side should integrate to one
     error: DeriveError | None = None
     indexing: Indexing = field(default=Indexing(), repr=False)  # to read an edit of it as it was read itself
+    is_a_case: bool = False  # its sentence supposes a value, as in "if y = 1"
+    has_a_rival: bool = False  # its left side is a derivative, which gets another formula nearby
     has_busy_names: bool = False  # so much is said of them in its document that a condition may have been missed
     after_proof: Knowledge | None = field(default=None, repr=False)  # of what a theorem asserts
 

@@ -178,6 +178,8 @@ class Solver:
         model = max(arrays, key=lambda draft: (_filler(draft) is None, self.of(draft).rank))
         if spare is not None and self._has_a_number_for_bias(model):
             spare |= {"b"}
+        if spare is not None and self._is_random:  # each entry has noise of its own
+            spare -= conventions.NOISE
         for draft in drafts:
             self.demand(draft, min(self.of(model).rank, 2), spare or NOTHING)
 

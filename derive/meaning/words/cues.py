@@ -25,6 +25,10 @@ CUES: dict[str, tuple[str, str]] = {
         r"if\b|when\b|whenever|unless|either|case\b|for example|for instance|e\.g|at\b|near\b|until|otherwise",
         "예를 들|경우|如果|例如|比如|当|若",
     ),
+    "one case": (
+        r"if\b|when\b|otherwise|else\b|region|regime|branch|diagonal|(correct|true|target|other|wrong) class",
+        "경우|일 때|구간|대각|如果|当|否则|区域|区间|对角",
+    ),
     "restricting": (r"(for|if|when|whenever|while|until|unless|once)\W*$", r"(当|若|如果)\W*$"),
     "another case": (r"case (where|when|that|of)\b|(other|second|latter|opposite) case", "반대의 경우|另一种情[况形]"),
     "generalising": (
@@ -188,7 +192,7 @@ WHERE = re.compile(
 _STOP = r"[.!?](?<!e\.g.)(?<!i\.e.)(?<!i\.i\.d.)(?<!\beq.)(?<!w\.r\.t.)\s+(?=\S)|[。！？]"
 _SENTENCE_END = re.compile(_STOP, re.IGNORECASE)
 _CLAUSE_END = re.compile(_STOP + r"|t(?<!\w.)hen\b", re.IGNORECASE)
-_GOES_ON = re.compile(r"\W*(?:And|Or|Then)\b")
+_GOES_ON = re.compile(r"\W*(?:And|Or|Then|So|Hence|Thus|Therefore|This (?:implies|gives|means))\b")
 _LAST_STOP = re.compile(r"\.(?<!\\right.)(?<!\..)(?:\s|\\(?:end|label|tag)\{[^{}]*\}|\\[,;!\\]|\\nonumber)*$")
 _OTHER_LETTERS = re.compile("[À-ÖØ-öø-ɏḀ-ỿЀ-ӿ֐-ۿऀ-๿ぁ-ヿ]")  # accented Latin, Cyrillic, scripts of Asia, kana
 _CITATION = re.compile(

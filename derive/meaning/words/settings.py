@@ -59,7 +59,7 @@ def settings_at(formulas: Sequence[Formula], position: int) -> Iterator[Setting]
     if _FUNCTION_SPACE.match(formula.latex):
         yield "function space", formula.latex, Reach.SECTION
     if _FIELD.search(formula.latex):
-        yield "field", formula.latex, Reach.PARAGRAPH
+        yield "field", formula.latex, Reach.SECTION
     if formula.display or not (name := _NAME.fullmatch(formula.latex)):
         return
     stem, lead, tail = name[1], cues.last_words(formula, 5), cues.tail(formula)
