@@ -8,7 +8,7 @@ from derive.checking.belief.failure import Failure
 from derive.checking.optima import alike_objectives, with_positive_scales
 from derive.checking.trial import holds
 from derive.core import build
-from derive.core.term import INFINITY
+from derive.core.term import INFINITY, ZERO
 from derive.meaning import conventions, vocabulary
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_bare
@@ -20,6 +20,7 @@ from derive.syntax.tree import Node
 SET_TO_ZERO = re.compile(
     r"(?:\s|&|\\[,;!\\])*(?:=|\\(?:stackrel|overset)\{[^{}]*\}\{=\})\s*(?:0|\\\w+\{0\})(?![.\d]\d)"
 )
+GUARDS = frozenset({r"\epsilon", r"\varepsilon"})
 DROPPED_FACTORS = (-1, 2, -2, Fraction(1, 2), Fraction(-1, 2))
 
 
@@ -123,6 +124,15 @@ def it_gives_a_first_iterate(failure: Failure) -> str | None:
     return "its 0 may count iterates; write that in brackets, or as a subscript" if is_so else None
 
 
+def a_guard_is_left_out(failure: Failure) -> str | None:
+    """The ε that keeps a divisor from zero."""
+    left, right = failure.symbols
+    guards = [build.rel(build.sym(name), "=", ZERO) for name in sorted((left - right) & GUARDS)]
+    scales = [build.rel(build.sym(name), ">", ZERO) for name in sorted(right & conventions.POSITIVE)]
+    is_so = guards and failure.has(Trait.DEFINED_NAME) and failure.holds_assuming(*guards, *scales)
+    return r"it holds only with ε left out; write \approx for that" if is_so else None
+
+
 def it_equates_two_problems(failure: Failure) -> str | None:
     r"""`\max \prod_i p_i = \max \sum_i \log p_i`."""
     left, right = (term.args[2] if term.op == "at" else term for term in failure.meaning.terms[:2])
@@ -136,6 +146,7 @@ def it_equates_two_problems(failure: Failure) -> str | None:
 CUSTOMS = (
     it_gives_a_first_iterate,
     it_equates_two_problems,
+    a_guard_is_left_out,
     a_tuple_is_counted,
     a_sum_may_end_at_a_named_size,
     one_side_is_in_degrees,

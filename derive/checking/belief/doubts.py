@@ -381,6 +381,21 @@ def prose_introduces_it(failure: Failure) -> str | None:
     return found and f'it is false in general, and may rest on the words "{found}…"; {STATE_IT}'
 
 
+def prose_varies_the_model(failure: Failure) -> str | None:
+    """Words such as "for one sample" change a formula that is not written again, and by more than a sign."""
+    step, slip = failure.step, failure.slip
+    words = cues.lead_in(step.formula).strip()
+    if len(words.split()) < 3:  # a bare "then" goes on from the sentence before
+        words = " ".join(step.formula.before.split()[-14:])
+    is_open = not (failure.has_words_in_force or failure.has(Trait.DERIVATIVE) or failure.slip_kind == "sign")
+    found = cues.find("rescaled", words) if is_open and failure.symbols[0] else None
+    is_of_a_formula = failure.has(Trait.DEFINED_NAME) and not step.is_later
+    is_of_a_formula &= not failure.is_restatement or failure.has(Trait.DERIVATIVE)
+    if is_of_a_formula and (slip is None or slip.changes_names):
+        found = found or cues.find("varying", words)
+    return found and f'it is false as its names were given, and the text says "{found.strip()}…"; define them again'
+
+
 def prose_may_give_a_condition(failure: Failure) -> str | None:
     step, formula = failure.step, failure.step.formula
     if failure.has_words_in_force or INDEPENDENT in failure.meaning.remarks:

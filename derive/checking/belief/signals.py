@@ -53,6 +53,7 @@ DOUBTS: tuple[Signal, ...] = (
     doubts.prose_leaves_something_out,
     doubts.prose_speaks_of_independence,
     doubts.prose_introduces_it,
+    doubts.prose_varies_the_model,
     doubts.prose_may_give_a_condition,
     doubts.prose_describes_a_name,
     doubts.is_by_a_name_that_stands_for_a_part,

@@ -230,13 +230,15 @@ def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
     is_a_place = is_subscript(body, first.index) and not is_a_law(body, first.index)
     is_value = first.low is EMPTY and first.index not in conventions.INDEX and not is_a_place
     spare = [text for text in "jnikm" if text not in drafter.survey.texts | drafter.bound]
+    if op == "sum" and is_value and spare and not rest and _is_one_of_the_weights(drafter, first):
+        other = _as_a_member(body, first.index, spare[0])
+        return Draft("add", (drafter.draft(body), _over(drafter, op, [Range(spare[0])], other)))
     if is_value and spare and first.condition is EMPTY and first.among is not EMPTY and "'" not in first.index:
         # Each member is one of a family, whose shape its use shows. Names that run together share the index.
         together = [first, *takewhile(lambda other: other.among == first.among and other.low is EMPTY, rest)]
         is_pair = first.among.text in conventions.DATA
         for one in together if is_pair else [first]:
-            name = Node("name", one.index)
-            body = swap(body, name, scripted(name, EMPTY, bracketed(Node("name", spare[0]), "()")))
+            body = _as_a_member(body, one.index, spare[0])
         first, rest, is_value = Range(spare[0]), rest[(len(together) - 1) * is_pair :], False
     if is_a_law(body, first.index):
         raise UnsupportedError("cannot tell which distributions this runs over")
@@ -246,6 +248,19 @@ def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
     if only is not ALL and op not in ("sum", "prod"):
         raise UnsupportedError("an extreme over the indices that meet a condition is not known to derive")
     return Draft("over", (inner, low, high, only), Over(op, first.index, is_value, has_free(body, first.index)))
+
+
+def _as_a_member(body: Node, stem: str, index: str) -> Node:
+    name = Node("name", stem)
+    return swap(body, name, scripted(name, EMPTY, bracketed(Node("name", index), "()")))
+
+
+def _is_one_of_the_weights(drafter: Drafter, found: Range) -> bool:
+    r"""The w that `\sum_w w^2` is differentiated by is one of its terms, and the sum is then of the others."""
+    name = Node("name", found.index)
+    is_moved = any(name in one.variables for one in drafter.statement.derivatives)
+    is_moved |= drafter.reading.is_asked and drafter.statement.nodes[-1] == name
+    return is_moved and found == Range(found.index) and found.index in ("w", r"\theta")
 
 
 def _up_to_a_limit(found: Range) -> Range:

@@ -29,6 +29,19 @@ CUES: dict[str, tuple[str, str]] = {
         r"if\b|when\b|otherwise|else\b|region|regime|branch|diagonal|(correct|true|target|other|wrong) class",
         "경우|일 때|구간|대각|如果|当|否则|区域|区间|对角",
     ),
+    # The formula that was given before may not be the one that is meant now.
+    "varying": (
+        r"instead|alternativ|simplicity|drop|pretend|estimator|would (get|be|have)|add(ing|ed)?\b|plus\b|without"
+        r"|(single|one|each|per|given) (\w+ )?(sample|example|data|point|observation|instance)|stochastic|batch"
+        r"|path\b|contribut|tanh|hyperbolic|identity (act|fun)|misclassif"
+        r"|^(and |but )?(for|with|at|after|under|along) "
+        r"(?!th(is|at|ese)\b|respect|example|instance|all|any|every|each|the (chain|product|quotient|deriv|grad)|\$)",
+        "对于|单个|一个样本|加入|加上|改为|换成|简化|采用|误分类|하나|대신|추가|경우|간단",
+    ),
+    "rescaled": (
+        r"cent(e?r)(ed|ing)|normali[sz](ed|ing)|standardi[sz](ed|ing)|whiten",
+        "中心化|归一化|标准化|정규화된|표준화",
+    ),
     "restricting": (r"(for|if|when|whenever|while|until|unless|once)\W*$", r"(当|若|如果)\W*$"),
     "another case": (r"case (where|when|that|of)\b|(other|second|latter|opposite) case", "반대의 경우|另一种情[况形]"),
     "generalising": (
