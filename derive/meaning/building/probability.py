@@ -94,7 +94,11 @@ def _drawn(name: Term) -> Term:
 
 
 def build_masses(builder: Builder, draft: Draft) -> Term:
-    return build.masses(builder.scalar(draft.args[0], "a probability"), _drawn(builder.term(draft.args[1])))
+    mass, name = builder.scalar(draft.args[0], "a probability"), _drawn(builder.term(draft.args[1]))
+    found = builder.definitions.get((mass.data, "")) if mass.op == "call" else None
+    if found and found.body.op == "pdf" and (found.body.args[0], found.parameters) == (name, mass.args):
+        return found.body.args[1]  # a named law has its moments and divergences in any dimension
+    return build.masses(mass, name)
 
 
 def build_total(builder: Builder, draft: Draft) -> Term:

@@ -7,6 +7,7 @@ from derive.meaning import conventions
 from derive.meaning.knowledge import heads, normalisers, points
 from derive.meaning.knowledge.domains import allowed_by, denials_of
 from derive.meaning.knowledge.indexing import STEPS, Indexing
+from derive.meaning.knowledge.laws import at_its_variable
 from derive.meaning.knowledge.records import Declared, Defined, Head, Place, Premise, PremiseKind, Reach, Use
 from derive.meaning.knowledge.slots import placed
 from derive.meaning.knowledge.store import UNUSED, History, Knowledge
@@ -190,7 +191,7 @@ class Recorder:
             return
         if heads.has_an_energy(body):
             self.note_topic("energy")
-        head = placed(self.known, head)
+        head, body = placed(self.known, head), at_its_variable(head, body) or body
         if _is_a_path(head, body):
             head = replace(head, name=Name(str(head.name)))
         elif head.name.patterns and self.known.definition(path := Name(head.name.template.replace("#", "t"))):

@@ -481,7 +481,9 @@ def _gives_a_value(node: Node) -> bool:
 
 def _supposes_a_value(formula: Formula, clauses: Sequence[Clause]) -> bool:
     is_a_value = len(clauses) == 1 and _gives_a_value(node := clauses[0].node) and node.children[1].text == "="
-    return is_a_value and not formula.display and cues.find("restricting", cues.last_words(formula, 2)) is not None
+    words = cues.last_words(formula, 2)
+    is_supposed = cues.find("restricting", words) or words.lower().startswith("with ")
+    return is_a_value and not formula.display and bool(is_supposed)
 
 
 def _rivals(found: Iterable[Step]) -> set[int]:

@@ -7,6 +7,7 @@ from derive.meaning.drafting.likelihoods import product_of
 from derive.meaning.drafting.moments import is_named_moment
 from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric, is_of_a_variable, undoes_a_known_function
+from derive.meaning.knowledge.laws import at_its_variable
 from derive.meaning.knowledge.points import is_a_member_case, is_to_be_met
 from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.knowledge.records import Defined, Head, Premise, Reach
@@ -155,7 +156,9 @@ class Roles:
         if head and not step.knowledge.definition(head.name) and not is_loose(replace(step, remark="")):
             return None  # a new name is defined, whatever constant the words leave out
         chain.overall = ""
-        if step.relation == r"\sim":
+        if step.relation == r"\sim" and (own := head_of(step.left.node)) and at_its_variable(own, step.right.node):
+            self.recorder.define(own, step.right.node, step.latex)
+        elif step.relation == r"\sim":
             law = EMPTY if _may_have_other_parameters(step, self.later_words) else step.right.node
             declarations.declare_law(self.recorder, step.left.node, law, step.latex)
         elif step.relation in declarations.ORDERED:
@@ -272,7 +275,7 @@ class Roles:
                 is_a_value = old is not None and is_numeric(body) and not step.knowledge.is_old(old)
                 is_a_value &= bool(head.parameters) or not cues.find("redefining", cues.last_words(step.formula))
                 defines &= not is_a_value and not self._is_one_entry(head, step.left.node)
-                defines &= not (old and self.is_a_case and not step.knowledge.is_old(old))
+                defines &= not (old and old.name == head.name and self.is_a_case and not step.knowledge.is_old(old))
                 defines &= not (old and head.name.patterns and _is_a_derivative(old.body) > _is_a_derivative(body))
                 step = replace(step, role="restatement", is_later=False, otherwise=role if defines else "assumption")
                 if is_circular:
