@@ -124,6 +124,7 @@ RANDOM_VECTORS = Choice("X, Y and Z as random vectors", "fallback", 2, "declare 
 SCALARS = Choice("undeclared capitals as scalars", "fallback", 1, r"declare them, as in A, B \in \mathbb{R}")
 NEW_SHAPES = Choice("without the shapes declared in earlier sections", "fallback", 1, "declare them", renames=True)
 NEW_NAMES = Choice("without the definitions of earlier sections", "fallback", 1, "add a `reset` hint", renames=True)
+BY_ITS_QUALITIES = Choice("a function as any one that has its stated qualities", "fair", 1, grammar=True)
 LAPSED_STEP = Choice("the update rule of an earlier section", "fair", 1, "state it again, or cite it")
 EARLIER_FORMULA = Choice("the earlier of two formulas for a name", "fair", 1, grammar=True)
 LAST_FORM = Choice("a name as the last form that its own chain gave it", "fair", 2, grammar=True)

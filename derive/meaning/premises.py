@@ -15,13 +15,12 @@ from derive.meaning.choices import Trait
 from derive.meaning.drafting import calls, conditions, densities, projections
 from derive.meaning.drafting.draft import Draft
 from derive.meaning.drafting.drafter import Drafter
-from derive.meaning.knowledge.records import Premise
+from derive.meaning.knowledge.records import OF_FUNCTIONS, Premise
 from derive.meaning.names import Name, lone_name, name_nodes, parts_of, stem_of
 from derive.meaning.survey import Survey, key_of
-from derive.meaning.trees import bracketed, core, items, joined, relation, spell, stems, unscripted
+from derive.meaning.trees import bracketed, core, factors, items, joined, relation, spell, stems, unscripted
 from derive.syntax.tree import EMPTY, Node
 
-OF_FUNCTIONS = frozenset({"convex", "concave", "linear", "smooth", "strongly convex", "lipschitz"})
 OF_CHANCE = frozenset({"moment", "gaussian", "random", "independent", "identical"})
 OF_ENTRIES = frozenset({"binary", "sign", "integer", "complex", "one-hot", "orthonormal", "least"})
 
@@ -48,6 +47,8 @@ def draft_premise(drafter: Drafter, premise: Premise) -> list[Draft]:
         return [drafter.draft(part) for part in (*items(node, (",", "and")), *premise.details)]
     if quality == "random":
         return [drafter.draft(node), *_law(drafter, premise)]
+    if quality == "least" and calls.is_defined_function(drafter, factors(node)[0]):
+        return []
     if quality in OF_FUNCTIONS and (parts := parts_of(node)):
         is_a_value = drafter.statement.is_bare(key_of(parts)) and not drafter.statement.arguments(key_of(parts))
         if is_a_value or drafter.definition(calls.function_name(drafter, parts)):

@@ -18,7 +18,7 @@ from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.knowledge.records import Reach
 from derive.meaning.names import letter, lone_name, names_in, stem_of
-from derive.meaning.trees import factors, spell
+from derive.meaning.trees import factors, spell, stems
 from derive.meaning.words import cues
 from derive.syntax.tree import Node
 from derive.syntax.words import UNITS
@@ -95,6 +95,14 @@ def a_family_may_be_a_basis(failure: Failure) -> str | None:
     is_so = any(letter(stem_of(node.data)) == "e" and not failure.meaning.context.lookup(node) for node in vectors)
     is_mended = failure.claim.is_equation and failure.slip is not None
     return "it is false of any vectors e; if they are orthonormal, say so" if is_so and not is_mended else None
+
+
+def an_old_method_has_a_start(failure: Failure) -> str | None:
+    """A bound on iterates rests on where they began, which another section said."""
+    old = (one for one in failure.meaning.definitions if one.name.patterns and failure.knowledge.is_old(one))
+    name = next((one.name for one in old if one.name.stem in stems(one.body)), None)
+    is_so = name and not failure.claim.is_equation and not failure.step.is_required
+    return f"it is false for some starts of {name.stem}; state its start again" if name and is_so else None
 
 
 def a_law_may_have_values(failure: Failure) -> str | None:
@@ -195,6 +203,7 @@ GATES = (
     a_constant_may_be_another_name,
     a_value_may_also_be_a_function,
     a_family_may_be_a_basis,
+    an_old_method_has_a_start,
     a_law_may_have_values,
     its_start_is_elsewhere,
     rounding_explains_it,

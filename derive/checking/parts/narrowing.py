@@ -30,6 +30,7 @@ from derive.meaning.trees import (
     core,
     factors,
     is_argument,
+    items,
     joined,
     scripted,
     spell,
@@ -70,6 +71,7 @@ def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None
     grounds = None
     if step.relation not in ("<", ">"):
         grounds = Grounds(said) if said else search.split(goal) or search.rewritten(goal) or search.restated(goal)
+        grounds = grounds or search.averaged(goal)
         if grounds is None and whole.status == "undecided":
             grounds = search.for_any_values(goal)
         if grounds and whole.status != "undecided" and not (grounds.premises or grounds.positive):
@@ -168,6 +170,17 @@ class _Search:
                 if set(stems(bound)) == set(stems(other)) and not (premise.is_derived or self.step.is_later):
                     continue  # a hypothesis said again earns no pass
                 if found := self._sampled(replace(goal.of(bound, other), is_bound=False)):
+                    return found + Grounds((premise.latex,))
+        return None
+
+    def averaged(self, goal: Goal) -> Grounds | None:
+        """The mean of an earlier bound, and then what that comes to."""
+        ends = (goal.left, ("<", r"\le"), goal.right), (goal.right, (">", r"\ge"), goal.left)
+        for side, signs, other in ends if goal.is_bound else ():
+            sign, inner, given = _as_a_mean(side)
+            for bound, premise in islice(self.statements.bounds(inner, signs), 1) if sign is not EMPTY else ():
+                mean = joined("product", [sign, bracketed(joined("list", [bound, *given], "|"), "[]")])
+                if found := self._sampled(replace(goal.of(mean, other), is_bound=False)):
                     return found + Grounds((premise.latex,))
         return None
 
@@ -301,6 +314,15 @@ class _Search:
         attempt = interpret(knowledge, claim.nodes, Options(related=True))
         trial = try_reading(claim, knowledge, attempt, screen=True, with_premises=with_premises)
         return None if trial.test and trial.test.tolerance else trial
+
+
+def _as_a_mean(side: Node) -> tuple[Node, Node, list[Node]]:
+    """The sign of an expectation that is the whole side, what it is taken of, and what is given."""
+    sign, *rest = factors(side)
+    if core(sign).text not in conventions.EXPECTATION or unscripted(sign)[2] is not EMPTY or len(rest) != 1:
+        return EMPTY, side, []
+    inner, *given = items(rest[0].children[0], ("|",)) if rest[0].text in ("[]", "()") else rest
+    return sign, unbracketed(inner), given
 
 
 def _averages(node: Node) -> bool:

@@ -56,6 +56,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         and not (_is_one_step_behind(fact, meaning) and not premise.is_universal)
         and not (is_slope and _fixes(fact, meaning.variables, context) and not picks_a_case(fact, premise))
         and not _has_an_idle_derivative(fact, context)
+        and not _is_of_other_values(fact, meaning)
         and not (premise.kind == "case" and not premise.is_universal and _is_of_one_term(fact, meaning))
     ]
     cases = {premise.node.children[0]: premise for _, premise in reversed(found) if premise.kind == "case"}
@@ -136,6 +137,14 @@ def _has_an_idle_derivative(fact: Term, context: Context) -> bool:
     """One that is zero only because no formula shows its variable would make the other side zero too."""
     slopes = (node.args for node in fact.walk() if node.op == "diff") if "diff" in fact.ops else ()
     return any(context.reach(body).isdisjoint(names_in(variable, top=True)) for body, variable in slopes)
+
+
+def _is_of_other_values(fact: Term, meaning: Meaning) -> bool:
+    """A bound on a value of a function that a claim about means does not have."""
+    low = fact.args[0] if fact.relation in ("<", r"\le") else None
+    sides = meaning.terms[:2]
+    is_a_value = low is not None and low.op == "call" and any("expect" in side.ops for side in sides)
+    return is_a_value and not any(node == low for side in sides for node in side.walk())
 
 
 def _is_of_one_term(case: Term, meaning: Meaning) -> bool:

@@ -96,7 +96,8 @@ def _drawn(name: Term) -> Term:
 def build_masses(builder: Builder, draft: Draft) -> Term:
     mass, name = builder.scalar(draft.args[0], "a probability"), _drawn(builder.term(draft.args[1]))
     found = builder.definitions.get((mass.data, "")) if mass.op == "call" else None
-    if found and found.body.op == "pdf" and (found.body.args[0], found.parameters) == (name, mass.args):
+    is_at_its_own = found and [one.data for one in found.parameters] == [one.data for one in mass.args]
+    if found and is_at_its_own and found.body.op == "pdf" and found.body.args[0].data == name.data:
         return found.body.args[1]  # a named law has its moments and divergences in any dimension
     return build.masses(mass, name)
 

@@ -12,9 +12,9 @@ from derive.meaning.drafting.draft import Draft, Mention
 from derive.meaning.knowledge.abbreviations import abbreviated, may_be_abbreviated
 from derive.meaning.knowledge.hats import HAT, with_a_hat, without_hats
 from derive.meaning.knowledge.normalisers import filed
-from derive.meaning.knowledge.records import OWN, Declared, Defined, Reach
+from derive.meaning.knowledge.records import OF_FUNCTIONS, OWN, Declared, Defined, Reach
 from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import Name, Parts, letter, name_of
+from derive.meaning.names import Name, Parts, letter, lone_name, name_of
 from derive.meaning.survey import Survey
 from derive.meaning.trees import core, factors, spell, stems
 from derive.syntax.tree import Node
@@ -160,6 +160,8 @@ class Drafter:
             defined = self._generalised.setdefault(labelled, general)
         if defined is None and name.indices and (lapsed := self._lapsed(name.template)):
             defined = next((one for one in lapsed if one.name == name), lapsed[0])
+        if defined and self._has_qualities(defined) and self.choose(choices.BY_ITS_QUALITIES):
+            return None
         if (estimate := self._estimate(name)) and self.choose(choices.WITHOUT_HATS):
             return self._hatless.setdefault(estimate, without_hats(estimate))
         if defined and may_be_abbreviated(defined) and (short := abbreviated(defined, self.statement)):
@@ -177,6 +179,12 @@ class Drafter:
     def _lapsed(self, template: str) -> tuple[Defined, ...]:
         found = () if self.reading.is_asked else self.knowledge.lapsed(template)
         return found if found and self.choose(choices.LAPSED_STEP) else ()
+
+    def _has_qualities(self, defined: Defined) -> bool:
+        if len(defined.parameters) != 1 or self.reading.is_asked:
+            return False
+        said = self.knowledge.premises_on([defined.name.stem])
+        return any(one.quality in OF_FUNCTIONS and lone_name(one.node) == defined.name for one in said)
 
     def _estimate(self, name: Name) -> Defined | None:
         """The definition of the name with a hat, for a statement that has none."""

@@ -16,6 +16,7 @@ from derive.meaning.trees import (
     bracketed,
     core,
     factors,
+    first_side,
     is_dots,
     items,
     joined,
@@ -101,24 +102,33 @@ def declare(recorder: Recorder, left: Node, sign: str, right: Node, latex: str) 
 
 def _assume_it_is_best(recorder: Recorder, member: Node, among: Node, latex: str) -> None:
     r"""`g \in \partial f(x)`, and `x^* \in \arg\min_x f(x)` with no constraint."""
-    head, *rest = factors(among)
-    if len(rest) != 2 or not lone_name(rest[0]) or rest[1].kind != "group" or not lone_name(rest[1].children[0]):
-        return
+    first, *later = terms_of(among)
+    head, *rest = factors(first)
     base, below, _ = unscripted(head)
-    point, value = rest[1].children[0], joined("product", rest)
-    other = Node("name", next(text for text in (*ARGUMENTS, r"\varpi") if text not in {*stems(member), *stems(among)}))
-    elsewhere = joined("product", [rest[0], bracketed(other, "()")])
-    if head.text == r"\partial":
+    value, taken = joined("sum", [joined("product", rest), *later]), {*stems(member), *stems(among)}
+    other = Node("name", next(text for text in (*ARGUMENTS, r"\varpi") if text not in taken))
+    is_a_call = len(rest) == 2 and not later and lone_name(rest[0]) and rest[1].kind == "group"
+    if head.text == r"\partial" and is_a_call and lone_name(point := rest[1].children[0]):
         step = joined("sum", [other, Node("signed", "-", (point,))])
         rise = bracketed(joined("list", [member, step], ","), "<>")
-        bound = relation(elsewhere, r"\ge", joined("sum", [value, rise]))
-    elif base.text in ("argmin", "argmax") and _is_unconstrained(below, point):
-        bound = relation(elsewhere, r"\ge" if base.text == "argmin" else r"\le", swap(value, point, member))
+        bound = relation(swap(value, point, other), r"\ge", joined("sum", [value, rise]))
+    elif base.text in ("argmin", "argmax") and rest and _is_unconstrained(below, point := first_side(below)):
+        sign = r"\ge" if base.text == "argmin" else r"\le"
+        bound = relation(_at(value, point, other), sign, _at(value, point, member))
     else:
         return
     saved, recorder.quantified = recorder.quantified, frozenset({other.text})
     recorder.add(bound, latex, "equation", is_universal=True)
     recorder.quantified = saved
+
+
+def _at(formula: Node, name: Node, point: Node) -> Node:
+    r"""`\beta^*` stays as it is, where β is moved."""
+    if formula == name:
+        return point
+    if lone_name(formula) or not formula.children:
+        return formula
+    return replace(formula, children=tuple(_at(child, name, point) for child in formula.children))
 
 
 def _is_unconstrained(below: Node, point: Node) -> bool:

@@ -55,7 +55,7 @@ class Indexing:
         letters -= {text for stem, text in below if (stem, text) in self.labels}
         letters |= {_counter(node.children[1]) for node in shifted}
         raised, raised_labels = {*self.raised, *_iterates(scripts, nodes)}, set(self.raised_labels)
-        raised.update(_functions_of_a_round(nodes))
+        raised.update(_functions_of_a_round(nodes), _of_a_worker(scripts))
         raised_labels.update(_numbered_from_zero(scripts))
         for chain in (node for node in nodes if node.kind == "chain"):
             head, sign, body = steps(chain)[0]
@@ -220,6 +220,13 @@ def _iterates(scripts: Sequence[Node], nodes: Sequence[Node]) -> Iterator[tuple[
         for ends in ([unscripted(unsigned(end)) for end in gap.children] for gap in gaps if gap.kind == "sum"):
             if len({base for base, _, _ in ends}) == 1 and ends[0][0].text in conventions.ITERATES:
                 yield from ((base.text, _counter(above)) for base, _, above in ends if _counter(above) in ("k", "t"))
+
+
+def _of_a_worker(scripts: Sequence[Node]) -> Iterator[tuple[str, str]]:
+    """`x_t^i` is the iterate of one of several machines."""
+    for base, below, above in map(unscripted, scripts):
+        if base.text in conventions.ITERATES and above.text == "i" and _counter(below) in ("t", "k"):
+            yield base.text, "i"
 
 
 def _functions_of_a_round(nodes: Sequence[Node]) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ from derive.syntax.tree import Node
 
 NEARBY_PARAGRAPHS = 2  # a displayed formula is a paragraph of its own
 SAMPLE = "size of"  # with a stem, the setting of how many of it were drawn
+OF_FUNCTIONS = frozenset({"convex", "concave", "linear", "smooth", "strongly convex", "lipschitz"})  # qualities
 OWN = "own"  # the setting of a letter that does not have its usual meaning
 
 

@@ -96,6 +96,8 @@ class Knowledge:
         block, here = record.place.block, self.place.block
         if isinstance(record, Defined) and here and here.kind != "example" and _is_of_an_example(record):
             return self.place.shares_block(record.place)  # a theorem is not about the example before it
+        if isinstance(record, Defined) and here and here.kind == "proof" and _is_the_only_step(record):
+            return True  # a paper gives its method in one section, and analyses it in another
         if isinstance(record, Premise) and block and block.kind in ("theorem", "proof", "example"):
             is_hypothesis = block.kind == "theorem" and record.reach > Reach.SENTENCE
             return self.place.shares_block(record.place) and (is_hypothesis or self.distance(record) <= record.reach)
@@ -179,9 +181,7 @@ class Knowledge:
     def lapsed(self, template: str) -> tuple[Defined, ...]:
         """The step of a method that an earlier section gave and that is not in force, and then its starting values."""
         step: Defined | None = self._get("defined", template, "*")
-        if step is None or step.reach is not Reach.SECTION or step.is_goal or self._in_force(step):
-            return ()
-        if all(name.template != template for name in names_in(step.body)):
+        if step is None or not _is_a_step(step) or self._in_force(step):
             return ()
         members = (self._get("defined", template, one) for one in self.members("defined", template) if one != "*")
         return step, *(one for one in members if one and one.place.section == step.place.section)
@@ -263,6 +263,16 @@ class Knowledge:
         """The file and the line where a premise or a definition was stated. No verdict may depend on it."""
         found: tuple[str, int] | None = self._get("stated", latex)
         return found
+
+
+def _is_a_step(defined: Defined) -> bool:
+    is_in_a_section = defined.reach is Reach.SECTION and not defined.is_goal and bool(defined.name.patterns)
+    return is_in_a_section and any(name.template == defined.name.template for name in names_in(defined.body))
+
+
+def _is_the_only_step(defined: Defined) -> bool:
+    block = defined.place.block
+    return defined.earlier is None and (block is None or block.kind == "definition") and _is_a_step(defined)
 
 
 def _is_of_the_model(premise: Premise) -> bool:

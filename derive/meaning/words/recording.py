@@ -10,9 +10,10 @@ from derive.meaning import conventions
 from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of
 from derive.meaning.knowledge.recorder import Recorder
-from derive.meaning.knowledge.records import SAMPLE, Declared, Defined, Reach
-from derive.meaning.names import Name, letter
-from derive.meaning.premises import OF_CHANCE, OF_FUNCTIONS
+from derive.meaning.knowledge.records import OF_FUNCTIONS, SAMPLE, Declared, Defined, Reach
+from derive.meaning.names import Name, letter, names_in
+from derive.meaning.premises import OF_CHANCE
+from derive.meaning.survey import Survey
 from derive.meaning.trees import ONE, core, factors, joined, relation, scripted, steps, swap
 from derive.meaning.words.facts import Fact, Phrases
 from derive.meaning.words.moods import HYPOTHESES
@@ -25,6 +26,7 @@ from derive.syntax.parser import parse_expression
 from derive.syntax.tree import EMPTY, Node
 
 LETTERS = frozenset("Xabmvsrql")  # those of a template that stand for something
+LOSSES = frozenset({"f", "F", "g", "h", "l", r"\ell"})
 SUM = Node("symbol", r"\sum")
 Values = Mapping[str, Node]
 _template = cache(parse_expression)
@@ -145,7 +147,7 @@ class Recording:
             return function.name is not None
         is_unknown = function.name is not None and core(function.node).kind == "name" and not self._is_defined(subject)
         if _is_of_a_function(quality):
-            return is_unknown and len(subject.arguments) < 2
+            return (is_unknown or self._is_made_of_unknowns(subject)) and len(subject.arguments) < 2
         if is_unknown and not subject.arguments:
             return True
         is_a_law = subject.is_capital and quality.has in OF_CHANCE  # "U(a, b) has mean…"
@@ -153,6 +155,14 @@ class Recording:
             return False
         is_supposed = self._statement.mood in ("let", "suppose", "if") and bool(subject.stem)
         return is_unknown or (is_supposed and not quality.sort and quality.has not in ("constant", "law", "random"))
+
+    def _is_made_of_unknowns(self, subject: Subject) -> bool:
+        r"""Of `F(w) = \sum_i f_i(w)`, a quality can only be a hypothesis."""
+        defined, known = self._definition(subject), self._recorder.known
+        if defined is None or len(defined.parameters) != 1:
+            return False
+        applied = {key.removesuffix("_") for key in Survey((defined.body,)).applied} & LOSSES
+        return any(name.stem in applied and not known.definition(name) for name in names_in(defined.body))
 
     def _record_group(self, fact: Fact, words: str) -> None:
         for one in (one for one in fact.subjects if one.count.kind == "name"):
@@ -210,7 +220,8 @@ class Recording:
             template, values["b"] = _over(template, subject), subject.count
         node = _instance(template, values)
         is_spelled_out = (quality.is_definition or quality.is_equation) and self._is_spelled_out(subject.as_function())
-        if node is None or is_spelled_out or (quality.has == "least" and self._definition(fact.details[0])):
+        is_worked_out = quality.has == "least" and self._definition(fact.details[0])
+        if node is None or is_spelled_out or (is_worked_out and not self._is_made_of_unknowns(fact.details[0])):
             return
         if quality.is_definition:
             head, body = head_of(node.children[0], node.children[2]), node.children[2]
