@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from derive.checking.premises.recursions import SIZES, quantity_in, rate_of
 from derive.core import build
 from derive.core.context import Context, Definition
 from derive.core.operators import apply
@@ -13,7 +14,6 @@ from derive.meaning.knowledge.records import Premise
 
 Rewrite = Callable[[Term], Term]
 INVERSES = {"exp": "log", "log": "exp"}
-SIZES = frozenset({"norm", "spectral", "abs"})
 OPAQUE = frozenset({"expect", "average", "divergence", "total", "density", "diff", "at", "integral", "limit"})
 
 
@@ -55,7 +55,9 @@ def put_in(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) ->
     fact = given.rewrite(fact)
     used = replace(given, used=(*given.used, premise.latex))
     for part in fact.args if fact.op == "and" else (fact,):
-        if not (found := _solved(used, part, premise, claim) or _as_fact(used, part)):
+        if not (found := _unrolled(used, part, premise, claim) or _solved(used, part, premise, claim)):
+            found = _as_fact(used, part)
+        if found is None:
             return None
         used = found
     return used
@@ -78,6 +80,23 @@ def _as_fact(given: Given, fact: Term) -> Given | None:
     return (
         None if (is_about_function and not densities) or is_opaque else replace(given, context=context.assuming(fact))
     )
+
+
+def _unrolled(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -> Given | None:
+    quantity = quantity_in(fact, f"run {len(given.used)}_{{#}}") if premise.kind != "case" else None
+    if quantity is None:
+        return None
+    fact, named = quantity.named(fact), everywhere(given, quantity.named)
+    solved = _solved(named, fact, premise, claim)
+    if solved is None or quantity.name not in solved.context.definitions:
+        return None
+    context, rate = solved.context, rate_of(fact, quantity)
+    (onward,) = context.definitions[quantity.name]
+    onward = replace(onward, body=apply("max", ZERO, onward.body)) if quantity.is_a_size else onward
+    context = context.extended([quantity.start, onward])
+    context = context.assuming(build.rel(ZERO, r"\le", rate)) if rate else context
+    is_apart = not quantity.families.isdisjoint(name.data for term in claim for name in solved.rewrite(term).free)
+    return replace(solved, context=context, is_abstract=solved.is_abstract or is_apart)
 
 
 def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -> Given | None:
@@ -109,6 +128,8 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
             return everywhere(replace(given, context=kept), lambda term: _replaced(term, unknown, value))  # noqa: B023
         if unknown.data in context.definitions or unknown.data.startswith("gap "):
             continue
+        if fact.data != "=" and not unknown.args and _indices(fact):
+            continue  # it would then hold for one member only
         if unknown.args and premise.kind == "case":
             return everywhere(replace(given, context=context), lambda term: build.substitute(term, {unknown: value}))  # noqa: B023
         if unknown.data in wanted or len(given.used) > 1:

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import cycle, islice
 
 from derive.core.build import neg, rel
+from derive.core.context import names_in
 from derive.core.term import Term
 from derive.errors import LimitError
 from derive.numeric.arithmetic.floats import FLOATS
@@ -62,6 +63,7 @@ PATTERNS = (
 )
 # The sizes to try, by the most axes that a name has.
 RUNGS = {0: (24, 400, 10**4, 10**6), 1: (24, 400, 4096, 65536), 2: (12, 40, 128), 3: (8, 16)}
+LONG_RUNS = tuple(replace(styles.PLAIN, least_size=rung) for rung in RUNGS[1][:2])
 NO_VERDICT = (UndefinedError, UnmetError, ImpreciseError, FloatsOnlyError, OverflowError, LimitError)
 REMARKS = {"sum": "the sum diverges", "integral": "the integral diverges", "limit": "the limit is infinite"}
 
@@ -103,6 +105,16 @@ class Trial:
         """Whether it may hold on a whole region and still fail somewhere else."""
         return not self.is_equation or self.has_branches or any(map(_may_fold, self._own_nodes))
 
+    @cached_property
+    def _has_a_rate(self) -> bool:
+        """Whether a number is multiplied in at each step, so that a bound may fail only for many steps near 1."""
+        counts = {*self.space.roles.dimensions, *self.space.roles.indices}
+        counts |= {node.args[1].data for node in self._own_nodes if node.op == "sum"}
+        exponents = (node.args[1] for node in self._own_nodes if node.op == "pow" and node.args[0].free)
+        is_recurrent = any(own.patterns and own.name in names_in(own.body) for own in self.program.definitions)
+        is_raised = any(name.data in counts for exponent in exponents for name in exponent.free)
+        return not self.is_equation and (is_recurrent or is_raised)
+
     def run(self, samples: int, is_brief: bool = False, is_large: bool = False) -> Comparison:
         """`is_large` says that the claim's own sizes are, so that it is the patterns of entries that matter."""
         sampler, held, failed = self.sampler, self.held, self.failed
@@ -110,7 +122,7 @@ class Trial:
         if is_large and held and not failed and self.is_uneven and not self.decide.is_inexact:
             self._take(iter(PATTERNS), math.inf, start=len(held))
         elif held and not failed and not sampler.is_constant and self.is_uneven and not is_brief:
-            if self.decide.is_inexact or not self._crowds():
+            if self.decide.is_inexact or not self._crowds(held):
                 self._take(self._one_by_one(), samples, start=len(held))
             if not (failed or self.quick or self.decide.is_inexact):
                 self._far_out()
@@ -205,7 +217,7 @@ class Trial:
         left, right = (side.args if side.op == "add" else (side,) for side in self.claim.args)
         return [part for part in (*left, *map(neg, right)) if part.op != "zeros" and part.data != 0]
 
-    def _crowds(self) -> bool:
+    def _crowds(self, points: list[Sample]) -> bool:
         """Search around points of different sizes. False if that cannot be done."""
         if self.claim.data == r"\ne":
             return False
@@ -234,7 +246,7 @@ class Trial:
             else nearby
             + (() if self.quick else WILD[:3] if self.is_equation else WILD[:5] if self.program.order else WILD)
         )
-        for place, found in enumerate(self.held[: 1 if self.quick or not is_varied else 3]):
+        for place, found in enumerate(points[: 1 if self.quick or not is_varied else 3]):
             if found.settler.has_solved_equations or not found.settler.point.rooms:
                 return False
             with (
@@ -293,6 +305,8 @@ class Trial:
                     found = self._sample(style, turn, 2)
                 if found and not found.holds:
                     self.failed.append(found)
+                elif found and style in LONG_RUNS and self._has_a_rate:
+                    self._crowds([found])
                 if self.failed or (self.sampler.limit and style.least_size):
                     break
         self.sampler.limit = limit
