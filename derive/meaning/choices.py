@@ -125,6 +125,7 @@ SCALARS = Choice("undeclared capitals as scalars", "fallback", 1, r"declare them
 NEW_SHAPES = Choice("without the shapes declared in earlier sections", "fallback", 1, "declare them", renames=True)
 NEW_NAMES = Choice("without the definitions of earlier sections", "fallback", 1, "add a `reset` hint", renames=True)
 BY_ITS_QUALITIES = Choice("a function as any one that has its stated qualities", "fair", 1, grammar=True)
+WHOLE_RUN = Choice("an update rule followed back to its start", "fair", 1, grammar=True)
 LAPSED_STEP = Choice("the update rule of an earlier section", "fair", 1, "state it again, or cite it")
 EARLIER_FORMULA = Choice("the earlier of two formulas for a name", "fair", 1, grammar=True)
 LAST_FORM = Choice("a name as the last form that its own chain gave it", "fair", 2, grammar=True)

@@ -7,19 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from derive.checking import rounding
+from derive.checking.belief.bounds import OF_BOUNDS
 from derive.checking.belief.branches import it_holds_in_one_case
 from derive.checking.belief.chances import OF_CHANCE
 from derive.checking.belief.conditions import CONDITIONS
 from derive.checking.belief.customs import CUSTOMS
 from derive.checking.belief.failure import Failure
-from derive.checking.premises.recursions import stepped_families
 from derive.checking.trial import excuse_for, holds
 from derive.core import build
 from derive.meaning.choices import Trait
 from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.knowledge.records import Reach
 from derive.meaning.names import letter, lone_name, names_in, stem_of
-from derive.meaning.trees import factors, spell, stems
+from derive.meaning.trees import factors, spell
 from derive.meaning.words import cues
 from derive.syntax.tree import Node
 from derive.syntax.words import UNITS
@@ -96,36 +96,6 @@ def a_family_may_be_a_basis(failure: Failure) -> str | None:
     is_so = any(letter(stem_of(node.data)) == "e" and not failure.meaning.context.lookup(node) for node in vectors)
     is_mended = failure.claim.is_equation and failure.slip is not None
     return "it is false of any vectors e; if they are orthonormal, say so" if is_so and not is_mended else None
-
-
-def an_old_method_has_a_start(failure: Failure) -> str | None:
-    """A bound on iterates rests on where they began, which another section said."""
-    old = (one for one in failure.meaning.definitions if one.name.patterns and failure.knowledge.is_old(one))
-    name = next((one.name for one in old if one.name.stem in stems(one.body)), None)
-    is_so = name and not failure.claim.is_equation and not failure.step.is_required
-    return f"it is false for some starts of {name.stem}; state its start again" if name and is_so else None
-
-
-def a_recursion_was_met_once(failure: Failure) -> str | None:
-    """What is stated of step t holds at every step, and the counterexample meets it at one."""
-    test = failure.trial.test
-    if test is None or not failure.trial.stated:
-        return None
-    members = {node for side in (test.left, test.right) for node in side.walk() if node.op == "sym"}
-    for fact, premise in failure.trial.stated:
-        families = stepped_families(fact) - test.context.definitions.keys()
-        if any(one.data in families and one not in fact.free for one in members) and not failure.slip:
-            return f"it may follow by induction, which derive cannot do from {premise.latex}"
-    return None
-
-
-def a_recursion_has_a_start(failure: Failure) -> str | None:
-    """A bound on `w_k` alone, after one on `w_{k+1}` by `w_k`, rests on where they began."""
-    stepped = {name for fact, _ in failure.trial.stated if fact.relation != "=" for name in stepped_families(fact)}
-    members = {node for node in failure.nodes() if node.op == "sym" and node.data in stepped}
-    is_open = len(members) == 1 and stepped.isdisjoint(failure.meaning.context.definitions)
-    is_so = is_open and not failure.step.is_required
-    return f"it is false for some starts of {stem_of(members.pop().data)}; state its start" if is_so else None
 
 
 def a_law_may_have_values(failure: Failure) -> str | None:
@@ -226,9 +196,7 @@ GATES = (
     a_constant_may_be_another_name,
     a_value_may_also_be_a_function,
     a_family_may_be_a_basis,
-    an_old_method_has_a_start,
-    a_recursion_has_a_start,
-    a_recursion_was_met_once,
+    *OF_BOUNDS,
     a_law_may_have_values,
     its_start_is_elsewhere,
     rounding_explains_it,

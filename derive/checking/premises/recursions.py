@@ -4,7 +4,7 @@ It cannot be solved for the iterate, so the quantity becomes a family of its own
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from derive.core import build
@@ -40,13 +40,24 @@ class Quantity:
         return Definition(build.sym(self.name, ZERO), build.substitute(self.form, {ANY_STEP: ZERO}))
 
 
-def stepped_families(fact: Term) -> frozenset[str]:
-    """Those that it has both at some step and at the next."""
+def stepped_families(*terms: Term) -> frozenset[str]:
+    """Those that they have both at some step and at the next."""
     steps: dict[str, set[Term]] = defaultdict(set)
-    for member in (node for node in fact.walk() if node.op == "sym" and len(node.args) == 1 and node in fact.free):
+    for member in (node for term in terms for node in term.walk() if node.op == "sym" and len(node.args) == 1):
         steps[member.data].add(member.args[0])
     return frozenset(
         name for name, own in steps.items() if any(step.free and build.add(step, build.num(1)) in own for step in own)
+    )
+
+
+def has_other_members(terms: Sequence[Term], fact: Term, among: Container[str] | None = None) -> bool:
+    """Whether the terms have a family of the fact at another index, or sum over it."""
+    families = {member.data for member in fact.free if any(index.free for index in member.args)}
+    return any(
+        node not in fact.free or not all(index.free <= term.free for index in node.args)
+        for term in terms
+        for node in term.walk()
+        if node.op == "sym" and node.data in families and (among is None or node.data in among)
     )
 
 

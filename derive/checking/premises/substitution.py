@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from derive.checking.premises.recursions import SIZES, quantity_in, rate_of
+from derive.checking.premises.recursions import SIZES, has_other_members, quantity_in, rate_of
 from derive.core import build
 from derive.core.context import Context, Definition
 from derive.core.operators import apply
@@ -92,7 +92,8 @@ def _unrolled(given: Given, fact: Term, premise: Premise, claim: Sequence[Term])
         return None
     context, rate = solved.context, rate_of(fact, quantity)
     (onward,) = context.definitions[quantity.name]
-    onward = replace(onward, body=apply("max", ZERO, onward.body)) if quantity.is_a_size else onward
+    if quantity.is_a_size and fact.args[0] == onward.target:  # it stays at 0 or above, if its bound does
+        onward = replace(onward, body=apply("min", fact.args[1], apply("max", ZERO, onward.body)))
     context = context.extended([quantity.start, onward])
     context = context.assuming(build.rel(ZERO, r"\le", rate)) if rate else context
     is_apart = not quantity.families.isdisjoint(name.data for term in claim for name in solved.rewrite(term).free)
@@ -110,6 +111,9 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
             return everywhere(given, lambda term: build.substitute(term, {left: right}))
     if fact.data != "=" and (bounded := _bounded(given, fact, claim)):
         return bounded
+    is_a_spread = fact.data != "=" and left.op == "expect" and _is_a_square(left.args[0])
+    if is_a_spread and _is_a_square(right) and right.args[0].op == "sym":  # the σ that bounds it is a deviation
+        left, right = build.sqrt(left), right.args[0]
     if fact.data != "=":  # the gap between the sides is one more unknown
         indices = tuple(sorted(_indices(fact), key=repr))
         gap = build.sym(f"gap {len(given.used)}" + "_{#}" * len(indices), *indices, shape=left.shape)
@@ -128,7 +132,7 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
             return everywhere(replace(given, context=kept), lambda term: _replaced(term, unknown, value))  # noqa: B023
         if unknown.data in context.definitions or unknown.data.startswith("gap "):
             continue
-        if fact.data != "=" and not unknown.args and _indices(fact):
+        if fact.data != "=" and not unknown.args and has_other_members(context.formulas(*terms), fact):
             continue  # it would then hold for one member only
         if unknown.args and premise.kind == "case":
             return everywhere(replace(given, context=context), lambda term: build.substitute(term, {unknown: value}))  # noqa: B023
@@ -144,7 +148,7 @@ def _bounded(given: Given, fact: Term, claim: Sequence[Term]) -> Given | None:
     r"""After `\|g_t\| \le G`, that norm is some share of G wherever the claim has it."""
     small, large = fact.args if fact.data in ("<", r"\le") else fact.args[::-1]
     written = {node for term in claim for node in given.rewrite(term).walk()}
-    is_size = small.op in SIZES or (small.op == "pow" and small.args[1] == TWO and small.args[0].op in SIZES)
+    is_size = small.op in SIZES or (_is_a_square(small) and small.args[0].op in SIZES)
     if not (is_size and small.is_scalar) or small in large.walk():
         return None
     size, radius = (small.args[0], build.sqrt(large)) if small.op == "pow" else (small, large)
@@ -169,6 +173,10 @@ def _within_a_ball(given: Given, size: Term, radius: Term) -> Given | None:
     patterns = frozenset(name for index in member.args for name in index.free if name.data.islower())
     context = context.assuming(build.rel(ZERO, r"\le", radius)).extended([Definition(member, value, patterns)])
     return replace(given, context=context)
+
+
+def _is_a_square(term: Term) -> bool:
+    return term.op == "pow" and term.args[1] == TWO
 
 
 def _indices(fact: Term) -> set[Term]:

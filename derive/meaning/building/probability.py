@@ -142,6 +142,7 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -
     outside = _leaves(builder, roots, stop="expect")
     for averaged in builder.averaged:
         leaves = _leaves(builder, averaged.terms)
+        leaves = {name: term for name, term in leaves.items() if name in stated or not _is_an_optimum(name)} or leaves
         alone = {term.data for term in averaged.terms if term.op == "sym"} & leaves.keys()
         own = {name for name in leaves if stem_of(name) in averaged.moment.named or name.startswith(r"\hat")}
         own |= {
@@ -152,7 +153,9 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -
         has_capital = any(is_capital(stem_of(name)) for name in own)
         usual = {name for name in leaves if _letter(name) in conventions.RANDOM and leaves[name].op == "sym"}
         if not (found & leaves.keys() or has_capital):
-            own |= usual - outside.keys() or (usual if not own else set())
+            is_noisy = any(_is_an_iterate(term) and name not in outside for name, term in leaves.items())
+            given = {name for name in usual if is_noisy and _is_an_iterate(leaves[name])}
+            own |= usual - outside.keys() or (usual - given if not own else set())
         hidden = {
             name for name, term in leaves.items() if name not in outside and term.op == "sym" and not term.is_matrix
         }
@@ -175,6 +178,14 @@ def random_names(builder: Builder, roots: Sequence[Term], said: Sequence[str]) -
     if (builder.averaged and not found) or any(found.isdisjoint(_leaves(builder, event)) for event in events):
         raise UnsupportedError("cannot tell which names are random")
     return frozenset(found)
+
+
+def _is_an_optimum(name: str) -> bool:
+    return name.endswith(("^{*}", r"^{\star}", "_{*}")) and not is_capital(stem_of(name))
+
+
+def _is_an_iterate(term: Term) -> bool:
+    return any(name.data in conventions.ITERATION for index in term.indices for name in index.free)
 
 
 def _written_outside(terms: Sequence[Term]) -> set[str]:

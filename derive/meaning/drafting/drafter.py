@@ -13,8 +13,8 @@ from derive.meaning.knowledge.abbreviations import abbreviated, may_be_abbreviat
 from derive.meaning.knowledge.hats import HAT, with_a_hat, without_hats
 from derive.meaning.knowledge.normalisers import filed
 from derive.meaning.knowledge.records import OF_FUNCTIONS, OWN, Declared, Defined, Reach
-from derive.meaning.knowledge.store import Knowledge
-from derive.meaning.names import Name, Parts, letter, lone_name, name_of
+from derive.meaning.knowledge.store import Knowledge, is_a_step
+from derive.meaning.names import Name, Parts, letter, lone_name, name_of, names_in
 from derive.meaning.survey import Survey
 from derive.meaning.trees import core, factors, spell, stems
 from derive.syntax.tree import Node
@@ -51,6 +51,7 @@ class Drafter:
         self._generalised: dict[Defined, Defined] = {}
         self._hatless: dict[Defined, Defined] = {}
         self._abbreviated: dict[Defined, Defined] = {}
+        self._stepped: set[str] = set()  # the families that are followed for one step only
 
     def draft(self, node: Node) -> Draft:
         key = (id(self.survey), node, self.bound, self.is_by_entry)
@@ -107,8 +108,27 @@ class Drafter:
         if key not in self._names:
             name = name_of(parts, self.indices)
             is_on_a_path = len(name.indices) == 1 and self.knowledge.defined(name.template.replace("#", "t"), "")
-            self._names[key] = Name(str(name)) if is_on_a_path else name, parts, self.survey
+            is_next = self.bound.isdisjoint(name.patterns) and str(name) in self._next_iterates
+            self._names[key] = Name(str(name)) if is_on_a_path or is_next else name, parts, self.survey
         return self._names[key][0]
+
+    @cached_property
+    def _next_iterates(self) -> dict[str, Defined]:
+        """Under a mean, `x_{t+1}` is made from an `x_t` that is given, and not from all the noise before it."""
+        statement = self.statement
+        if self.reading.is_asked or statement.texts.isdisjoint(conventions.EXPECTATION):
+            return {}
+        names = {name for node in statement.nodes for name in names_in(node) if name.indices}
+        rules = (rule for name in names if (rule := self.knowledge.definition(name)) and rule.name == name)
+        steps = {
+            str(rule.name): rule
+            for rule in sorted(rules, key=lambda rule: rule.latex)
+            if is_a_step(rule) and _are_of_one_step(names, rule) and statement.summed.isdisjoint(rule.name.patterns)
+        }
+        if not steps or self.choose(choices.WHOLE_RUN):
+            return {}
+        self._stepped = {rule.name.template for rule in steps.values()}
+        return {text: replace(rule, head=replace(rule.head, name=Name(text))) for text, rule in steps.items()}
 
     def mention(self, parts: Parts, is_whole: bool = False) -> Mention:
         name = self.name(parts)
@@ -152,6 +172,8 @@ class Drafter:
         return self._definitions[name.template]
 
     def _definition(self, name: Name) -> Defined | None:
+        if name.template in self._next_iterates or name.template in self._stepped:
+            return self._next_iterates.get(name.template)
         defined = self.knowledge.definition(name)
         if defined is None and (label := _label(name)) and (labelled := self.knowledge.definition(label)):
             # `A_h = ...` turns out to be a family, once a sum runs over h.
@@ -174,6 +196,8 @@ class Drafter:
 
     def definitions(self, template: str) -> list[Defined]:
         """Of the members of a family."""
+        if template in self._next_iterates or template in self._stepped:
+            return list(filter(None, [self._next_iterates.get(template)]))
         return list(filter(None, map(self.usable, self._lapsed(template) or self.knowledge.definitions(template))))
 
     def _lapsed(self, template: str) -> tuple[Defined, ...]:
@@ -233,6 +257,11 @@ class Drafter:
             yield
         finally:
             self.survey, self.bound, self.within, self.is_by_entry, self.moving = saved
+
+
+def _are_of_one_step(names: set[Name], rule: Defined) -> bool:
+    own = {name for name in names if name.template == rule.name.template} - {rule.name}
+    return bool(own) and own.issubset(names_in(rule.body))
 
 
 def _label(name: Name) -> Name | None:

@@ -181,7 +181,7 @@ class Knowledge:
     def lapsed(self, template: str) -> tuple[Defined, ...]:
         """The step of a method that an earlier section gave and that is not in force, and then its starting values."""
         step: Defined | None = self._get("defined", template, "*")
-        if step is None or not _is_a_step(step) or self._in_force(step):
+        if step is None or not _is_a_step_of_a_section(step) or self._in_force(step):
             return ()
         members = (self._get("defined", template, one) for one in self.members("defined", template) if one != "*")
         return step, *(one for one in members if one and one.place.section == step.place.section)
@@ -265,14 +265,20 @@ class Knowledge:
         return found
 
 
-def _is_a_step(defined: Defined) -> bool:
-    is_in_a_section = defined.reach is Reach.SECTION and not defined.is_goal and bool(defined.name.patterns)
-    return is_in_a_section and any(name.template == defined.name.template for name in names_in(defined.body))
+def is_a_step(defined: Defined) -> bool:
+    is_general = not defined.is_goal and bool(defined.name.patterns)
+    return is_general and any(name.template == defined.name.template for name in names_in(defined.body))
+
+
+def _is_a_step_of_a_section(defined: Defined) -> bool:
+    return defined.reach is Reach.SECTION and is_a_step(defined)
 
 
 def _is_the_only_step(defined: Defined) -> bool:
     block = defined.place.block
-    return defined.earlier is None and (block is None or block.kind == "definition") and _is_a_step(defined)
+    return (
+        defined.earlier is None and (block is None or block.kind == "definition") and _is_a_step_of_a_section(defined)
+    )
 
 
 def _is_of_the_model(premise: Premise) -> bool:

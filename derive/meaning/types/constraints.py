@@ -337,6 +337,9 @@ def _norm(solver: Solver, draft: Draft) -> None:
     solver.demand(draft.args[0], 0 if kind in ("", "weighted", "nuclear") else 2)
     if kind == "weighted":
         solver.demand(draft.args[1], 2)
+    if (gap := draft.args[0]).op == "add" and len(gap.args) == 2 and gap.args[1].op == "neg":
+        if gap.args[0].op == gap.args[1].args[0].op == "name":  # a distance is between two of a kind
+            solver.conform((gap.args[0], gap.args[1].args[0]), conventions.NUMBER - {"c", "m", r"\alpha"})
 
 
 def _operands(solver: Solver, draft: Draft) -> None:
