@@ -7,10 +7,12 @@ from derive.checking.commuting import commuted
 from derive.checking.continuity import ONLY_OF_MASSES, with_cells
 from derive.checking.premises.instances import is_about_function
 from derive.checking.question import Test
+from derive.checking.slack import runs_out_of_room
 from derive.core import build
 from derive.core.context import Context
 from derive.core.term import INFINITY, ZERO, Term
 from derive.meaning.words import cues
+from derive.notation.latex.printer import to_latex
 from derive.numeric.compare import Comparison
 
 OUT_OF_REACH = "it bounds something of which nothing is stated; state what it uses in a hint"
@@ -33,6 +35,8 @@ def blind_spot(claim: Claim, test: Test, comparison: Comparison, is_proved: bool
         return NO_GROWTH_STATED
     if _bounds_a_table_by_a_number(test):
         return FEW_OUTCOMES
+    if count := runs_out_of_room(claim, test):
+        return f"it holds for small {to_latex(count)}, but its sides draw together, and no larger one can be tried"
     if not (observed := _observed(test)):
         return None
     formula = claim.step.formula
@@ -75,7 +79,9 @@ def _rests_on_far_values(test: Test) -> bool:
 def _bounds_a_table_by_a_number(test: Test) -> bool:
     r"""`H(p) \le 2`. Only the ends of a probability are the same for every size."""
     number, other = sorted((test.left, test.right), key=lambda side: len(side.ops - {"num", "mul", "pow", "log"}))
-    is_a_number = number.ops <= {"num", "mul", "pow", "log"} and number not in (ZERO, build.num(1), build.num(-1))
+    parts = [part for side in (test.left, test.right) if side.op == "add" for part in side.args]
+    constants = (one for one in (number, *parts) if one.ops <= {"num", "mul", "pow", "log"})
+    is_a_number = any(one not in (ZERO, build.num(1), build.num(-1)) for one in constants)
     nodes = [node for term in test.context.formulas(other) for node in term.walk()]
     tables = [node for node in nodes if node.op == "mass" or (node.op == "density" and not test.context.lookup(node))]
     is_over_all = not other.ops.isdisjoint(("total", "average", "expect", "divergence", "argmax", "argmin", "at"))

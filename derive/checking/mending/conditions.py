@@ -18,6 +18,7 @@ from derive.notation.latex.printer import to_latex
 from derive.proof.conditions import sufficient
 
 MAX_CONDITIONS = 40
+SMALL = frozenset({r"\epsilon", r"\varepsilon", r"\delta"})
 ARITHMETIC = frozenset({"add", "mul", "pow", "sym", "num"})
 SIGN_SENSITIVE = frozenset(
     {"abs", "sign", "max", "min", "relu", "pow", "norm", "cases", "indicator", "log", "arccos", "arcsin"}
@@ -69,6 +70,18 @@ def _numbers_that_scale(terms: tuple[Term, ...]) -> list[Term]:
     return list(dict.fromkeys((*names, *(one for one in sums if one.ops <= ARITHMETIC and one.free <= {*names}))))
 
 
+def _of_usual_size(terms: tuple[Term, ...]) -> Iterator[Condition]:
+    """In a bound, an ε or a δ is below 1, and a condition number is above."""
+    names = [name for term in terms for name in term.free if name.is_scalar and not name.args]
+    letters = {name: letter(stem_of(name.data)) for name in sorted(names, key=build.spell)}
+    limits = [build.rel(name, "<", ONE) for name, own in letters.items() if own in SMALL]
+    limits += [build.rel(name, ">", ONE) for name, own in letters.items() if own == r"\kappa"]
+    scales = conventions.SCALE | conventions.COUNT | SMALL
+    positive = (build.rel(name, ">", ZERO) for name, own in letters.items() if own in scales)
+    if limits:
+        yield Condition(build.logic("and", *positive, *limits), "range", True)
+
+
 def _is_a_chance(name: Term) -> bool:
     return letter(stem_of(name.data)) in ("p", "q", r"\pi")
 
@@ -109,6 +122,8 @@ def _candidates(
             yield Condition(build.rel(name, ">", ZERO), "positive", name in customary)
         if len(customary) > 1:
             yield Condition(build.logic("and", *(build.rel(name, ">", ZERO) for name in customary)), "positive", True)
+        if not (claim.is_equation or claim.step.is_required):
+            yield from _of_usual_size(terms)
         if claim.step.has_busy_names and not claim.is_equation and len(factors := _numbers_that_scale(terms)) > 2:
             yield Condition(build.logic("and", *(build.rel(factor, ">", ZERO) for factor in factors)), "range")
         for term in islice(sufficient(terms[0], relation, terms[1], context), 8):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from derive.checking.premises.recursions import SIZES, has_other_members, quantity_in, rate_of
+from derive.checking.premises.recursions import SIZES, has_other_members, quantity_in, rate_of, stepped_families
 from derive.core import build
 from derive.core.context import Context, Definition
 from derive.core.operators import apply
@@ -155,12 +155,27 @@ def _bounded(given: Given, fact: Term, claim: Sequence[Term]) -> Given | None:
     if size.args[0].op == "sym" and size.args[0].args and small not in written:
         return _within_a_ball(given, size, radius)
     if small not in written:
-        return None
+        return _by_short_steps(given, size, radius)
     indices = tuple(sorted(_indices(fact), key=repr))
     share = build.sym(f"share {len(given.used)}" + "_{#}" * len(indices), *indices)
     facts = (build.rel(ZERO, r"\le", share), build.rel(share, r"\le", ONE), build.rel(ZERO, r"\le", large))
     loose = replace(given, context=given.context.assuming(*facts), is_abstract=True)
     return everywhere(loose, lambda term: _replaced(term, small, build.mul(share, large)))
+
+
+def _by_short_steps(given: Given, size: Term, radius: Term) -> Given | None:
+    r"""After `\|x_{t+1} - x_t\| \le r`, each iterate is the last and any step of that length."""
+    gap = size.args[0]
+    members = sorted((name for name in gap.free if name.args), key=_offset)
+    if len(members) != 2 or not stepped_families(gap) or gap not in (build.sub(*members), build.sub(*members[::-1])):
+        return None
+    earlier, later = members
+    if later.data in given.context.definitions.keys() | given.context.random | given.context.reach(radius):
+        return None
+    move = build.sym(f"move {later.data}", *earlier.args, shape=later.shape)
+    short = _within_a_ball(given, build.substitute(size, {gap: move}), radius)
+    onward = Definition(later, build.add(earlier, move), frozenset(later.args[0].free))
+    return short and replace(short, context=short.context.extended([onward]))
 
 
 def _within_a_ball(given: Given, size: Term, radius: Term) -> Given | None:

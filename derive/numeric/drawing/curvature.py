@@ -1,7 +1,8 @@
 """Instances of a function that is said to be convex, smooth, Lipschitz or linear, the extreme ones among them.
 
 A bound such as ‖∇f‖² ≤ 2L (f − f*) is tight for a parabola that curves as much as it may. So in turn an instance curves
-as much as it may in every direction, as little, a little more, one or the other by direction, or in waves.
+as much as it may in every direction, as little, a little more, one or the other by direction, in waves, or
+only on one side of a flat floor.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from random import Random
 from derive.numeric.arithmetic.floats import FLOATS, Backend
 from derive.numeric.arithmetic.values import Value, as_scalar, summed
 
-KINDS = ("most", "least", "gentle", "waves", "mixed", "sharp", "waves")
+KINDS = ("most", "least", "gentle", "waves", "mixed", "sharp", "waves", "flat")
+GENTLE = (1 / 16, 1 / 4, 1 / 64)  # shares of the most that it may curve, by direction
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Terrain:
         self.mirror, self.tilt, self.centre = (column(0.2, 1.2, is_signed=True) for _ in range(3))
         self.rates = column(0.5, 2, is_signed=False)
         self.sides = FLOATS.array([(place + turn // len(KINDS)) % 2 for place in range(inputs)], (inputs, 1))
+        self.shares = FLOATS.array([GENTLE[place % len(GENTLE)] for place in range(inputs)], (inputs, 1))
         self.spare = random.uniform(0.5, 3)
 
     def height(self, x: Value, limits: Limits, gain: Value, offset: Value, backend: Backend) -> Value:
@@ -61,10 +64,15 @@ class Terrain:
             least = -most
         if self.kind == "sharp" and limits.smoothness is None:
             bend = u * u * least / 2 + backend.power(u * u + backend.number(1) / 100, 0.5) * (most - least)
+        elif self.kind == "sharp" and limits.sign:
+            bend = u * u * least / 2 + (backend.power(u * u + 1, 0.5) - 1) * (most - least)
+        elif self.kind == "flat":
+            beyond = backend.maximum(u - 1 / rates, 0)
+            bend = u * u * least / 2 + beyond * beyond * (most - least) / 2
         elif self.kind in ("waves", "sharp"):
             bend = u * u * (most + least) / 4 + (1 - backend.cos(u * rates)) / (rates * rates) * (most - least) / 2
         else:
-            share = {"most": 1, "least": 0, "gentle": backend.number(1) / 16, "mixed": sides}[self.kind]
+            share = {"most": 1, "least": 0, "gentle": backend.adopt(self.shares), "mixed": sides}[self.kind]
             bend = u * u / 2 * (share * (most - least) + least)
         return as_scalar(
             backend.matrix(summed(bend) * (limits.sign or 1) + base + (0 if is_anchored else summed(tilt * x) * gain))

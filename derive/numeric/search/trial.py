@@ -75,6 +75,12 @@ def _may_fold(node: Term) -> bool:
     return node.op in ("arcsin", "arccos", "arctan") or (node.op == "norm" and node.args[1].data != 2)
 
 
+def _has_a_curved_function(found: Sample) -> bool:
+    """The first functions that are drawn to be smooth or convex are parabolas, of which too much is true."""
+    point = found.settler.point
+    return point.style.is_moderate and any(isinstance(key, tuple) and key[-1] == "kind" for key in point.choices)
+
+
 class Trial:
     def __init__(self, sampler: Sampler, relation: str, tolerance: float, quick: bool) -> None:
         self.sampler, self.quick, self.tolerance = sampler, quick, tolerance
@@ -114,6 +120,12 @@ class Trial:
         is_recurrent = any(own.patterns and own.name in names_in(own.body) for own in self.program.definitions)
         is_raised = any(name.data in counts for exponent in exponents for name in exponent.free)
         return not self.is_equation and (is_recurrent or is_raised)
+
+    @cached_property
+    def _weighs_a_size(self) -> bool:
+        """A logarithm of a size may keep up with its root for a long way."""
+        logs = (node.args[0] for node in self._own_nodes if node.op == "log")
+        return any(name.data in self.space.roles.dimensions for term in logs for name in term.free)
 
     def run(self, samples: int, is_brief: bool = False, is_large: bool = False) -> Comparison:
         """`is_large` says that the claim's own sizes are, so that it is the patterns of entries that matter."""
@@ -246,7 +258,9 @@ class Trial:
             else nearby
             + (() if self.quick else WILD[:3] if self.is_equation else WILD[:5] if self.program.order else WILD)
         )
-        for place, found in enumerate(points[: 1 if self.quick or not is_varied else 3]):
+        chosen = points[: 1 if self.quick or not is_varied else 3]
+        chosen += [] if self.quick else [found for found in points[3:] if _has_a_curved_function(found)]
+        for place, found in enumerate(chosen):
             if found.settler.has_solved_equations or not found.settler.point.rooms:
                 return False
             with (
@@ -258,7 +272,7 @@ class Trial:
                 if crowd.coordinates.size > MAX_MOVED:
                     continue
                 lanes = 2 if self.quick or not STEEP.isdisjoint(self.program.ops) else 4 if is_varied else 16
-                may_evolve = not self.quick and place < 2 and (self.has_branches or not self.is_equation)
+                may_evolve = not self.quick and place != 2 and (self.has_branches or not self.is_equation)
                 for point in crowd.suspects(plan, lanes, may_evolve):
                     with suppress(*NO_VERDICT), self.program.running(), self.budget.afresh():
                         if not (sample := self.sampler.visit(point, self.decide)).holds:
@@ -288,7 +302,12 @@ class Trial:
             needed = (
                 extreme
                 if self.is_equation
-                else max(4 * extreme**2, 2 * math.exp(min(extreme, 20)), 4000 * (has_decimals or not axes))
+                else max(
+                    4 * extreme**2,
+                    2 * math.exp(min(extreme, 20)),
+                    4000 * (has_decimals or not axes),
+                    400 * self._weighs_a_size,
+                )
             )
             for rung in rungs[: 1 + sum(rung < needed for rung in rungs)]:
                 kinds = (styles.ONES, styles.PLAIN, styles.SPIKE, styles.IDENTITY if axes > 1 else styles.POSITIVE)
