@@ -405,6 +405,8 @@ def _failed(failure: Failure) -> Finding:
     is_weighty = signals.score(found) >= signals.SUSPECT
     gate = next(filter(None, (rule(failure) for rule in GATES)), None) if is_weighty else None
     is_definition = step.otherwise != "assumption"
+    if gate and (sure := made_sure(claim, failure.trial)).status == "holds":
+        return _confirmed(claim, sure, failure.knowledge)
     if gate or not is_weighty:
         is_named = not gate and found[-1] in signals.NAMING_A_CONDITION
         condition = failure.condition.latex if is_named and failure.condition else None

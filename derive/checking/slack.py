@@ -7,7 +7,7 @@ from derive.checking.claims import Claim, sample
 from derive.checking.question import Test
 from derive.core import build
 from derive.core.context import names_in
-from derive.core.term import ONE, Term
+from derive.core.term import ONE, TWO, ZERO, Term
 from derive.numeric.roles import sizes_in
 
 SHARES = tuple(Fraction(1, 2**power) for power in range(1, 7))
@@ -25,10 +25,15 @@ def runs_out_of_room(claim: Claim, test: Test) -> Term | None:
     for share in SHARES:
         tighter = replace(test, left=low, relation=r"\le", right=build.mul(build.num(share), high))
         if sample(claim, tighter)[0].status == "fails":
-            at_one = ((one, test.context.assuming(build.rel(one, "=", ONE))) for one in counts)
-            roomy = (one for one, own in at_one if sample(claim, replace(tighter, context=own))[0].status == "holds")
-            return next(roomy, None)
+            return next((one for one in counts if _holds_when_small(claim, tighter, one)), None)
     return None
+
+
+def _holds_when_small(claim: Claim, test: Test, count: Term) -> bool:
+    """At 1; or at 2, where 1 leaves nothing to bound."""
+    at_one, at_two = (replace(test, context=test.context.assuming(build.rel(count, "=", at))) for at in (ONE, TWO))
+    is_empty = sample(claim, replace(at_one, right=ZERO), quick=True)[0].status == "holds"
+    return sample(claim, at_two if is_empty else at_one)[0].status == "holds"
 
 
 def _sizes_under_a_mean(low: Term, high: Term) -> list[Term]:
