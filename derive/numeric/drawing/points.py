@@ -177,6 +177,8 @@ class Point:
         ):
             if isinstance(cell[1], int) and not size:
                 return values[cell[1] % 2]
+            if not domain.bounds and self.style.least_size and self.style.is_round:
+                return self._each(size, lambda: 1)  # at random, a long run of signs cancels
             if not domain.bounds or name.startswith(HIDDEN):
                 return self._each(size, lambda: self.random.choice(values))
         self._drawing.add(name)

@@ -58,6 +58,8 @@ def formed(work: Construction, fact: Term) -> bool:
     member = subject.args[0] if subject.op == "transpose" else subject
     if not work.is_free(member) or not work.is_every(member, fact) or member.is_tensor or member.is_scalar:
         return False
+    if "definite" in fact.name and any(_is_above_another(member, own) for own in work.facts):
+        return False  # it is made from that one
     others = {
         own.name: own
         for own in work.about(member.name, fact)
@@ -89,6 +91,11 @@ def formed(work: Construction, fact: Term) -> bool:
         body if subject is member else transpose(body),
         *(own for own in facts if own.args[0] != own.args[-1] or own.op != "rel"),
     )
+
+
+def _is_above_another(member: Term, fact: Term) -> bool:
+    is_an_order = fact.op == "property" and "definite" in fact.name and fact.args[0].op == "add"
+    return is_an_order and member in fact.args[0].args
 
 
 def _ordered(work: Construction, fact: Term) -> bool:

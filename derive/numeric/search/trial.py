@@ -21,6 +21,7 @@ from derive.numeric.sampling import Sampler
 from derive.numeric.search.crowd import Crowd, measure_of
 from derive.numeric.search.deciding import Decider, Sample
 from derive.numeric.search.results import Comparison, Counterexample
+from derive.numeric.search.sweeps import swept
 
 QUICK_SAMPLES = 4
 QUICK_PATIENCE = 10
@@ -138,6 +139,8 @@ class Trial:
                 self._take(self._one_by_one(), samples, start=len(held))
             if not (failed or self.quick or self.decide.is_inexact):
                 self._far_out()
+            if not (failed or self.quick or self.is_equation) and (self.decide.is_inexact or "law" in self.program.ops):
+                self._sweep()
         error = max((found.reading.error for found in held), default=0.0)
         result = Comparison(len(held), 0, self.undefined, error, used=sampler.used)
         if failed and (doubt := sampler.doubt):
@@ -280,6 +283,14 @@ class Trial:
                             return True
                 self.least_slack, has_searched = min(self.least_slack, crowd.least_slack), True
         return has_searched
+
+    def _sweep(self) -> None:
+        with self.budget.at_most(2 * FAR_SHARE * self.budget.total):
+            for point in swept(self.held[0].settler.point):
+                with suppress(*NO_VERDICT), self.program.running(), self.budget.at_most(FAR_SHARE * self.budget.total):
+                    if not (sample := self.sampler.visit(point, self.decide)).holds:
+                        self.failed.append(sample)
+                        return
 
     def _far_out(self) -> None:
         """Sizes, counts and numbers that are larger than the claim's constants could allow for."""
