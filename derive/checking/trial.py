@@ -10,6 +10,7 @@ from derive.checking.blind_spots import blind_spot
 from derive.checking.claims import Claim, sample
 from derive.checking.premises import selection
 from derive.checking.premises.multiples import as_multiple, at_other_roots
+from derive.checking.premises.recursions import has_other_members, stepped_families
 from derive.checking.premises.selection import Stated
 from derive.checking.premises.substitution import Given
 from derive.checking.question import Test
@@ -77,6 +78,15 @@ class Trial:
     unmet: str = ""  # why it could not be tried under the earlier equations
     general: "Trial | None" = None  # with no earlier equation
     others: tuple["Trial", ...] = ()  # other readings that the author may have meant, under which it fails too
+
+    @property
+    def met_once(self) -> str:
+        """A premise about step t that samples met at one step, where the claim has others."""
+        if self.test is None:
+            return ""
+        sides, solved = (self.test.left, self.test.right), self.test.context.definitions.keys()
+        unsolved = (one for fact, one in self.stated if has_other_members(sides, fact, stepped_families(fact) - solved))
+        return next((premise.latex for premise in unsolved), "")
 
     @property
     def reading(self) -> list[Choice]:

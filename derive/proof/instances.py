@@ -34,6 +34,7 @@ def problems(goal: Term, links: Sequence[Link], facts: Sequence[Term], names: Na
     goal, given, sources = _with_values(goal, links, facts)
     particular = (link.relation for link in sources if not link.general)
     known = list(dict.fromkeys(node for term in (goal, *particular) for node in term.walk()))
+    known += _at_the_ends(goal, known)
     bound = _bound_names([goal], ("mean",))
     of_arrays = [link for link in sources if _is_of_an_array(link, names) and bound.isdisjoint(link.pins)]
     equations = [(one, link) for link in of_arrays for one in _at_arguments(link, known)]
@@ -49,6 +50,18 @@ def problems(goal: Term, links: Sequence[Link], facts: Sequence[Term], names: Na
             used.append(sources[link])
     if used:
         yield Problem(goal, given, stated, tuple(used))
+
+
+def _at_the_ends(goal: Term, known: Sequence[Term]) -> list[Term]:
+    """The last value of a function, which a telescoping sum leaves."""
+    values = [node for node in known if form_of(node) == "function"]
+    last = ({node.args[1]: node.args[3]} for node in goal.walk() if node.op == "sum")
+    ends = (build.substitute(one, at) for at in last for one in values if any(_is_next(one, index) for index in at))
+    return [one for one in dict.fromkeys(ends) if one not in known]
+
+
+def _is_next(value: Term, index: Term) -> bool:
+    return any(name.args == (build.add(index, ONE),) for name in value.free)
 
 
 def _instances(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from derive.checking.belief.failure import Failure
 from derive.checking.claims import sample
-from derive.checking.premises.recursions import has_other_members, stepped_families
+from derive.checking.premises.recursions import stepped_families
 from derive.core import build
 from derive.core.term import ONE, ZERO, Term
 from derive.meaning import conventions
@@ -24,15 +24,9 @@ def an_old_method_has_a_start(failure: Failure) -> str | None:
 
 
 def a_recursion_was_met_once(failure: Failure) -> str | None:
-    """What is stated of step t holds at every step, and the counterexample meets it at one."""
-    test = failure.trial.test
-    if test is None or not failure.trial.stated:
-        return None
-    for fact, premise in failure.trial.stated:
-        families = stepped_families(fact) - test.context.definitions.keys()
-        if has_other_members((test.left, test.right), fact, families) and not failure.slip:
-            return f"it may follow by induction, which derive cannot do from {premise.latex}"
-    return None
+    premise = failure.trial.met_once
+    is_open = premise and not failure.slip
+    return f"it may follow by induction, which derive cannot do from {premise}" if is_open else None
 
 
 def a_recursion_has_a_start(failure: Failure) -> str | None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from derive.checking.parts.linking import Facts, in_reach, links_for, of_constants, signs_for
-from derive.checking.parts.qualities import by_projections, by_qualities
+from derive.checking.parts.qualities import by_minimisers, by_projections, by_qualities
 from derive.core import build
 from derive.core.sketches import Link, Names, form_of
 from derive.core.term import ZERO, Term
@@ -64,7 +64,8 @@ def _by_combining(
     sketcher: Sketcher, step: Step, knowledge: Knowledge, goal: Term, links: list[Link], signs: Facts
 ) -> Followed | None:
     if goal.relation != "=":
-        links = [*links, *by_qualities(sketcher, step, knowledge), *by_projections(sketcher, step, knowledge)]
+        sources = (by_qualities, by_minimisers, by_projections)
+        links = [*links, *(link for source in sources for link in source(sketcher, step, knowledge))]
     facts = signs | of_constants(sketcher, step, knowledge, goal, links)
     factors = sketcher.names.factors
     links = [
@@ -132,6 +133,7 @@ def _scales(
         return []  # `σ^2 > 0` is how that is said
     terms = (goal, *(link.relation for link in links))
     factors = {arg for term in terms for node in term.walk() if node.op in ("mul", "pow", "log") for arg in node.args}
+    factors |= {name for node in goal.walk() if node.op == "sum" for name in node.args[3].free}
     bounded = {fact.args[0] for fact in signs if fact.args[1] == ZERO} | {
         one.args[1] for one in signs if one.relation == "<"
     }

@@ -45,7 +45,8 @@ def links_for(sketcher: Sketcher, step: Step, knowledge: Knowledge, goal: Term, 
     links = [
         link
         for premise in _telling(said, step, knowledge)
-        for link in _stated(sketcher, _at_an_iterate(premise, sides), goal)
+        for form in dict.fromkeys((_at_an_iterate(premise, sides), *[premise] * premise.is_universal))
+        for link in _stated(sketcher, form, goal)
     ]
     for defined in _growing(sketcher.defined):
         for form in filter(None, (defined, defined.worked)):
@@ -198,8 +199,17 @@ def _stated(sketcher: Sketcher, premise: Premise, goal: Term) -> Iterator[Link]:
         yield link
         low = stated.args[0]
         while stated.relation != "=" and form_of(low) == "greatest":
-            low = low.args[0]
+            low, over = low.args
+            link = replace(link, general=link.general | _variables(written, premise.node) & _alone(over))
             yield replace(link, relation=stated.with_args((low, stated.args[1])))
+        if stated.relation != "=" and low.op == "call" and low.name.startswith("size bars"):
+            for signed in (low.args[0], build.neg(low.args[0])):
+                yield replace(link, relation=stated.with_args((signed, stated.args[1])))
+
+
+def _alone(over: Term) -> frozenset[Term]:
+    """The name that a supremum is over, if no set confines it."""
+    return over.free if len(over.args) == 1 and over.name == "written nam()" else frozenset()
 
 
 def _variables(arguments: Sequence[Node], formula: Node) -> frozenset[Term]:
@@ -226,6 +236,11 @@ def _defining(sketcher: Sketcher, defined: Defined, knowledge: Knowledge) -> Ite
         general = _variables(parameters, defined.body) | set(map(build.sym, name.patterns))
         pins = frozenset([name.template] if lone_name(defined.head.written) else [])
         yield Link(build.rel(left, "=", right), defined.latex, frozenset(), general, pins, True)
+        for sign in (build.mul, build.neg):  # a supremum bounds its values, and so does an infimum
+            if form_of(most := sign(right)) == "greatest" and (over := _alone(most.args[1])):
+                yield Link(
+                    build.rel(most.args[0], r"\le", sign(left)), defined.latex, frozenset(), general | over, pins
+                )
 
 
 def _signs(sketcher: Sketcher, said: Sequence[Premise], names: set[str]) -> Iterator[tuple[Term, str]]:

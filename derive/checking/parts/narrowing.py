@@ -96,7 +96,8 @@ def _by_what_was_stated(step: Step, knowledge: Knowledge, whole: Trial) -> Judge
     if followed is None:
         return None
     # Samples have the last word on all that they were given, unless they took its parts for unrelated names.
-    if whole.status == "fails" and whole.meaning and not (whole.unmet or followed.is_combined):
+    is_partial = whole.unmet or whole.met_once or (whole.given and whole.given.is_abstract)
+    if whole.status == "fails" and whole.meaning and not (is_partial or followed.is_combined):
         tried = [one.latex for one in whole.meaning.definitions] + list(whole.given.used if whole.given else ())
         if set(tried).issuperset((*followed.stated, *followed.defined)) and not followed.positive:
             return None

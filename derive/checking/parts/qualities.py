@@ -1,4 +1,4 @@
-"""The bounds that go with what is said of a function: convex, smooth or Lipschitz; and with a projection."""
+"""The bounds that go with what is said of a function: convex, smooth, least somewhere; and with a projection."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from derive.meaning.names import parts_of
 from derive.meaning.outline.steps import Step
 from derive.meaning.sketching.terms import Sketcher
 from derive.meaning.survey import Survey, key_of
-from derive.meaning.trees import bracketed, factors, spell, stems, swap
+from derive.meaning.trees import bracketed, factors, joined, spell, stems, swap
 from derive.syntax.parser import parse_expression
 from derive.syntax.tree import Node
 
@@ -54,6 +54,17 @@ def by_qualities(sketcher: Sketcher, step: Step, knowledge: Knowledge) -> Iterat
                         relation = build.rel(low, r"\le", high)
                         indices = frozenset(name for name in relation.free if name.name in ("i", "j", "t"))
                         yield Link(relation, latex, indices, general)
+
+
+def by_minimisers(sketcher: Sketcher, step: Step, knowledge: Knowledge) -> Iterator[Link]:
+    sides = Survey((step.left.node, step.right.node))
+    anywhere = Node("name", _POINTS["u"])
+    for one in knowledge.premises_on(key.removesuffix("_") for key in sides.applied):
+        if one.quality == "least" and len(row := factors(one.node)) == 2 and _is_applied(row[0], sides):
+            with suppress(DeriveError):
+                elsewhere = joined("product", [row[0], bracketed(anywhere, "()")])
+                low, high = sketcher.sketch(one.node, elsewhere, is_bound=True)
+                yield Link(build.rel(low, r"\le", high), one.latex, general=frozenset([build.sym(anywhere.text)]))
 
 
 def by_projections(sketcher: Sketcher, step: Step, knowledge: Knowledge) -> Iterator[Link]:

@@ -27,6 +27,8 @@ class Quantity:
         """With the quantity as a member of its family, at whatever step."""
         if term.op == self.form.op and (found := _at_any_step(term, self.families)) and found[0] == self.form:
             return build.sym(self.name, found[1])
+        if self.form.op == "expect" and term == self.start.body.args[0]:  # the start is not random
+            return self.start.target
         if not term.args or term.op in SEALED or (term.op in BINDERS and term.args[1] in self.form.free):
             return term
         return term.with_args(tuple(map(self.named, term.args)))

@@ -189,7 +189,7 @@ def _is_an_iterate(term: Term) -> bool:
 
 
 def _written_outside(terms: Sequence[Term]) -> set[str]:
-    own = {term.data for term in terms if term.op == "sym"}
+    own = {term.data for term in terms if term.op == "sym" and term.args != (ZERO,)}  # a start may be given
     return own.union(*(_written_outside(term.args) for term in terms if term.op not in ("sym", "expect")))
 
 
