@@ -156,8 +156,11 @@ def _needs_no_more(near: Attempt) -> bool:
 
 def excuse_for(claim: Claim, trial: Trial, knowledge: Knowledge) -> Choice | None:
     """A reading under which a false claim holds, though the author hardly meant it. It matters only to an alarm."""
-    if trial.excuse or (not claim.step.is_required and _no_reading_can_help(claim, trial)):
+    has_premises = trial.given is not None and not claim.is_equation
+    if trial.excuse or (not (claim.step.is_required or has_premises) and _no_reading_can_help(claim, trial)):
         return trial.excuse
+    if has_premises:  # they are not tried once the work is spent
+        claim.work.left = max(claim.work.left, FOR_A_STEP)
     seen = {None, _key(trial.attempt)}
     options = Options(related=True, alike=claim.alike)
     for attempt in readings(
@@ -165,7 +168,7 @@ def excuse_for(claim: Claim, trial: Trial, knowledge: Knowledge) -> Choice | Non
     ):
         doubts = [choice for choice in attempt.choices if not _may_pass(choice, claim, True)]
         if doubts and _key(attempt) not in seen:
-            found = try_reading(claim, knowledge, attempt, screen=True, with_premises=False)
+            found = try_reading(claim, knowledge, attempt, screen=True, with_premises=has_premises)
             if found.status == "holds" and not (found.test and says_nothing(found.test)):
                 return min(doubts, key=lambda one: one.description)
         seen.add(_key(attempt))

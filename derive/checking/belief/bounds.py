@@ -12,6 +12,7 @@ from derive.meaning.names import letter, stem_of
 from derive.meaning.trees import stems
 from derive.notation.latex.printer import to_latex
 
+OVER_ALL_POINTS = frozenset({"sum", "prod", "total", "average", "expect", "integral"})
 SHARES = frozenset({r"\gamma", r"\rho", r"\beta", r"\delta", r"\kappa", "q"})  # as factors of a contraction
 
 
@@ -27,6 +28,13 @@ def a_recursion_was_met_once(failure: Failure) -> str | None:
     premise = failure.trial.met_once
     is_open = premise and not failure.slip
     return f"it may follow by induction, which derive cannot do from {premise}" if is_open else None
+
+
+def a_bound_for_all_was_met_at_one(failure: Failure) -> str | None:
+    """A sum or a mean has the values of a function at more points than the counterexample met the premise at."""
+    general = next((premise for _, premise in failure.trial.stated if premise.is_universal), None)
+    is_so = general and _bounds_before(failure) and any(node.op in OVER_ALL_POINTS for node in failure.nodes())
+    return f"it may follow from {general.latex} at every point, which derive cannot use" if general and is_so else None
 
 
 def a_recursion_has_a_start(failure: Failure) -> str | None:
@@ -92,6 +100,7 @@ OF_BOUNDS = (
     an_old_method_has_a_start,
     a_recursion_has_a_start,
     a_recursion_was_met_once,
+    a_bound_for_all_was_met_at_one,
     iterates_have_a_rule,
     a_name_may_be_free_to_choose,
     its_constants_may_be_positive,

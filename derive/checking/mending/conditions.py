@@ -6,6 +6,7 @@ from itertools import combinations, islice, permutations
 
 from derive.checking.claims import Claim
 from derive.checking.premises.selection import has_cases
+from derive.checking.premises.substitution import HELPERS
 from derive.checking.trial import Trial, holds
 from derive.core import build
 from derive.core.context import Context, conjuncts
@@ -98,7 +99,7 @@ def _independence(names: list[Term], context: Context) -> Iterator[Condition]:
 def _candidates(
     claim: Claim, relation: str, terms: tuple[Term, ...], context: Context, is_declared: bool
 ) -> Iterator[Condition]:
-    names = free_names(terms, context)
+    names = [name for name in free_names(terms, context) if not name.data.startswith(HELPERS)]
     everything = [*terms, *(found.body for members in context.definitions.values() for found in members)]
     has_signs = not claim.is_equation or any(node.op in SIGN_SENSITIVE for term in everything for node in term.walk())
     values = [name for name in names if not name.is_matrix]

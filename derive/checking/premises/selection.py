@@ -68,6 +68,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         context.reach(fact) - set(context.definitions) - conventions.INDEX - _placeholders(fact) for fact, _ in found
     ]
     own = context.reach(*meaning.terms) | {name.data for name in meaning.examples}
+    own |= context.reach(*(fact for fact in context.facts if not own.isdisjoint(context.reach(fact))))
     counts = Counter(name for among in names for name in among)
     return [
         (fact, premise)

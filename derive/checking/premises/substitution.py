@@ -13,6 +13,7 @@ from derive.errors import DeriveError
 from derive.meaning.knowledge.records import Premise
 
 Rewrite = Callable[[Term], Term]
+HELPERS = ("gap ", "share ", "loose ", "move ", "run ")  # how the names that are made here begin
 INVERSES = {"exp": "log", "log": "exp"}
 OPAQUE = frozenset({"expect", "average", "divergence", "total", "density", "diff", "at", "integral", "limit"})
 
@@ -149,6 +150,7 @@ def _bounded(given: Given, fact: Term, claim: Sequence[Term]) -> Given | None:
     small, large = fact.args if fact.data in ("<", r"\le") else fact.args[::-1]
     written = {node for term in claim for node in given.rewrite(term).walk()}
     is_size = small.op in SIZES or (_is_a_square(small) and small.args[0].op in SIZES)
+    is_size |= small.op == "expect" and small.args[0].op in ("exp", "indicator") and small in written
     if not (is_size and small.is_scalar) or small in large.walk():
         return None
     size, radius = (small.args[0], build.sqrt(large)) if small.op == "pow" else (small, large)

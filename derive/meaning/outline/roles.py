@@ -417,6 +417,8 @@ class Roles:
     def _state(self, chain: Chain, step: Step) -> None:
         """What a chain shows is how its first side relates to its last."""
         signs = {chain.overall, step.relation} - {"="}
+        is_two_sided = len(chain.sides) == 2 and "=" not in (chain.overall, step.relation) and bool(chain.overall)
+        is_two_sided &= step.left.formula is step.right.formula and "\\\\" not in step.formula.latex
         chain.overall = signs.pop() if len(signs) == 1 else "=" if not signs else ""
         if len(chain.sides) > 2:
             known = self.recorder.known.premises_on(stems(chain.sides[-1].node))
@@ -432,6 +434,8 @@ class Roles:
             self.recorder.work_out(chain.defined, step.right.node, replace(step, left=chain.sides[0]).latex)
         if first is not step.left and is_bare(step.right.node):
             self.recorder.assume(step.left.node, step.relation, step.right.node, step.latex)
+        elif is_two_sided:
+            self.recorder.assume(step.left.node, step.relation, step.right.node, step.latex, None, self.is_universal)
 
     def _names_the_value(self, chain: Chain, step: Step) -> bool:
         r"""A chain that ends in a new name defines it, and so does `\mathrm{Var}(X) = \sigma^2`."""
@@ -532,8 +536,9 @@ def _is_a_range(chain: Node) -> bool:
 
 
 def _gives_one_value(head: Head, body: Node) -> bool:
-    """`k(x, x_1) = 0.9` is about one point."""
-    return (
+    """`k(x, x_1) = 0.9` is about one point, and so is `T(x^*) = x^*`."""
+    is_fixed = head.parameters == (body,) and (parts := parts_of(body)) is not None and bool(parts.mark)
+    return is_fixed or (
         is_numeric(body)
         and any(unscripted(node)[1].kind == "number" for node in head.parameters[-1:])
         and len({core(node) for node in head.parameters}) < len(head.parameters) + (len(head.parameters) == 1)

@@ -228,6 +228,9 @@ class Sketcher:
             return len(draft.data.places) > 1
         if draft.op not in ("add", "neg", "product", "divide", "over", "sketch"):
             return draft.op != "term"
+        plain = [one.args[0] if one.op == "neg" else one for one in draft.args] if draft.op == "add" else []
+        if others := [one for one in plain if one.op not in ("call", "term")]:
+            return any(map(self._ends_in_a_capital, others))  # in `C(x) - x`, it is x that shows the shape
         own = draft.args if draft.op == "add" else draft.args[-1:] if draft.op == "product" else draft.args[:1]
         return (draft.op == "sketch" and draft.data[0] == "written") or any(map(self._ends_in_a_capital, own))
 
