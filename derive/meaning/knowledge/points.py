@@ -1,11 +1,11 @@
 r"""`f(x^*) = m` gives the value of f at one point. Taken for a definition, it would make f constant."""
 
 from derive.meaning import conventions
-from derive.meaning.knowledge.heads import depends_on, is_numeric
+from derive.meaning.knowledge.heads import depends_on, head_of, is_numeric
 from derive.meaning.knowledge.records import Head
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import is_capital, letter, lone_name, parameter_name, parts_of
-from derive.meaning.trees import core, stems
+from derive.meaning.trees import core, stems, unscripted
 from derive.syntax.tree import Node
 
 
@@ -25,6 +25,25 @@ def is_at_a_point(knowledge: Knowledge, head: Head, body: Node) -> bool:
     return (
         len(unused) == len(head.parameters) and not is_coordinates and any(_is_a_point(head, node) for node in unused)
     )
+
+
+def gives_one_value(head: Head, body: Node, is_found: bool) -> bool:
+    """`k(x, x_1) = 0.9` is about one point. So are `T(x^*) = x^*`, and `g(x_t) = f(x_t)` where two curves touch.
+
+    `is_found` says that the words speak of finding the point.
+    """
+    own = head.parameters
+    if is_numeric(body):
+        is_numbered = any(unscripted(node)[1].kind == "number" for node in own[-1:])
+        return is_numbered and len({core(node) for node in own}) < len(own) + (len(own) == 1)
+    if len(own) != 1 or (parts := parts_of(own[0])) is None:
+        return False
+    if body == own[0]:
+        return is_found or bool(parts.mark)
+    is_special = bool(parts.mark) or any(node.text not in conventions.INDEX - {"t", "k"} for node in parts.subscripts)
+    other = head_of(body)
+    is_met = other is not None and other.parameters == own and letter(head.name.stem) in conventions.ANY_FUNCTION
+    return (is_special and is_met) or (is_found and (is_special or parts.stem.startswith(conventions.ESTIMATE)))
 
 
 def _is_singled_out(node: Node) -> bool:

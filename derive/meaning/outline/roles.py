@@ -8,7 +8,7 @@ from derive.meaning.drafting.moments import is_named_moment
 from derive.meaning.knowledge import declarations
 from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric, is_of_a_variable, undoes_a_known_function
 from derive.meaning.knowledge.laws import at_its_variable
-from derive.meaning.knowledge.points import is_a_member_case, is_to_be_met
+from derive.meaning.knowledge.points import gives_one_value, is_a_member_case, is_to_be_met
 from derive.meaning.knowledge.recorder import Recorder
 from derive.meaning.knowledge.records import Defined, Head, Premise, Reach
 from derive.meaning.knowledge.slots import has_joint_density, placed
@@ -244,7 +244,7 @@ class Roles:
             return replace(step, role="definition")
         if (step.witness and head.parameters) or (is_plain and _relates_densities(head, body)):
             return None
-        if (is_plain and _gives_one_value(head, body)) or (
+        if (is_plain and gives_one_value(head, body, bool(cues.find("finding a point", self.sentence)))) or (
             factors(body)[0].text == r"\Omega" and len(factors(body)) == 2 and not head.parameters
         ):
             return None
@@ -532,16 +532,6 @@ def _is_a_range(chain: Node) -> bool:
     return all(
         sign in COMPARISONS - {"="} or (sign == r"\in" and right.kind == "group" and right.text != "{}")
         for _, sign, right in steps(chain)
-    )
-
-
-def _gives_one_value(head: Head, body: Node) -> bool:
-    """`k(x, x_1) = 0.9` is about one point, and so is `T(x^*) = x^*`."""
-    is_fixed = head.parameters == (body,) and (parts := parts_of(body)) is not None and bool(parts.mark)
-    return is_fixed or (
-        is_numeric(body)
-        and any(unscripted(node)[1].kind == "number" for node in head.parameters[-1:])
-        and len({core(node) for node in head.parameters}) < len(head.parameters) + (len(head.parameters) == 1)
     )
 
 

@@ -103,6 +103,11 @@ CUES: dict[str, tuple[str, str]] = {
         r"optimal|optimi[sz]|m(in|ax)imi[sz](ed|er|ing)|m(in|ax)imum (is|at)|maximum[- ]likelihood estimat|mle\b",
         "최적|최소화|최대화|最优|最小化|最大化|似然估计",
     ),
+    "finding a point": (
+        r"fixed.point|solve\b|satisf|for some\b|(choose|pick|find)\b.*(such|so) that"
+        r"|at (the |an? )?(optim|minim|maxim)",
+        "고정점|不动点",
+    ),
     "solving": (r"solv|equat(e|ing)\b", "풀면|求解|解得"),
     "impossible": (r"contradict|impossib|absurd|no (\w+ )?solution|infeasible|never|cannot|empty", "모순|矛盾"),
     "following": (
