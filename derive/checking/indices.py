@@ -11,7 +11,7 @@ from derive.meaning.outline.steps import Side, Step
 from derive.meaning.ranges import has_free, indices_of
 from derive.meaning.survey import Survey
 from derive.meaning.trees import core, first_side, is_argument, items, joined, mentions, neighbours, spell, unscripted
-from derive.syntax.tree import Node
+from derive.syntax.tree import EMPTY, Node
 
 FOLDS = (r"\sum", r"\prod")
 
@@ -80,7 +80,7 @@ def idle_index(step: Step, is_wanted: Callable[[Node], bool] = bool) -> Notation
             if head not in heads or len(indices := indices_of(head)) != 1:
                 continue
             body, index = joined("product", row.children[place + 1 :]), indices[0]
-            if _is_over_wholes(head) or not is_wanted(head):
+            if _is_over_wholes(head) or not is_wanted(head) or _is_over_the_other(head, body):
                 continue
             if any(node.text == index.rstrip("'") and node.start >= head.end for node in side.walk()):
                 continue
@@ -92,6 +92,12 @@ def idle_index(step: Step, is_wanted: Callable[[Node], bool] = bool) -> Notation
             if strays:  # the upper limit is the likeliest to be typed for the index
                 return _stray(step.right, body, index, max(strays, key=lambda node: node == unscripted(head)[2]))
     return None
+
+
+def _is_over_the_other(head: Node, body: Node) -> bool:
+    r"""`\prod_{i \ne j} m_j` runs over j."""
+    _, sign, other = (*unscripted(head)[1].children, EMPTY, EMPTY, EMPTY)[:3]
+    return sign.text == r"\ne" and other.kind == "name" and mentions(body, other.text)
 
 
 def swapped_index(step: Step) -> NotationError | None:

@@ -18,7 +18,10 @@ class _Member:
 
 
 def out_of_step(side: Node, latex: str) -> NotationError | None:
-    for run in (run for node in side.walk() for run in _runs(node) if len(run) > 2):
+    slices = {
+        part for node in side.walk() if node.text == "[]" for part in items(node.children[0]) if _is_a_slice(part)
+    }
+    for run in (run for node in side.walk() if node not in slices for run in _runs(node) if len(run) > 2):
         for _, group in groupby(_members(run), lambda member: member.shape):
             if found := _odd_index(list(group)):
                 index, due = found
@@ -28,6 +31,11 @@ def out_of_step(side: Node, latex: str) -> NotationError | None:
                 message = f"the terms beside it call for {due} here, and not {spell(index)}"
                 return NotationError(message, index.span, fix=fix)
     return None
+
+
+def _is_a_slice(node: Node) -> bool:
+    r"""The `l_1 \dots l_2` of `a[l_1 \dots l_2]` runs from one to the other."""
+    return node.kind == "product" and len(node.children) == 3 and is_dots(node.children[1])
 
 
 def _runs(node: Node) -> Iterator[Sequence[Node]]:

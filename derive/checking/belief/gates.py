@@ -12,6 +12,7 @@ from derive.checking.belief.branches import it_holds_in_one_case
 from derive.checking.belief.chances import OF_CHANCE
 from derive.checking.belief.conditions import CONDITIONS
 from derive.checking.belief.customs import CUSTOMS
+from derive.checking.belief.dialects import DIALECTS
 from derive.checking.belief.failure import Failure
 from derive.checking.trial import excuse_for, holds
 from derive.core import build
@@ -205,6 +206,7 @@ GATES = (
     it_holds_in_one_case,
     *OF_CHANCE,
     *CUSTOMS,
+    *DIALECTS,
     another_reading_holds,
     a_distant_name_may_be_fixed,
     some_readings_were_not_tried,

@@ -172,6 +172,8 @@ def _paired(drafter: Drafter, found: list[Range] | None, body: Node) -> list[Ran
         return found
     first, other = found[0], found[0].condition.children[2]
     is_index = other.text in conventions.INDEX - drafter.bound and is_subscript(body, other.text)
+    if is_index and found[0].condition.children[1].text == r"\ne" and not mentions(body, first.index):
+        return [replace(first, index=other.text)]  # the sign reads the same both ways
     is_index &= not (drafter.definition(Name(other.text)) or drafter.declaration(Name(other.text)))
     is_index &= not (drafter.within and other.text in drafter.within.name.patterns)
     if not is_index or _stands_outside(drafter, other.text):

@@ -73,7 +73,7 @@ def _is_a_layer(head: Head) -> bool:
 
 def is_to_be_met(head: Head, body: Node) -> bool:
     """`h(x) = 0` and `f(x) = y` ask something of x, unless words make the function a constant one."""
-    is_a_start = bool(head.name.indices) and not head.name.patterns  # `f_0(x) = 0`
+    is_a_start = bool(head.name.indices) and not head.name.patterns and len(head.parameters) == 1  # `f_0(x) = 0`
     if not head.parameters or is_a_start or any(core(body).text == core(node).text for node in head.parameters):
         return False
     return body.text in conventions.ZEROS | {"0"} or (lone_name(body) is not None and letter(core(body).text) == "y")

@@ -105,7 +105,7 @@ CUES: dict[str, tuple[str, str]] = {
     ),
     "finding a point": (
         r"fixed.point|solve\b|satisf|for some\b|(choose|pick|find)\b.*(such|so) that"
-        r"|at (the |an? )?(optim|minim|maxim)",
+        r"|at (the |an? )?(optim|minim|maxim)|if\b.*\bthen\b",
         "고정점|不动点",
     ),
     "solving": (r"solv|equat(e|ing)\b", "풀면|求解|解得"),
