@@ -85,7 +85,10 @@ class Pool(Generic[Key, Answer]):
 
         watched, self._lifeline = Pipe(duplex=False)
         with _safe_imports():
-            self._own = executor = ProcessPoolExecutor(self.count, initializer=_serve, initargs=(watched,))
+            # `env` is for a worker that loky starts later, in place of one that has grown too large.
+            self._own = executor = ProcessPoolExecutor(
+                self.count, initializer=_serve, initargs=(watched,), env={"PYTHONSAFEPATH": "1"}
+            )
             with _interruption_held():
                 return executor.submit(task)  # type: ignore[no-any-return]
 
