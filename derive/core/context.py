@@ -159,6 +159,12 @@ class Context:
         names = {name for term in terms for name in names_in(term)}
         return names | self.below(*names)
 
+    def varies(self, term: Term) -> bool:
+        """Whether its value may differ between outcomes. A mean's does only with what is given."""
+        if term.op in ("sym", "call", "entrywise") and not self.random.isdisjoint(self.reach(term)):
+            return True
+        return bool(self.random) and any(map(self.varies, term.args[term.op == "expect" :]))
+
     def formulas(self, *terms: Term) -> list[Term]:
         """Those terms, and the bodies of the definitions that they rest on."""
         reached = self.reach(*terms)

@@ -1,9 +1,11 @@
 """Premises about an unknown function: taken at the points that a claim has, with each value of it as a name."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, permutations
 
-from derive.checking.premises.substitution import Given, everywhere, is_unknown
+from derive.checking.premises.stand_ins import as_random_as
+from derive.checking.premises.substitution import VALUE, Given, everywhere, is_unknown
 from derive.core import build
 from derive.core.context import Context
 from derive.core.term import Term
@@ -54,34 +56,30 @@ def _at_arguments(term: Term) -> Term:
     return term.with_args(tuple(map(_at_arguments, term.args))) if term.args and term.op != "sym" else term
 
 
-def abstracted(given: Given) -> Given:
+def abstracted(given: Given, terms: Sequence[Term]) -> Given:
     """`f(x_t)` and its gradient become families of their own. What holds of those holds of any f."""
     names: dict[Term, str] = {}
-    context = given.context
+    context = with_values = given.context
 
     def named(term: Term) -> Term:
+        nonlocal with_values
         if term.op not in ("call", "entrywise", "diff") or not is_unknown(term, context):
             return term.with_args(tuple(map(named, term.args))) if term.args and term.op != "sym" else term
-        members = [node for node in term.walk() if node.op == "sym" and node.args]
-        indices = tuple(dict.fromkeys(index for member in members for index in member.args))
-        blank = {member: member.with_args((PLACE,) * len(member.args)) for member in members}
-        pattern = build.substitute(term, blank) if len(indices) == 1 else term
-        indices = (
-            indices
-            if len(indices) == 1
-            else tuple(
-                sorted(
-                    (
-                        name
-                        for name in term.free
-                        if not name.args and name.is_scalar and any(name in index.free for index in indices)
-                    ),
-                    key=repr,
-                )
-            )
-        )
-        name = names.setdefault(pattern, f"value {len(names)}" + "_{#}" * len(indices))
-        return build.sym(name, *indices, shape=term.shape)
+        members = [node for node in term.walk() if node.op == "sym" and node.args and node not in given.running.values]
+        indices = list(dict.fromkeys(index for member in members for index in member.args))
+        pattern = term
+        if len(indices) == 1:
+            pattern = build.substitute(term, {one: one.with_args((PLACE,) * len(one.args)) for one in members})
+        else:
+            counters = (name for index in indices for name in index.free if not name.args and name.is_scalar)
+            indices = sorted(term.free.intersection(counters), key=repr)
+        # The t of `f_t(x_{t+1})` is not its place in the sequence.
+        indices += sorted(given.running.counts & pattern.free, key=repr) if pattern is not term else ()
+        value = given.running.stand_in(names.setdefault(pattern, f"{VALUE}{len(names)}"), pattern, indices, term.shape)
+        with_values = as_random_as(with_values, value, term)
+        return value
 
+    for term in terms:  # so that it is known which values are random
+        named(_at_arguments(given.rewrite(term)))
     changed = everywhere(given, lambda term: named(_at_arguments(term)))
-    return Given(changed.context, changed.rewrite, given.used, is_abstract=True)
+    return replace(changed, context=replace(changed.context, random=with_values.random), is_abstract=True)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 
 from derive.checking.premises.instances import abstracted, instances, is_about_function
+from derive.checking.premises.stand_ins import Running
 from derive.checking.premises.substitution import Given, is_a_factorisation, put_in
 from derive.core import build
 from derive.core.context import Context, Definition, names_in
@@ -210,8 +211,9 @@ def is_near(name: Name, knowledge: Knowledge) -> bool:
 def givens(meaning: Meaning, stated: Sequence[Stated], examples: Mapping[Term, Term]) -> Iterator[Given]:
     """One context with all of those premises; or one for each instance of the first that holds for all values."""
     values = tuple(equation_latex(name, value) for name, value in examples.items())
-    start = Given(with_examples(replace(meaning, equations=()), examples), used=values)
     context = meaning.context
+    running = Running.of(context.formulas(*meaning.terms))
+    start = Given(with_examples(replace(meaning, equations=()), examples), used=values, running=running)
     bounds = [
         pair
         for pair in stated
@@ -219,10 +221,10 @@ def givens(meaning: Meaning, stated: Sequence[Stated], examples: Mapping[Term, T
     ]
     general = next((pair for pair in bounds if pair[1].is_universal), None)
     for instance in instances(general[0], general[1].fixed, meaning.terms, context) if general else [None]:
-        given = abstracted(start) if bounds else start
-        for fact, premise in stated:
+        facts = [instance if instance and general and premise is general[1] else fact for fact, premise in stated]
+        given = abstracted(start, (*meaning.terms, *facts)) if bounds else start
+        for own, (_, premise) in zip(facts, stated, strict=True):
             try:
-                own = instance if instance and general and premise is general[1] else fact
                 own = _worked_out(own, context) if STEP in own.free else own
                 given = put_in(given, own, premise, meaning.terms) or given
             except DeriveError:

@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from derive.checking.premises.recursions import SIZES, has_other_members, quantity_in, rate_of, stepped_families
+from derive.checking.premises.stand_ins import Running, as_random_as
 from derive.core import build
 from derive.core.context import Context, Definition
 from derive.core.operators import apply
-from derive.core.term import BINDERS, MINUS_ONE, ONE, TWO, ZERO, Term
+from derive.core.term import BINDERS, MINUS_ONE, ONE, SCALAR, TWO, ZERO, Shape, Term
 from derive.errors import DeriveError
 from derive.meaning.knowledge.records import Premise
 
 Rewrite = Callable[[Term], Term]
 HELPERS = ("gap ", "share ", "loose ", "move ", "run ")  # how the names that are made here begin
+OF_A_LAW = frozenset({"follows", "apart", "alike", "expect"})
+VALUE = "value "  # and how those begin that stand for the value of an unknown function
 INVERSES = {"exp": "log", "log": "exp"}
 OPAQUE = frozenset({"expect", "average", "divergence", "total", "density", "diff", "at", "integral", "limit"})
 
@@ -26,6 +29,7 @@ class Given:
     rewrite: Rewrite = lambda term: term
     used: tuple[str, ...] = ()
     is_abstract: bool = False  # the values of unknown functions are names in it
+    running: Running = field(default_factory=Running)
 
 
 def everywhere(given: Given, change: Rewrite) -> Given:
@@ -55,6 +59,8 @@ def put_in(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) ->
     """None if the premise can be neither solved nor left to the samples."""
     fact = given.rewrite(fact)
     used = replace(given, used=(*given.used, premise.latex))
+    if ends := _as_a_range(fact, given.context):
+        return replace(used, context=used.context.assuming(*ends))
     for part in fact.args if fact.op == "and" else (fact,):
         if not (found := _unrolled(used, part, premise, claim) or _solved(used, part, premise, claim)):
             found = _as_fact(used, part)
@@ -62,6 +68,17 @@ def put_in(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) ->
             return None
         used = found
     return used
+
+
+def _as_a_range(fact: Term, context: Context) -> tuple[Term, ...]:
+    r"""`|X| \le M` of a random name, which samples are then drawn within, whatever else is said of it."""
+    if fact.relation not in ("<", r"\le") or fact.args[0].op != "abs":
+        return ()
+    name, bound = fact.args[0].args[0], fact.args[1]
+    if name.op != "sym" or name.name not in context.random or not name.is_scalar or context.varies(bound):
+        return ()
+    sides = ((ZERO, bound), (build.neg(bound), name), (name, bound))
+    return tuple(build.rel(low, fact.relation, high) for low, high in sides)
 
 
 def is_a_factorisation(fact: Term) -> bool:
@@ -110,19 +127,23 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
     if is_a_factorisation(fact) and any(left.free & term.free and left in term.walk() for term in claim):
         if not any(node.op in BINDERS and node.args[1] in left.arguments for term in claim for node in term.walk()):
             return everywhere(given, lambda term: build.substitute(term, {left: right}))
-    if fact.data != "=" and (bounded := _bounded(given, fact, claim)):
+    is_a_bound = fact.data != "="
+    if is_a_bound and (bounded := _bounded(given, fact, claim)):
         return bounded
-    is_a_spread = fact.data != "=" and left.op == "expect" and _is_a_square(left.args[0])
+    is_a_spread = is_a_bound and left.op == "expect" and _is_a_square(left.args[0])
     if is_a_spread and _is_a_square(right) and right.args[0].op == "sym":  # the σ that bounds it is a deviation
         left, right = build.sqrt(left), right.args[0]
-    if fact.data != "=":  # the gap between the sides is one more unknown
-        indices = tuple(sorted(_indices(fact), key=repr))
-        gap = build.sym(f"gap {len(given.used)}" + "_{#}" * len(indices), *indices, shape=left.shape)
+    if is_a_bound:  # the gap between the sides is one more unknown
+        gap, context = _helper("gap", fact, given, left.shape)
         left, context = build.add(left, gap), context.assuming(build.rel(ZERO, fact.data, gap))
     terms = [given.rewrite(term) for term in claim]
     wanted = context.reach(*terms)
     has_derivative = any(node.op == "diff" for term in terms for node in term.walk())
-    for unknown, value in _solutions(left, right, context, is_linear=fact.data != "="):
+    for unknown, value in _solutions(left, right, context, is_linear=is_a_bound):
+        if context.varies(value) and not _may_vary(unknown, context, is_a_bound):
+            continue
+        if is_a_bound and (unknown == gap or not given.running.in_(value) <= unknown.free):
+            continue  # it would then change inside a sum or an integral
         if unknown.op != "sym":
             formulas = (*terms, *(own.body for members in context.definitions.values() for own in members))
             is_a_law = unknown.op == "density" and bool(unknown.free)
@@ -133,7 +154,7 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
             return everywhere(replace(given, context=kept), lambda term: _replaced(term, unknown, value))  # noqa: B023
         if unknown.data in context.definitions or unknown.data.startswith("gap "):
             continue
-        if fact.data != "=" and not unknown.args and has_other_members(context.formulas(*terms), fact):
+        if is_a_bound and not unknown.args and has_other_members(context.formulas(*terms), fact):
             continue  # it would then hold for one member only
         if unknown.args and premise.kind == "case":
             return everywhere(replace(given, context=context), lambda term: build.substitute(term, {unknown: value}))  # noqa: B023
@@ -145,6 +166,19 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
     return None
 
 
+def _helper(role: str, fact: Term, given: Given, shape: Shape = SCALAR) -> tuple[Term, Context]:
+    helper = given.running.stand_in(f"{role} {len(given.used)}", fact, sorted(_indices(fact), key=repr), shape)
+    return helper, as_random_as(given.context, helper, fact)
+
+
+def _may_vary(unknown: Term, context: Context, is_a_bound: bool) -> bool:
+    """A constant is not solved for in random names, nor is a name bounded by them whose law is spoken of."""
+    if unknown.op != "sym":
+        return context.varies(unknown) or not is_a_bound
+    said = (fact for fact in context.facts if not fact.ops.isdisjoint(OF_A_LAW))
+    return context.varies(unknown) and not (is_a_bound and unknown.name in context.reach(*said))
+
+
 def _bounded(given: Given, fact: Term, claim: Sequence[Term]) -> Given | None:
     r"""After `\|g_t\| \le G`, that norm is some share of G wherever the claim has it."""
     small, large = fact.args if fact.data in ("<", r"\le") else fact.args[::-1]
@@ -154,15 +188,32 @@ def _bounded(given: Given, fact: Term, claim: Sequence[Term]) -> Given | None:
     if not (is_size and small.is_scalar) or small in large.walk():
         return None
     size, radius = (small.args[0], build.sqrt(large)) if small.op == "pow" else (small, large)
+    if size.op in SIZES and size.free & given.running.values and (found := _at_every_point(given, size, radius)):
+        return found
     if size.args[0].op == "sym" and size.args[0].args and small not in written:
         return _within_a_ball(given, size, radius)
     if small not in written:
         return _by_short_steps(given, size, radius)
-    indices = tuple(sorted(_indices(fact), key=repr))
-    share = build.sym(f"share {len(given.used)}" + "_{#}" * len(indices), *indices)
+    share, context = _helper("share", fact, given)
     facts = (build.rel(ZERO, r"\le", share), build.rel(share, r"\le", ONE), build.rel(ZERO, r"\le", large))
-    loose = replace(given, context=given.context.assuming(*facts), is_abstract=True)
+    loose = replace(given, context=context.assuming(*facts), is_abstract=True)
     return everywhere(loose, lambda term: _replaced(term, small, build.mul(share, large)))
+
+
+def _at_every_point(given: Given, size: Term, radius: Term) -> Given | None:
+    r"""After `|f(x) - g(x)| \le r`, under an integral or a mean f is g and any function that stays so small."""
+    loose, context = _helper("loose", size, given, size.args[0].shape)
+    for unknown, value in _solutions(size.args[0], _shrunk(loose, size, radius), context, is_linear=True):
+        if unknown.op == "call" and unknown.name.startswith(VALUE) and given.running.in_(value) <= unknown.free:
+            patterns = frozenset(name for index in unknown.indices for name in index.free)
+            signed = context.assuming(build.rel(ZERO, r"\le", radius)) if not given.running.in_(radius) else context
+            return replace(given, context=signed.extended([Definition(unknown, value, patterns)]))
+    return None
+
+
+def _shrunk(loose: Term, size: Term, radius: Term) -> Term:
+    """Into the ball in which that size is at most the radius."""
+    return build.div(build.mul(radius, loose), apply("max", ONE, size.with_args((loose, *size.args[1:]))))
 
 
 def _by_short_steps(given: Given, size: Term, radius: Term) -> Given | None:
@@ -186,7 +237,7 @@ def _within_a_ball(given: Given, size: Term, radius: Term) -> Given | None:
     if member.data in context.definitions.keys() | context.random | context.reach(radius):
         return None
     loose = build.sym(f"loose {member.data}", *member.args, shape=member.shape)
-    value = build.div(build.mul(radius, loose), apply("max", ONE, build.substitute(size, {member: loose})))
+    value = _shrunk(loose, size, radius)
     patterns = frozenset(name for index in member.args for name in index.free if name.data.islower())
     context = context.assuming(build.rel(ZERO, r"\le", radius)).extended([Definition(member, value, patterns)])
     return replace(given, context=context)

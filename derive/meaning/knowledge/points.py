@@ -8,6 +8,8 @@ from derive.meaning.names import is_capital, letter, lone_name, parameter_name, 
 from derive.meaning.trees import core, stems, unscripted
 from derive.syntax.tree import Node
 
+CONSTANTS = ("a", "b", "c")
+
 
 def is_at_a_point(knowledge: Knowledge, head: Head, body: Node) -> bool:
     if not head.parameters or head.written is None:
@@ -40,7 +42,8 @@ def gives_one_value(head: Head, body: Node, is_found: bool) -> bool:
         return False
     if body == own[0]:
         return is_found or bool(parts.mark)
-    is_special = bool(parts.mark) or any(node.text not in conventions.INDEX - {"t", "k"} for node in parts.subscripts)
+    is_special = bool(parts.mark) or own[0].text in CONSTANTS
+    is_special |= any(node.text not in conventions.INDEX - {"t", "k"} for node in parts.subscripts)
     other = head_of(body)
     is_met = other is not None and other.parameters == own and letter(head.name.stem) in conventions.ANY_FUNCTION
     return (is_special and is_met) or (is_found and (is_special or parts.stem.startswith(conventions.ESTIMATE)))
@@ -55,7 +58,7 @@ def _is_a_point(head: Head, node: Node) -> bool:
     parts = parts_of(node)
     if parts is None:
         return False
-    is_a_constant = parts.stem in ("a", "b", "c") and letter(head.name.stem) in conventions.ANY_FUNCTION
+    is_a_constant = parts.stem in CONSTANTS and letter(head.name.stem) in conventions.ANY_FUNCTION
     is_an_object = is_capital(parts.stem) or letter(parts.stem) in conventions.ANY_FUNCTION | {"p", "q"}
     return not parts.is_plain or parts.stem.startswith(conventions.ESTIMATE) or is_a_constant or is_an_object
 

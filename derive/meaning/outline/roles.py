@@ -244,7 +244,8 @@ class Roles:
             return replace(step, role="definition")
         if (step.witness and head.parameters) or (is_plain and _relates_densities(head, body)):
             return None
-        if (is_plain and gives_one_value(head, body, bool(cues.find("finding a point", self.sentence)))) or (
+        is_found = bool(cues.find("finding a point", f"{self.sentence} {cues.tail(step.formula)}"))
+        if (is_plain and gives_one_value(head, body, is_found)) or (
             factors(body)[0].text == r"\Omega" and len(factors(body)) == 2 and not head.parameters
         ):
             return None

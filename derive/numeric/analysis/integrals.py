@@ -142,7 +142,7 @@ def _of_waves(integrand: Integrand, low: Value, high: Value, frame: Frame) -> Va
         totals.append(within(reach))
         total, error = richardson(totals)
         if peak(error) <= LEAST_ACCURACY / 10 * max(peak(total), 1e-3):
-            frame.run.allow(10 * peak(error))
+            frame.run.allow(10 * error)
             return total
     raise UnsettledError("an integral was not seen to converge", hint="fading")
 
@@ -210,7 +210,7 @@ class _Rule:
                 terms, masses = (_interleaved(*pair) for pair in zip((terms, masses), new, strict=True))
         is_lost = frame.backend is FLOATS and not self.integrand.has_branches and not np.any(size)
         if (always(is_settled) and not is_lost) or (is_tolerant and np.any(is_settled)):
-            frame.run.allow(peak(np.where(is_settled, np.maximum(size * wanted, 10 * error), 0)))
+            frame.run.allow(np.where(is_settled, np.maximum(size * wanted, 10 * error), 0))
             return tidied(
                 total if always(is_settled) else np.where(is_settled, total, math.nan), self.integrand.is_scalar
             )

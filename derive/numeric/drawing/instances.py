@@ -53,7 +53,7 @@ class Checker:
             if len(members) ** len(general) > MAX_INSTANCES:
                 raise OutOfStepsError
             chosen = self.point.random.choice(whole_fact.args) if whole_fact.op == "or" else whole_fact
-            is_random = bool(context.random) and self._is_random(chosen)
+            is_random = context.varies(chosen)
             names = slot_names(chosen) if space.supports and not factorisation(chosen) else []
             names = [name for name in names if name.name not in general and name.name not in context.definitions]
             supports = [range(len(self._support(name, frame))) for name in names]
@@ -67,12 +67,6 @@ class Checker:
                 )
                 if not general or self._exists(instance, frame):
                     yield instance
-
-    def _is_random(self, term: Term) -> bool:
-        context = self.program.context
-        if term.op in ("sym", "call", "entrywise"):
-            return not context.random.isdisjoint(context.reach(term))
-        return any(map(self._is_random, term.args[term.op == "expect" :]))
 
     def _support(self, name: Term, frame: Frame) -> list[Value]:
         assert self.point.space.supports

@@ -243,11 +243,13 @@ class Point:
 
     def _arranged(self, value: Value, size: Size, interval: Interval) -> Value:
         pattern = self.style.pattern
-        if pattern in ("equal", "parallel"):
+        if pattern == "column spike" and size:
+            like = value * np.where(np.arange(size[1]) == 0, 1, 1e-4) if min(size) > 1 else np.eye(*size) + 1e-4
+        elif pattern in ("equal", "parallel"):
             like = self.choose(("first", size), lambda random: value) * (
                 self.random.choice((1, 2, -1, -2)) if pattern == "parallel" else 1
             )
-        elif pattern == "spike" and size:
+        elif size and (pattern == "spike" or (pattern == "vector spike" and min(size) == 1)):
             like = np.full(size, 0.0 if interval.low < 0 or 0 in interval.edges else 1e-6)
             like.flat[0] = value.flat[0]
             return like if interval.low <= 0 < interval.high else value

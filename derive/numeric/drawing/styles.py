@@ -108,6 +108,8 @@ SINGULAR = (
     Style(_among(1, 2, -1, 0), pattern="low rank", is_round=True),
     Style(_among(0, 0, 0, 1), is_round=True, on_edge=True),
 )
+# A matrix gathers a vector into one entry, or spreads one entry over all.
+SKEWED = (Style(_plain, pattern="vector spike"), Style(_plain, sign=1, pattern="column spike"))
 GRID = Style(lambda uniform, constants: one_of(range(-8, 17), uniform), is_round=True, on_edge=True)
 FAR = (Style(between(100, 3000), sign=1, is_moderate=False), Style(between(100, 3000), sign=-1, is_moderate=False))
 TAILS = (

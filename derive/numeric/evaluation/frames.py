@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 from derive.core.term import Term
 from derive.errors import LimitError
 from derive.numeric.arithmetic.floats import FLOATS, Backend
-from derive.numeric.arithmetic.values import UndefinedError, Value, VaryingError
+from derive.numeric.arithmetic.values import UndefinedError, Value, VaryingError, peak
 
 Key = tuple[str, tuple[int, ...]]  # a name, and the values of its indices
 Size = tuple[int, int] | None  # None for a scalar
@@ -92,8 +92,8 @@ class Run:
     """One evaluation. `order` says how deep its derivatives are nested."""
 
     __slots__ = (
-        "accuracy", "backend", "budget", "bulk", "depth", "diverged", "effort", "is_rough", "is_scanning", "layer",
-        "memo", "order", "source", "switches", "width",
+        "accuracy", "backend", "budget", "bulk", "depth", "diverged", "effort", "errors", "is_rough", "is_scanning",
+        "layer", "memo", "order", "source", "switches", "width",
     )  # fmt: skip
 
     def __init__(self, backend: Backend, source: Source, budget: Budget, order: int = 1, lanes: int = 1) -> None:
@@ -102,6 +102,7 @@ class Run:
         self.budget = budget
         self.order = order
         self.accuracy: Value = 0  # the absolute error that integrals, series and the like may have left
+        self.errors: list[Value] | None = None  # while it is a list, they go here with their lanes
         self.diverged: Term | None = None  # whose value was infinite
         self.is_rough = False  # a few digits of an integral will do
         self.is_scanning = False  # only the switches are wanted, so any value will do for an integral
@@ -143,7 +144,10 @@ class Run:
             raise VaryingError
 
     def allow(self, error: Value) -> None:
-        self.accuracy = max(self.accuracy, error)
+        if self.errors is None:
+            self.accuracy = max(self.accuracy, peak(error))
+        else:
+            self.errors.append(error)
 
 
 class _DeferredError(Exception):

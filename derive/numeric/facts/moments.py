@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from derive.core import build
 from derive.core.build import add, expect, inverse, matmul, power, rel, sub, transpose
-from derive.core.term import TWO, Term
+from derive.core.term import ONE, TWO, Term
 from derive.numeric.facts.construction import Construction, is_zero, raw, renamed
 from derive.numeric.probability.laws import apply_cholesky
 
@@ -32,6 +32,8 @@ def mean(is_nought: bool) -> Callable[[Construction, Term], bool]:
                 work.is_random(wanted) and not given
             ):
                 continue
+            if not given and _may_follow(work, wanted, member, fact):
+                return work.define(fact, wanted, expect(member.with_args((ONE,) * len(member.args))))
             offset = sub(raw(member), expect(raw(member), *given))
             others = {
                 other: _of_spread(_as_for(work, other, member), side, wanted, offset)
@@ -49,6 +51,18 @@ def mean(is_nought: bool) -> Callable[[Construction, Term], bool]:
         return False
 
     return method
+
+
+def _may_follow(work: Construction, mean_: Term, member: Term, fact: Term) -> bool:
+    """A shift would take a bounded name off its ends, where it is widest. So a free mean is left to follow it."""
+    others = work.about(member.name, fact)
+    is_bounded = any(
+        one.relation in ("<", r"\le") and any(side.op == "sym" and side.name == member.name for side in one.args)
+        for one in others
+    )
+    is_shared = not member.args or any(one.op == "alike" for one in others)
+    is_free = work.is_free(mean_) and not mean_.args and mean_.shape == member.shape
+    return is_bounded and is_shared and is_free and not work.about(mean_.name, fact)
 
 
 def _of_spread(fact: Term, side: Term, wanted: Term, offset: Term) -> Term:

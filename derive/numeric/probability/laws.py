@@ -156,7 +156,7 @@ class _ScalarLaw:
                 terms = results * weights
                 if peak(terms[-1]) > 1e-20 * peak(terms) and not is_lenient():
                     raise UnsettledError("a mean was not seen to converge", *self.law.args, hint="unit")
-                frame.run.allow(1e-15 * peak(terms))
+                frame.run.allow(1e-15 * terms)
             return combine(results, weights)
         if count > 0:
             points, weights, place = self._points(frame, count)
@@ -300,14 +300,14 @@ def settled(
         now = compute(count)
         size = frame.backend.maximum(size, as_scalar(abs(now[..., -2:-1, :])))
         if not numbers:
-            frame.run.allow(rounding * peak(size))
+            frame.run.allow(rounding * size)
             return now
         if before is not None:
             change = abs(now - before)
             error, drift = largest(change[..., :-2, :]), as_scalar(change[..., -1:, :])
             is_blind = not (is_polynomial or np.any(size))
             if not is_blind and not np.any((error > 1e-11 * size) | (drift > 1e-11 * as_scalar(now[..., -1:, :]))):
-                frame.run.allow(peak(10 * error + 10 * rounding * size))
+                frame.run.allow(10 * error + 10 * rounding * size)
                 return now
         before = now
     if numbers <= MAX_ADAPTIVE and (has_branches or numbers == 1 or not np.any(size)):
@@ -316,5 +316,5 @@ def settled(
         if numbers <= MAX_ADAPTIVE:
             return compute(ADAPTIVE)
         raise UnsettledError("a mean over many variables was not seen to converge", hint="unit")
-    frame.run.allow(peak(10 * error))
+    frame.run.allow(10 * error)
     return before

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import cycle, islice
 
 import numpy as np
@@ -28,6 +29,15 @@ REACH = 16  # of a coordinate that evolves: e to this power
 Measure = Callable[[Frame], tuple[Value, Value]]
 
 
+def _has_rows(value: Value, count: int) -> bool:
+    return is_array(value) and value.ndim > 2 and value.shape[-3] == count
+
+
+def _by_row(value: Value, count: int) -> Value:
+    """All the numbers of each row of a crowd; or one row, of those that they share."""
+    return np.moveaxis(value, -3, 0).reshape(count, -1) if _has_rows(value, count) else np.reshape(value, (1, -1))
+
+
 class Crowd:
     """Keeps the sizes, indices and functions of one point, and moves its numbers.
 
@@ -37,8 +47,10 @@ class Crowd:
     def __init__(self, settler: Settler, measure: Measure, relation: str, noise: float) -> None:
         self.point = point = settler.point
         self._settler, self._measure, self._relation, self._noise = settler, measure, relation, noise
-        self.coordinates = own = Coordinates(point, list(point.rooms))
-        rooms = list(point.rooms.values())
+        has_laws = "law" in point.space.program.ops  # whose outcomes a whole number may count
+        cells = [cell for cell, room in point.rooms.items() if not (has_laws and room.is_whole)] or list(point.rooms)
+        self.coordinates = own = Coordinates(point, cells)
+        rooms = [point.rooms[cell] for cell in cells]
         self._ends = {
             kind: [
                 own.spread([getattr(getattr(room, kind), end) for room in rooms]).astype(float)
@@ -121,11 +133,15 @@ class Crowd:
 
         def both(frame: Frame) -> Value:
             switches: dict[Term, list[Value]] = {}
-            frame.run.switches = switches
+            errors: list[Value] = []
+            frame.run.switches, frame.run.errors = switches, errors
             gap, size = self._measure(frame)
-            frame.run.switches = None
+            frame.run.switches = frame.run.errors = None
+            # Each row has its own, or that of the wildest would hide the gaps of all the others.
+            accuracy = reduce(np.fmax, (_by_row(abs(error), len(rows)).max(axis=1) for error in errors), np.zeros(1))
             self._note(switches, len(rows))
-            share = np.where(np.isinf(gap), np.sign(gap), gap / (size + 1e4 * frame.run.accuracy + 1e-300))
+            # Rows that overflow would seem to fail worst of all, and take the place of those that do.
+            share = np.where(gap == -math.inf, -1, gap / (size + 1e4 * accuracy[:, None, None] + 1e-300))
             slack = -as_column(share).max(axis=-2, keepdims=True)
             return joined([as_column(np.atleast_2d(self._settler.excess(frame))), slack], -2)
 
@@ -139,9 +155,9 @@ class Crowd:
         """For each branching term, the least and the greatest value in each lane of what decides its branch."""
         self._margins = {}
         for term, values in switches.items():
-            laned = [value.real for value in values if is_array(value) and value.ndim > 2 and value.shape[-3] == count]
+            laned = [value.real for value in values if _has_rows(value, count)]
             if laned and is_branching(term) and term.op not in ("floor", "ceil"):
-                table = np.concatenate([np.moveaxis(value, -3, 0).reshape(count, -1) for value in laned], axis=1)
+                table = np.concatenate([_by_row(value, count) for value in laned], axis=1)
                 self._margins[term] = table.min(axis=1), table.max(axis=1)
 
     def _suspects(self, rows: Value, table: Value) -> Iterator[Point]:

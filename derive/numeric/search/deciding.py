@@ -148,7 +148,9 @@ class Decider:
         if abs(reading.gap) == math.inf or (holds and (sign or (judge.span < 6 and has_precedent and not is_lost))):
             return holds, reading
         if frame.run.effort <= (TIE_EFFORT if holds and not is_lost and self.smallness < 6 else FAILURE_EFFORT):
-            with suppress(FloatsOnlyError):
+            # A failure at large sizes must not be lost because digits cost too much there.
+            is_large = sign and not holds and settler.point.style.least_size and settler.point.style.is_moderate
+            with suppress(FloatsOnlyError, *[OutOfStepsError] * bool(is_large)):
                 is_true, precise = self._by_digits(judge, settler, reading)
                 self.certified += is_true
                 return is_true, reading if is_true and holds else precise

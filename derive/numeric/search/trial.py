@@ -65,6 +65,8 @@ PATTERNS = (
 # The sizes to try, by the most axes that a name has.
 RUNGS = {0: (24, 400, 10**4, 10**6), 1: (24, 400, 4096, 65536), 2: (12, 40, 128), 3: (8, 16)}
 LONG_RUNS = tuple(replace(styles.PLAIN, least_size=rung) for rung in RUNGS[1][:2])
+# With one outcome rare and far from the other, a tail is as heavy as it can be.
+TWO_OUTCOMES = replace(styles.PLAIN, levels=2)
 NO_VERDICT = (UndefinedError, UnmetError, ImpreciseError, FloatsOnlyError, OverflowError, LimitError)
 REMARKS = {"sum": "the sum diverges", "integral": "the integral diverges", "limit": "the limit is infinite"}
 
@@ -243,7 +245,8 @@ class Trial:
             else list(map(self.program.code, self._parts()))
         )
         measure = measure_of(parts, self.is_equation, self.tolerance if self.claim.data != "<" else 0)
-        noise = max(1e-9, 1e3 * self.decide.noise, 1e-6 * self.quick)
+        # Nothing confirms a quick failure, and a crowd seeks out where a finite difference is worst.
+        noise = max(1e-9, 1e3 * self.decide.noise, (1e-3 if self.program.order else 1e-6) * self.quick)
         roles, has_searched = self.space.roles, False
         is_varied = (
             roles.dimensions
@@ -275,6 +278,7 @@ class Trial:
                 if crowd.coordinates.size > MAX_MOVED:
                     continue
                 lanes = 2 if self.quick or not STEEP.isdisjoint(self.program.ops) else 4 if is_varied else 16
+                lanes = 24 if found.settler.point.style is TWO_OUTCOMES else lanes
                 may_evolve = not self.quick and place != 2 and (self.has_branches or not self.is_equation)
                 for point in crowd.suspects(plan, lanes, may_evolve):
                     with suppress(*NO_VERDICT), self.program.running(), self.budget.afresh():
@@ -299,12 +303,8 @@ class Trial:
         plan: list[Style] = []
         if not self.is_equation:
             plan += () if "law" in self.program.ops else styles.FAR
-            if "mass" in self.program.ops or "expect" in self.program.ops:
-                plan += [
-                    replace(own, levels=levels)
-                    for own, levels in ((styles.PLAIN, 2), (styles.POSITIVE, 64))
-                    if "mass" in self.program.ops or levels == 2
-                ]
+            plan += [TWO_OUTCOMES] * (not self.program.ops.isdisjoint(("mass", "expect")))
+            plan += [replace(styles.POSITIVE, levels=64)] * ("mass" in self.program.ops)
         if (roles.dimensions or roles.indices) and (not self.is_equation or (self.has_branches and extreme > 4)):
             names = [node for node in self.program.nodes if node.op == "sym"]
             axes = max(len(node.args) + sum(size.op != "num" for size in node.shape) for node in names)
@@ -326,6 +326,7 @@ class Trial:
                     replace(own, least_size=rung, on_edge=False)
                     for own in kinds[not axes : (4 if rung < 1000 else 3) if axes else 2]
                 ]
+                plan += [replace(own, least_size=rung) for own in styles.SKEWED if axes == 2 and rung < 100]
                 plan += [replace(styles.POSITIVE, least_size=rung, is_uneven=True)] * 2 * (len(roles.dimensions) > 1)
         limit = self.sampler.limit
         with self.budget.at_most(3 * FAR_SHARE * self.budget.total):
@@ -335,7 +336,7 @@ class Trial:
                     found = self._sample(style, turn, 2)
                 if found and not found.holds:
                     self.failed.append(found)
-                elif found and style in LONG_RUNS and self._has_a_rate:
+                elif found and (style is TWO_OUTCOMES or (style in LONG_RUNS and self._has_a_rate)):
                     self._crowds([found])
                 if self.failed or (self.sampler.limit and style.least_size):
                     break
