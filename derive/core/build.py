@@ -53,6 +53,9 @@ def spell(term: Term) -> str:
         return "+".join(map(spell, term.args)).replace("+-", "-")
     if term.op == "mul":
         return " ".join(map(spell, term.args)).replace("-1 ", "-")
+    if term.op == "pow":
+        base, exponent = map(spell, term.args)
+        return f"({base})^{{{exponent}}}" if term.args[0].args else f"{base}^{{{exponent}}}"
     return f"{term.op}({', '.join(map(spell, term.args))})" if term.args else str(term.data)
 
 

@@ -152,6 +152,19 @@ def is_subscript(body: Node, index: str) -> bool:
     )
 
 
+def as_a_tail(found: Range, body: Node) -> Range:
+    r"""`\sum_{i > T} \rho^i` has no end."""
+    _, sign, low = found.condition.children if len(found.condition.children) == 3 else (EMPTY,) * 3
+    powers = (above for _, _, above in map(unscripted, body.walk()) if above.kind != "group")
+    if (
+        sign.text not in (">", r"\ge")
+        or found.high is not EMPTY
+        or not any(mentions(one, found.index) for one in powers)
+    ):
+        return found
+    return Range(found.index, _shift(low, 1) if sign.text == ">" else low, Node("symbol", r"\infty"))
+
+
 def is_optimum(head: Node, body: Node) -> bool:
     r"""`\min_w` is over a name, where `\min_i` is over an index."""
     indices = indices_of(head)

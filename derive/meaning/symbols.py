@@ -87,9 +87,16 @@ class Symbols:
     def resolve(self) -> list[Body]:
         """Take in all that was mentioned since the last call, and give the definitions that this brought in."""
         fresh: list[Symbol] = []
-        self._bind(self._adopt(None), fresh)
-        while more := [pair for symbol in list(fresh) for pair in self._relate(symbol)]:
-            self._bind(more, fresh)
+        before = dict(self._bodies), dict(self._general)
+        try:
+            self._bind(self._adopt(None), fresh)
+            while more := [pair for symbol in list(fresh) for pair in self._relate(symbol)]:
+                self._bind(more, fresh)
+        except DeriveError:  # reading goes on without a premise that fails, so nothing may be left half resolved
+            self._bodies, self._general = before
+            for symbol in fresh:
+                del self.of[symbol.mention]
+            raise
         for symbol in fresh:
             self._settle(symbol)
         done = len(self.order)
@@ -241,9 +248,7 @@ class Symbols:
 
     def _body(self, defined: Defined, array: str, depth: int, new: list[Body]) -> Body:
         if (defined, array) in self._bodies:
-            body = self._bodies[defined, array]
-            new += [body] * any(mention not in self.of for mention in body.mentions)  # an error cut its reading short
-            return body
+            return self._bodies[defined, array]
         body = self._bodies[defined, array] = Body(defined, array, depth=depth)
         if defined.name.patterns:
             self._general[array or defined.name.template] = body

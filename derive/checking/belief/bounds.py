@@ -9,6 +9,7 @@ from derive.core import build
 from derive.core.term import ONE, ZERO, Term
 from derive.meaning import conventions
 from derive.meaning.names import letter, stem_of
+from derive.meaning.survey import Survey
 from derive.meaning.trees import stems
 from derive.notation.latex.printer import to_latex
 
@@ -35,6 +36,22 @@ def a_bound_for_all_was_met_at_one(failure: Failure) -> str | None:
     general = next((premise for _, premise in failure.trial.stated if premise.is_universal), None)
     is_so = general and _bounds_before(failure) and any(node.op in OVER_ALL_POINTS for node in failure.nodes())
     return f"it may follow from {general.latex} at every point, which derive cannot use" if general and is_so else None
+
+
+def a_premise_for_all_is_of_an_unknown(failure: Failure) -> str | None:
+    r"""`\|Ax\| \le c \|x\|` for all x says something of A, which one x does not. Of a function, instances are tried."""
+    step, knowledge = failure.step, failure.knowledge
+    if step.is_required or (failure.slip and failure.slip.has_premises):
+        return None
+    defined = set(map(stem_of, failure.meaning.context.definitions))
+    own = {stem_of(name) for name in failure.symbols[0] | failure.symbols[1]} - defined - conventions.COUNT
+    for premise in knowledge.premises_on(own):
+        survey = Survey((premise.node,))
+        is_earlier = premise.kind == "equation" and premise.place.serial < step.chain and not premise.is_derived
+        is_of_a_function = any(key not in conventions.EXPECTATION | conventions.DENSITY for key in survey.applied)
+        if premise.general and is_earlier and not is_of_a_function and (own - premise.general) & survey.values:
+            return f"it may follow from {premise.latex} at other points, which derive cannot choose; state them"
+    return None
 
 
 def a_recursion_has_a_start(failure: Failure) -> str | None:
@@ -103,5 +120,6 @@ OF_BOUNDS = (
     a_bound_for_all_was_met_at_one,
     iterates_have_a_rule,
     a_name_may_be_free_to_choose,
+    a_premise_for_all_is_of_an_unknown,
     its_constants_may_be_positive,
 )

@@ -17,6 +17,7 @@ from derive.core import build
 from derive.core.context import names_in
 from derive.core.term import Term
 from derive.errors import DeriveError
+from derive.meaning import conventions
 from derive.meaning.choices import Trait
 from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.heads import is_bare, is_numeric
@@ -24,7 +25,7 @@ from derive.meaning.knowledge.records import Reach
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.names import stem_of
 from derive.meaning.outline.steps import Side, Step
-from derive.meaning.trees import stems
+from derive.meaning.trees import core, factors, stems
 from derive.meaning.words import cues
 from derive.meaning.words.wording import is_worded
 from derive.numeric.compare import Counterexample, compare
@@ -150,8 +151,10 @@ class Failure:
 
     @cached_property
     def is_bound(self) -> bool:
-        """An inequality with a number or a lone name on one side, which is a constraint."""
-        return not self.claim.is_equation and any(is_bare(side.node) for side in (self.step.left, self.step.right))
+        """An inequality with a number, a lone name or a multiple of I on one side, which is a constraint."""
+        sides = (self.step.left.node, self.step.right.node)
+        is_a_multiple = any(core(factors(side)[-1]).text in conventions.IDENTITY for side in sides)
+        return not self.claim.is_equation and (is_a_multiple or any(map(is_bare, sides)))
 
     @cached_property
     def condition(self) -> Condition | None:

@@ -14,6 +14,7 @@ from derive.core.term import BINDERS, ZERO, Term
 ANY_STEP = build.sym("any step")
 MAX_SPAN = 3  # steps in one quantity
 SIZES = frozenset({"norm", "spectral", "abs"})
+PARTS = frozenset({"entry", "row", "column"})
 SEALED = frozenset({"sym", "diff", "at", "expect", "average"})  # a name in these is not just its value
 
 
@@ -53,7 +54,11 @@ def stepped_families(*terms: Term) -> frozenset[str]:
 
 
 def has_other_members(terms: Sequence[Term], fact: Term, among: Container[str] | None = None) -> bool:
-    """Whether the terms have a family of the fact at another index, or sum over it."""
+    """Whether the terms have a family of the fact at another index, or sum over it; or more of an array than it has."""
+    entries = {node for node in fact.walk() if node.op in PARTS and any(index.free for index in node.args[1:])}
+    arrays = {name for entry in entries for name in entry.args[0].free if among is None or name.data in among}
+    if arrays and any(_has_more_of(term, arrays, entries) for term in terms):
+        return True
     families = {member.data for member in fact.free if any(index.free for index in member.args)}
     return any(
         node not in fact.free or not all(index.free <= term.free for index in node.args)
@@ -61,6 +66,13 @@ def has_other_members(terms: Sequence[Term], fact: Term, among: Container[str] |
         for node in term.walk()
         if node.op == "sym" and node.data in families and (among is None or node.data in among)
     )
+
+
+def _has_more_of(term: Term, arrays: set[Term], entries: set[Term]) -> bool:
+    if term in entries or arrays.isdisjoint(term.free):
+        return False
+    is_summed = term.op in BINDERS and any(term.args[1] in entry.args for entry in entries)
+    return term in arrays or is_summed or any(_has_more_of(arg, arrays, entries) for arg in term.args)
 
 
 def quantity_in(fact: Term, name: str) -> Quantity | None:

@@ -69,6 +69,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
         context.reach(fact) - set(context.definitions) - conventions.INDEX - _placeholders(fact) for fact, _ in found
     ]
     own = context.reach(*meaning.terms) | {name.data for name in meaning.examples}
+    sizes = context.reach(*(size for term in meaning.terms for node in term.walk() for size in node.shape))
     own |= context.reach(*(fact for fact in context.facts if not own.isdisjoint(context.reach(fact))))
     counts = Counter(name for among in names for name in among)
     return [
@@ -79,7 +80,7 @@ def candidates(step: Step, knowledge: Knowledge, meaning: Meaning) -> list[State
             premise.is_universal
             or (step.follows and premise is found[0][1] and knowledge.distance(premise) is Reach.SENTENCE)
             or _bounds_a_part(fact, meaning)
-            or all(name in own or counts[name] > 1 for name in among)
+            or all(name in own | sizes or counts[name] > 1 for name in among)
         )
     ]
 

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from derive.checking.premises.recursions import SIZES, has_other_members, quantity_in, rate_of, stepped_families
+from derive.checking.premises.recursions import SIZES, has_other_members, quantity_in, rate_of
 from derive.checking.premises.stand_ins import Running, as_random_as
 from derive.core import build
-from derive.core.context import Context, Definition
+from derive.core.context import Context, Definition, names_in
 from derive.core.operators import apply
 from derive.core.term import BINDERS, MINUS_ONE, ONE, SCALAR, TWO, ZERO, Shape, Term
 from derive.errors import DeriveError
 from derive.meaning.knowledge.records import Premise
 
 Rewrite = Callable[[Term], Term]
-HELPERS = ("gap ", "share ", "loose ", "move ", "run ")  # how the names that are made here begin
+HELPERS = ("gap ", "share ", "loose ", "run ")  # how the names that are made here begin
 OF_A_LAW = frozenset({"follows", "apart", "alike", "expect"})
 VALUE = "value "  # and how those begin that stand for the value of an unknown function
 INVERSES = {"exp": "log", "log": "exp"}
@@ -71,11 +71,12 @@ def put_in(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) ->
 
 
 def _as_a_range(fact: Term, context: Context) -> tuple[Term, ...]:
-    r"""`|X| \le M` of a random name, which samples are then drawn within, whatever else is said of it."""
+    r"""`|X| \le M` of a random name or of every entry, which are then drawn within it."""
     if fact.relation not in ("<", r"\le") or fact.args[0].op != "abs":
         return ()
     name, bound = fact.args[0].args[0], fact.args[1]
-    if name.op != "sym" or name.name not in context.random or not name.is_scalar or context.varies(bound):
+    is_drawn = name.name in context.random if name.op == "sym" else name.op == "entry" and name.args[0].op == "sym"
+    if not is_drawn or not name.is_scalar or context.varies(bound):
         return ()
     sides = ((ZERO, bound), (build.neg(bound), name), (name, bound))
     return tuple(build.rel(low, fact.relation, high) for low, high in sides)
@@ -154,7 +155,8 @@ def _solved(given: Given, fact: Term, premise: Premise, claim: Sequence[Term]) -
             return everywhere(replace(given, context=kept), lambda term: _replaced(term, unknown, value))  # noqa: B023
         if unknown.data in context.definitions or unknown.data.startswith("gap "):
             continue
-        if is_a_bound and not unknown.args and has_other_members(context.formulas(*terms), fact):
+        is_of_each = is_a_bound or premise.is_universal
+        if is_of_each and not unknown.args and has_other_members(context.formulas(*terms), fact):
             continue  # it would then hold for one member only
         if unknown.args and premise.kind == "case":
             return everywhere(replace(given, context=context), lambda term: build.substitute(term, {unknown: value}))  # noqa: B023
@@ -188,59 +190,40 @@ def _bounded(given: Given, fact: Term, claim: Sequence[Term]) -> Given | None:
     if not (is_size and small.is_scalar) or small in large.walk():
         return None
     size, radius = (small.args[0], build.sqrt(large)) if small.op == "pow" else (small, large)
-    if size.op in SIZES and size.free & given.running.values and (found := _at_every_point(given, size, radius)):
+    is_inside = small not in written or not size.free.isdisjoint(given.running.values)
+    if size.op in SIZES and is_inside and (found := _within_a_ball(given, size, radius)):
         return found
-    if size.args[0].op == "sym" and size.args[0].args and small not in written:
-        return _within_a_ball(given, size, radius)
     if small not in written:
-        return _by_short_steps(given, size, radius)
+        return None
     share, context = _helper("share", fact, given)
     facts = (build.rel(ZERO, r"\le", share), build.rel(share, r"\le", ONE), build.rel(ZERO, r"\le", large))
     loose = replace(given, context=context.assuming(*facts), is_abstract=True)
     return everywhere(loose, lambda term: _replaced(term, small, build.mul(share, large)))
 
 
-def _at_every_point(given: Given, size: Term, radius: Term) -> Given | None:
-    r"""After `|f(x) - g(x)| \le r`, under an integral or a mean f is g and any function that stays so small."""
-    loose, context = _helper("loose", size, given, size.args[0].shape)
-    for unknown, value in _solutions(size.args[0], _shrunk(loose, size, radius), context, is_linear=True):
-        if unknown.op == "call" and unknown.name.startswith(VALUE) and given.running.in_(value) <= unknown.free:
-            patterns = frozenset(name for index in unknown.indices for name in index.free)
-            signed = context.assuming(build.rel(ZERO, r"\le", radius)) if not given.running.in_(radius) else context
+def _within_a_ball(given: Given, size: Term, radius: Term) -> Given | None:
+    r"""After `\|x_t - y\| \le r`, each `x_t` is y and any array, shrunk into that ball."""
+    inside = size.args[0]
+    loose, context = _helper("loose", size, given, inside.shape)
+    shrunk = build.div(build.mul(radius, loose), apply("max", ONE, size.with_args((loose, *size.args[1:]))))
+    spoken_of = {name for fact in context.facts for name in names_in(fact)}
+    for unknown, value in _solutions(inside, shrunk, context, is_linear=True):
+        is_a_value = unknown.op in ("sym", "call") and unknown.name.startswith(VALUE)
+        if not (is_a_value or unknown.op == "sym") or unknown.name in context.definitions.keys() | context.reach(
+            radius
+        ):
+            continue
+        is_tied = unknown.name in spoken_of and not (unknown == inside and unknown.args)
+        is_general = (given.running.in_(value) | _indices(value)) <= unknown.free
+        if is_general and not is_tied and (is_a_value or not (context.varies(unknown) or context.varies(value))):
+            patterns = frozenset(name for index in unknown.indices for name in index.free if name.data.islower())
+            signed = (
+                context
+                if given.running.in_(radius) & given.running.values
+                else context.assuming(build.rel(ZERO, r"\le", radius))
+            )
             return replace(given, context=signed.extended([Definition(unknown, value, patterns)]))
     return None
-
-
-def _shrunk(loose: Term, size: Term, radius: Term) -> Term:
-    """Into the ball in which that size is at most the radius."""
-    return build.div(build.mul(radius, loose), apply("max", ONE, size.with_args((loose, *size.args[1:]))))
-
-
-def _by_short_steps(given: Given, size: Term, radius: Term) -> Given | None:
-    r"""After `\|x_{t+1} - x_t\| \le r`, each iterate is the last and any step of that length."""
-    gap = size.args[0]
-    members = sorted((name for name in gap.free if name.args), key=_offset)
-    if len(members) != 2 or not stepped_families(gap) or gap not in (build.sub(*members), build.sub(*members[::-1])):
-        return None
-    earlier, later = members
-    if later.data in given.context.definitions.keys() | given.context.random | given.context.reach(radius):
-        return None
-    move = build.sym(f"move {later.data}", *earlier.args, shape=later.shape)
-    short = _within_a_ball(given, build.substitute(size, {gap: move}), radius)
-    onward = Definition(later, build.add(earlier, move), frozenset(later.args[0].free))
-    return short and replace(short, context=short.context.extended([onward]))
-
-
-def _within_a_ball(given: Given, size: Term, radius: Term) -> Given | None:
-    """Each member of a family is any array, shrunk into the ball."""
-    member, context = size.args[0], given.context
-    if member.data in context.definitions.keys() | context.random | context.reach(radius):
-        return None
-    loose = build.sym(f"loose {member.data}", *member.args, shape=member.shape)
-    value = _shrunk(loose, size, radius)
-    patterns = frozenset(name for index in member.args for name in index.free if name.data.islower())
-    context = context.assuming(build.rel(ZERO, r"\le", radius)).extended([Definition(member, value, patterns)])
-    return replace(given, context=context)
 
 
 def _is_a_square(term: Term) -> bool:

@@ -22,7 +22,9 @@ _EXPECTATION = re.compile(r"\\[a-z]*(?:E|Exp|[eE]xpect\w*)(?:[A-Z][a-z]*)?")
 _ONE_LETTER = re.compile(r"\s*\{\s*(?:[A-Za-z]|\\[A-Za-z]+)\s*\}")
 _TWO_GROUPS = re.compile(rf"\s*({GROUP})\s*{GROUP}")
 _THREE_GROUPS = re.compile(rf"(?:\s*{GROUP}){{3}}")
-_SIGNS = {r"\grad": r"\nabla", r"\given": r"\mid"}
+_SIGNS = {r"\grad": r"\nabla", r"\given": r"\mid", r"\prob": r"\mathbb{P}", r"\expect": r"\mathbb{E}"}
+_TRANSPOSE = re.compile(r"\\(?:transp(?:ose)?|tran|trans)")
+_RAISED = re.compile(r"\^\s*\{?\s*$")
 _DERIVATIVES = {r"\deriv": "d", r"\pdv": r"\partial", r"\pderiv": r"\partial", r"\dv": "d"}
 _CALL = re.compile(r"\(|\\left\(")
 
@@ -62,6 +64,9 @@ def _guess(name: str, uses: list[tuple[str, int]]) -> str | None:
             return f"{font}{{{letter[1]}}}"
     if letter := _BOLD_GREEK.fullmatch(name):
         return rf"\boldsymbol{{\{letter[1]}}}"
+    if _TRANSPOSE.fullmatch(name):
+        raised = {bool(_RAISED.search(latex[max(0, end - len(name) - 4) : end - len(name)])) for latex, end in uses}
+        return None if len(raised) > 1 else r"\top" if raised.pop() else r"^\top"
     if name in _SIGNS:
         return _SIGNS[name]
     is_value = any(

@@ -17,7 +17,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.impulses import sifted
 from derive.meaning.drafting.integrals import draft_integral
 from derive.meaning.names import Name, is_capital, letter, lone_name, name_of, parameter_name, parts_of
-from derive.meaning.ranges import OVER, Range, has_free, is_a_law, is_optimum, is_subscript, ranges_of
+from derive.meaning.ranges import OVER, Range, as_a_tail, has_free, is_a_law, is_optimum, is_subscript, ranges_of
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     COMPARISONS,
@@ -36,6 +36,7 @@ from derive.meaning.trees import (
     steps,
     swap,
     unscripted,
+    unsigned,
 )
 from derive.syntax.tree import EMPTY, Node
 
@@ -65,6 +66,9 @@ def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
     if base.text not in OVER:
         return None
     is_free = letter(below.text) in conventions.PARAMETER or is_optimum(head, whole)
+    if base.text in ("max", "min") and rest and (numbers := _listed_numbers(below)):
+        each = joined("list", [_at_member(whole, below.children[0].text, member) for member in numbers], ",")
+        return drafter.draft(joined("product", [base, bracketed(each, "()")])), len(row)
     if base.kind == "word" and is_free and not _is_over_a_set(drafter, base.text, below):
         return _optimum(drafter, base.text, below, whole), len(row)
     if base.text == r"\sum" and below.kind == "name" and (collapsed := sifted(drafter, rest, below)):
@@ -84,6 +88,13 @@ def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
         raise UnsupportedError("cannot tell what this runs over", head.span)
     end = _end_of_body(drafter, rest, found, base.text)
     return _over(drafter, OVER[base.text], found, joined("product", rest[:end])), place + 1 + end
+
+
+def _listed_numbers(below: Node) -> tuple[Node, ...]:
+    r"""Those of `r \in \{-1, 1\}`."""
+    name, sign, among = below.children if len(below.children) == 3 else (EMPTY,) * 3
+    listed = items(among.children[0]) if name.kind == "name" and sign.text == r"\in" and among.text == "{}" else ()
+    return listed if len(listed) > 1 and all(unsigned(member).kind == "number" for member in listed) else ()
 
 
 def _with_a_range(drafter: Drafter, body: Node) -> Node | None:
@@ -213,7 +224,7 @@ def _end_of_body(drafter: Drafter, rest: Sequence[Node], found: list[Range], sig
 
 
 def _over(drafter: Drafter, op: Op, found: list[Range], body: Node) -> Draft:
-    first, rest = found[0], found[1:]
+    first, rest = as_a_tail(found[0], body) if op == "sum" else found[0], found[1:]
     if any(node.kind == "label" and node.text == first.index for node in body.walk()):
         raise UnsupportedError(f"cannot tell how this depends on {first.index}; write that as an argument")
     members: Sequence[Node] = _separate_members(drafter, first, body)

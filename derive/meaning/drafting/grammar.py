@@ -1,6 +1,17 @@
 """Which rule reads each kind of node, and the order in which the rules are tried on a factor."""
 
-from derive.meaning.drafting import binders, calls, densities, derivatives, forms, functions, moments, rows, shorthands
+from derive.meaning.drafting import (
+    binders,
+    calls,
+    coins,
+    densities,
+    derivatives,
+    forms,
+    functions,
+    moments,
+    rows,
+    shorthands,
+)
 from derive.meaning.drafting.drafter import Grammar
 
 GRAMMAR = Grammar(
@@ -25,6 +36,7 @@ GRAMMAR = Grammar(
         calls.draft_indicator,
         shorthands.draft_shorthand,
         moments.draft_moment,
+        coins.draft_coins,
         densities.draft_density,
         calls.draft_call,
         functions.draft_function,

@@ -107,7 +107,10 @@ def _is_of_the_power(drafter: Drafter, own: Node) -> bool:
     pairs = neighbours(drafter.survey.everything)
     means = (core(after) for sign, after in pairs if core(sign).text in conventions.EXPECTATION)
     inside = (unscripted(bracket.children[0]) for bracket in means if bracket.kind == "group")
-    if own.text == "[]" or any(base.kind == "group" and above is not EMPTY for base, _, above in inside):
+    raised = [base.children for base, _, above in inside if base.kind == "group" and above is not EMPTY]
+    if own.children in raised:
+        return False  # the statement tells the two apart
+    if own.text == "[]" or raised:
         return drafter.choose(choices.MEAN_OF_A_POWER)
     return not drafter.choose(choices.POWER_OF_A_MEAN)
 

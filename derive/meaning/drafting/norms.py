@@ -13,7 +13,7 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.scripts import function, times
 from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.names import Parts, is_bold, is_capital, letter, parts_of, split_subscripts
-from derive.meaning.trees import core, factors, items, unscripted
+from derive.meaning.trees import core, factors, items, terms_of, unbracketed, unscripted, unsigned
 from derive.syntax.tree import EMPTY, Node
 
 NORM_KINDS = {
@@ -85,7 +85,12 @@ def _order_in_a_space(drafter: Drafter, label: Node) -> Draft | None:
 
 def _is_a_weight(drafter: Drafter, subscript: Node) -> bool:
     parts = parts_of(subscript)
-    if parts is None or parts.stem.startswith(r"\mathcal"):
+    if parts is None:  # `(B + C)^{-1}`, `V + \lambda I`
+        whole = unbracketed(unscripted(subscript)[0])
+        last = (core(factors(unsigned(term))[-1]) for term in terms_of(whole))
+        is_made = whole.kind == "sum" or any(node.text in conventions.TRANSPOSE for node in whole.walk())
+        return is_made and all(node.kind == "name" and is_capital(node.text) for node in last)
+    if parts.stem.startswith(r"\mathcal"):
         return False
     is_an_inverse = is_capital(parts.stem) and parts.exponent.kind == "signed"
     return is_an_inverse or letter(parts.stem) in WEIGHTS or is_matrix(drafter, replace(parts, exponent=EMPTY))

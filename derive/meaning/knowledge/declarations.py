@@ -177,11 +177,30 @@ def declare_order(recorder: Recorder, left: Node, sign: str, right: Node, latex:
     plain = [side for side in (high, low) if factors(side)[-1].text not in conventions.IDENTITY | {"0"}]
     names = [name for side in plain if (name := lone_name(side)) and is_capital(name.stem)]
     if not plain or len(names) < len(plain) or any(map(recorder.known.definition, names)):
+        if len(plain) == 1 and _is_a_gram_matrix(plain[0]):
+            _bound_an_eigenvalue(recorder, high, low, latex)
         return
     for side in plain:
         declare_square(recorder, side, "symmetric", latex)
     gap = high if low.text == "0" else joined("sum", [high, Node("signed", "-", (low,))])
     recorder.add(gap, latex, quality=ORDERED[sign])
+
+
+def _is_a_gram_matrix(node: Node) -> bool:
+    """It ends in a name beside its transpose, and so is symmetric."""
+    first, second = map(unscripted, (EMPTY, *factors(node))[-2:])
+    is_pair = first[:2] == second[:2] and EMPTY in (first[2], second[2])
+    return is_pair and not conventions.TRANSPOSE.isdisjoint((first[2].text, second[2].text))
+
+
+def _bound_an_eigenvalue(recorder: Recorder, high: Node, low: Node, latex: str) -> None:
+    r"""`X^T X \preceq L I` says that its largest is at most L."""
+    is_above = _is_a_gram_matrix(high)
+    matrix, multiple = (high, low) if is_above else (low, high)
+    extreme = scripted(Node("name", r"\lambda"), Node("word", "min" if is_above else "max"))
+    if scales := factors(multiple)[:-1]:
+        eigenvalue = joined("product", [extreme, bracketed(matrix, "()")])
+        recorder.assume(eigenvalue, r"\ge" if is_above else r"\le", joined("product", scales), latex, "equation")
 
 
 def by_a_coin(recorder: Recorder, name: Node, body: Node, latex: str) -> Node | None:

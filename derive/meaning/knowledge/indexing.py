@@ -2,10 +2,11 @@ r"""What a document's own use shows: that the `c` of `p_c` or the `l` of `z^l` i
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from operator import is_not
 
 from derive.meaning import conventions
+from derive.meaning.knowledge.clocks import sequences_in, with_steps_raised
 from derive.meaning.leibniz import split_fraction
 from derive.meaning.names import is_capital, letter, split_subscripts
 from derive.meaning.trees import ONE, core, factors, first_side, items, joined, spell, steps, unscripted, unsigned
@@ -25,19 +26,24 @@ class Indexing:
     bare: frozenset[str] = field(default=frozenset(), compare=False)  # its names that have no scripts
     has_increments: bool = False  # each `\Delta` in it stands before a name
     slopes: frozenset[str] = frozenset()  # `dz` was given as the derivative by z, as it is in code
+    sequences: frozenset[str] = frozenset()  # see `clocks`
     has_differentials: bool = False  # in the last formula, a d is a part of a derivative or an integral
     labels: frozenset[tuple[str, str]] = frozenset()  # `x_c` was introduced as a name of its own
     raised_labels: frozenset[tuple[str, str]] = frozenset()  # and so was `W^Q`
 
-    def after(self, nodes: Sequence[Node], axes: Callable[[str], int]) -> "Indexing":
-        """`axes` says how many a stem was declared with."""
+    def after(
+        self, nodes: Sequence[Node], axes: Callable[[str], int], is_a_function: Callable[[str], bool]
+    ) -> "Indexing":
+        """`axes` says how many a stem was declared with, and `is_a_function` whether it has a formula as one."""
         scripts = [inner for node in nodes for inner in node.walk() if inner.kind == "script"]
         slopes = self.slopes.union(*map(_named_slopes, nodes))
+        sequences = self.sequences.union(filterfalse(is_a_function, sequences_in(nodes)))
         joining = replace(
             self,
             has_increments=_has_increments(nodes),
             slopes=slopes,
-            has_differentials=bool(slopes) and _has_differentials(nodes),
+            sequences=sequences,
+            has_differentials=bool(slopes or sequences) and _has_differentials(nodes),
         )
         if not scripts:
             return replace(joining, letters=frozenset(), bare=frozenset())
@@ -81,7 +87,8 @@ class Indexing:
 
         families = frozenset(stem for stem in self.families if stem in stems)
         own = replace(self, families=families, raised=kept(self.raised), labels=kept(self.labels))
-        return replace(own, raised_labels=kept(self.raised_labels))
+        sequences = frozenset(stem for stem in self.sequences if stem in stems)
+        return replace(own, raised_labels=kept(self.raised_labels), sequences=sequences)
 
     def with_label(self, template: str, stem: str) -> "Indexing":
         is_labelled = len(template) == len(stem) + len("_{c}") and template[-2] != "#"
@@ -95,6 +102,10 @@ class Indexing:
             node = replace(node, children=children)
         if node.kind == "product":
             node = _with_subscripts(node)
+        if node.kind == "product" and self.sequences and not self.has_differentials:
+            if (raised := with_steps_raised(node, self.sequences)).kind != "product":
+                return raised
+            node = raised
         if node.kind == "product" and (self.has_increments or self.slopes):
             return _with_prefixes(node, self._joint)
         if node.kind != "script" or core(node).kind != "name":

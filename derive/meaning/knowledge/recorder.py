@@ -26,6 +26,7 @@ from derive.meaning.trees import (
     relation,
     stems,
     steps,
+    unscripted,
 )
 from derive.syntax.tree import EMPTY, Node
 
@@ -72,7 +73,9 @@ class Recorder:
     def indexing_after(self, nodes: Sequence[Node]) -> Indexing:
         known = self.known
         return self.indexing.after(
-            nodes, lambda stem: len(found.dimensions) if (found := known.declared(stem, "")) else 0
+            nodes,
+            lambda stem: len(found.dimensions) if (found := known.declared(stem, "")) else 0,
+            lambda stem: any(one.parameters for own in (stem, stem + "_{#}") for one in known.definitions(own)),
         )
 
     def take_in(self, nodes: Sequence[Node]) -> list[Node]:
@@ -360,6 +363,9 @@ class Recorder:
         new = replace(new, is_by_chance=True) if self.is_by_chance and not quality and kind == "equation" else new
         if is_universal and not self.quantified.isdisjoint(_stems_of_arguments(node)):
             new = replace(new, fixed=frozenset(stems(node)) - self.quantified)
+        if is_universal and not quality:
+            indices = {stem for part in node.walk() for stem in stems(unscripted(part)[1])}
+            new = replace(new, general=self.quantified.intersection(stems(node)) - indices)
         if self.bounds and not quality and node not in self.bounds:
             own = self._bounds_of(one for one in node.walk() if one.text not in new.fixed)
             new = replace(new, domain=tuple(bound for bound in own if bound.children[1].text in OPPOSITE))

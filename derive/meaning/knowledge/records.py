@@ -116,6 +116,7 @@ class Premise:
     is_derived: bool = False  # it is what some steps came to, and no hypothesis
     is_by_chance: bool = False  # it holds only on some event, so it says nothing of a mean
     fixed: frozenset[str] = frozenset()  # the stems that its "for all" leaves out
+    general: frozenset[str] = frozenset()  # and those that it takes in, indices apart
     members: tuple[Node, ...] = ()  # it is about these alone, of their families
     domain: tuple[Node, ...] = ()  # the bounds on its names, within which it was said to hold
 

@@ -15,6 +15,7 @@ from derive.meaning.knowledge.heads import head_of, is_bare, is_numeric
 from derive.meaning.knowledge.points import is_a_member_case, is_to_be_met
 from derive.meaning.knowledge.recorder import Recorder, is_property
 from derive.meaning.knowledge.records import NEARBY_PARAGRAPHS, Place, Premise, Reach
+from derive.meaning.knowledge.regularity import take_regularity
 from derive.meaning.knowledge.runs import take_run
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative, split_fraction, variable_of_derivative
@@ -416,6 +417,10 @@ class Outliner:
             return [self._lone("declaration", formula, node.span, False, None)]
         found = self._steps(formula, node, roles)
         take_run(recorder, node, latex)
+        is_supposed = formula.block is not None and formula.block.kind == "assumption"
+        if (roles.is_universal or is_supposed) and not (roles.is_required or roles.follows or recorder.is_goal):
+            if not cues.find("spelling out", self._sentence):
+                take_regularity(recorder, node, latex)
         return found
 
     def _just_shown(self, side: Side) -> Side | None:

@@ -108,6 +108,7 @@ CUES: dict[str, tuple[str, str]] = {
         r"|at (the |an? )?(optim|minim|maxim)|if\b.*\bthen\b",
         "고정점|不动点",
     ),
+    "spelling out": (r"(is|are|be|called)\b[^.,]*\b(if|iff)\b", "则称|称为|이라고? 한다"),
     "solving": (r"solv|equat(e|ing)\b", "풀면|求解|解得"),
     "impossible": (r"contradict|impossib|absurd|no (\w+ )?solution|infeasible|never|cannot|empty", "모순|矛盾"),
     "following": (

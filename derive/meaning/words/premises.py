@@ -157,7 +157,11 @@ def _take(recorder: Recorder, statement: Statement, formulas: Sequence[Formula])
     if statement.renews is not None and (names := _names(recording.phrases.subjects)):
         _retire(recorder, _in_force(recorder, names, statement.renews))
     recorder.reach = Reach.DOCUMENT
+    here = recorder.place
+    if statement.start > statement.position:  # its names were new where it began, so what was said since then stands
+        recorder.place = replace(here, paragraph=formulas[statement.position].paragraph)
     recording.introduce()
+    recorder.place = here
     if statement.end is not None:
         for name, old in recording.replaced:
             passing = recorder.known.declared(name.template, name.member)

@@ -93,6 +93,44 @@ def formed(work: Construction, fact: Term) -> bool:
     )
 
 
+def between_multiples(work: Construction, fact: Term) -> bool:
+    """`a I ⪯ H ⪯ b I`: each eigenvalue is some share of the way from a to b."""
+    upper = _beside_a_multiple(fact, MINUS_ONE)
+    if upper is None or not work.is_free(member := upper[0]) or not work.is_every(member, fact):
+        return False
+    others = work.about(member.name, fact)
+    lower = next(
+        ((own, found[1]) for own in others if (found := _beside_a_multiple(own, ONE)) and found[0] == member), None
+    )
+    if lower is None or any(work.reaches(end, member.name) for end in (upper[1], lower[1])):
+        return False
+    low, high = build.neg(lower[1]), upper[1]
+    shares, basis = helper(member, "share", (member.rows, ONE)), _orthonormalised(raw(member))
+    spectrum = add(build.broadcast(low, shares.shape), mul(build.sub(high, low), shares))
+    below, above = ("<" if own.name == "positive definite" else r"\le" for own in (lower[0], fact))
+    work.facts = [own for own in work.facts if own not in (lower[0], has_property(member, "symmetric"))]
+    body = matmul(basis, apply("diag", spectrum), transpose(basis))
+    return work.define(fact, member, body, rel(ZERO, below, shares), rel(shares, above, ONE), rel(low, r"\le", high))
+
+
+def _beside_a_multiple(fact: Term, sign: Term) -> tuple[Term, Term] | None:
+    """The H and c of a definite `sign H + c I`."""
+    if fact.op != "property" or "definite" not in fact.name:
+        return None
+    first, *rest = sorted(_terms(fact.args[0]), key=lambda part: "identity" in part.ops)
+    member, scale = mul(sign, first), ZERO
+    if rest:
+        *scales, last = rest[0].args if rest[0].op == "mul" else rest
+        if len(rest) > 1 or last.op != "identity" or not all(part.is_scalar for part in scales):
+            return None
+        scale = mul(*scales)
+    return (member, scale) if member.op == "sym" and member.is_matrix else None
+
+
+def _terms(term: Term) -> tuple[Term, ...]:
+    return term.args if term.op == "add" else (term,)
+
+
 def _is_above_another(member: Term, fact: Term) -> bool:
     is_an_order = fact.op == "property" and "definite" in fact.name and fact.args[0].op == "add"
     return is_an_order and member in fact.args[0].args

@@ -25,6 +25,7 @@ METHODS: tuple[Callable[[Construction, Term], bool], ...] = (
     scaling.scaled(is_random=False),
     equations.mapped,
     scaling.centred,
+    matrices.between_multiples,
     matrices.formed,
     equations.rearranged,
     equations.bounded_step,
