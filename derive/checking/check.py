@@ -17,7 +17,7 @@ from derive.checking.indices import idle_index, index_fault, miscounted
 from derive.checking.inverses import redone
 from derive.checking.mending.misses import Miss, Search, find_miss
 from derive.checking.mending.namesakes import find_namesake
-from derive.checking.parts.narrowing import by_parts
+from derive.checking.parts.narrowing import by_parts, by_what_was_stated
 from derive.checking.standards.slips import departure_of
 from derive.checking.trial import (
     Trial,
@@ -39,6 +39,7 @@ from derive.meaning.interpret import Meaning
 from derive.meaning.knowledge.domains import outside_its_domain
 from derive.meaning.knowledge.heads import is_bare, is_numeric
 from derive.meaning.knowledge.recorder import is_property
+from derive.meaning.knowledge.records import OF_FUNCTIONS
 from derive.meaning.knowledge.store import Knowledge
 from derive.meaning.leibniz import has_derivative
 from derive.meaning.names import lone_name
@@ -81,9 +82,23 @@ def _check(step: Step) -> Finding:
         return _notation(replace(step, otherwise=step.role))
     found = _relation(step, step.knowledge)
     if step.after_proof and not _is_decided(found) and _is_decided(later := _relation(step, step.after_proof)):
-        return later
+        found = later
+    if _is_decided(found) and _is_its_own_premise(step, found):
+        return Finding(_as_no_claim(replace(step, role="assumption")))
     is_open = step.role != "relation" and not _is_decided(found) and not found.alarm
     return replace(_notation(step), types=found.types) if is_open else found
+
+
+def _is_its_own_premise(step: Step, found: Finding) -> bool:
+    """The formula for smoothness holds of a smooth function, and may be all that says so."""
+    used = found.judgement.assumptions if found.judgement and not (found.alarm or step.is_later) else ()
+    said = step.after_proof or step.knowledge
+    qualities = (
+        {one.latex for one in said.premises_on(stems(step.left.node)) if one.quality in OF_FUNCTIONS} if used else set()
+    )
+    return not step.is_required and any(
+        step.left.latex in latex and step.right.latex in latex for latex in qualities.intersection(used)
+    )
 
 
 def _unasked_pass(step: Step) -> Finding | None:
@@ -236,6 +251,8 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
         earns_it = step.is_required or _earns_a_pass(step, trial, knowledge)
         if not earns_it:
             return Finding(_as_no_claim(_unearned(step, trial)))
+        if _rests_on_a_quality(trial) and (proved := by_what_was_stated(step, knowledge, trial)) and not proved.reading:
+            return Finding(proved, types=_types(trial))
         confirmed = _naming_its_start(_confirmed(claim, trial, knowledge), step, claim)
         return _with_first_formula(confirmed, claim, trial, knowledge)
     is_misshapen = trial.status == "misfit" and Trait.OLD_DECLARATION not in trial.attempt.traits
@@ -253,6 +270,13 @@ def _relation(step: Step, knowledge: Knowledge) -> Finding:
         is_claim = step.role == "relation" and step.otherwise == "assumption"
         return found or Finding(Judgement("unchecked", trial.reason) if is_claim else _as_no_claim(step))
     return replace(_failed(Failure(claim, trial, knowledge)), types=_types(trial))
+
+
+def _rests_on_a_quality(trial: Trial) -> bool:
+    """Samples have only a few kinds of smooth or convex function, so a bound that held of those is worth proving."""
+    used = trial.comparison.used if trial.comparison and not trial.proof else ()
+    is_a_bound = trial.test is not None and trial.test.relation != "="
+    return is_a_bound and any(fact.op == "property" and fact.name in OF_FUNCTIONS for fact in used)
 
 
 def _naming_its_start(passed: Finding, step: Step, claim: Claim) -> Finding:

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from derive.checking.belief.failure import Failure
 from derive.checking.claims import sample
+from derive.checking.premises.instances import is_about_function
 from derive.checking.premises.recursions import stepped_families
 from derive.core import build
 from derive.core.term import ONE, ZERO, Term
 from derive.meaning import conventions
+from derive.meaning.knowledge.records import OF_FUNCTIONS
 from derive.meaning.names import letter, stem_of
 from derive.meaning.survey import Survey
 from derive.meaning.trees import stems
@@ -36,6 +38,18 @@ def a_bound_for_all_was_met_at_one(failure: Failure) -> str | None:
     general = next((premise for _, premise in failure.trial.stated if premise.is_universal), None)
     is_so = general and _bounds_before(failure) and any(node.op in OVER_ALL_POINTS for node in failure.nodes())
     return f"it may follow from {general.latex} at every point, which derive cannot use" if general and is_so else None
+
+
+def a_function_was_only_some_values(failure: Failure) -> str | None:
+    """To meet a premise, each value of a function became a name. What else was said of the function was then lost."""
+    given, stated = failure.trial.given, failure.trial.stated
+    if not (given and given.is_abstract) or failure.step.is_required or (failure.slip and failure.slip.has_premises):
+        return None
+    context = failure.meaning.context
+    said = [premise for fact, premise in stated if is_about_function(fact, context)]
+    shaped = [fact for fact in context.facts if fact.op == "property" and fact.name in OF_FUNCTIONS]
+    is_so = said and (shaped or (len(said) > 1 and any(one.is_universal for one in said)))
+    return f"it may follow from {said[0].latex} and what else is said of that function" if is_so else None
 
 
 def a_premise_for_all_is_of_an_unknown(failure: Failure) -> str | None:
@@ -121,5 +135,6 @@ OF_BOUNDS = (
     iterates_have_a_rule,
     a_name_may_be_free_to_choose,
     a_premise_for_all_is_of_an_unknown,
+    a_function_was_only_some_values,
     its_constants_may_be_positive,
 )

@@ -81,7 +81,7 @@ def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None
         if grounds is None and (whole.status == "undecided" or Trait.UNKNOWN_FUNCTION in whole.attempt.traits):
             grounds = search.unfolded(goal)
     if grounds is None:
-        return _by_what_was_stated(step, knowledge, whole)
+        return by_what_was_stated(step, knowledge, whole)
     return Judgement(
         "proved" if grounds.is_proved else "tested",
         "by the part that it changes" if grounds.is_proved else "the part that it changes held at every point",
@@ -90,7 +90,7 @@ def by_parts(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None
     )
 
 
-def _by_what_was_stated(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None:
+def by_what_was_stated(step: Step, knowledge: Knowledge, whole: Trial) -> Judgement | None:
     is_complex = whole.meaning is not None and bool(whole.meaning.context.complex_names)
     followed = follow(step, knowledge, may_combine=not is_complex)
     if followed is None:

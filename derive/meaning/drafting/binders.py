@@ -17,7 +17,17 @@ from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.drafting.impulses import sifted
 from derive.meaning.drafting.integrals import draft_integral
 from derive.meaning.names import Name, is_capital, letter, lone_name, name_of, parameter_name, parts_of
-from derive.meaning.ranges import OVER, Range, as_a_tail, has_free, is_a_law, is_optimum, is_subscript, ranges_of
+from derive.meaning.ranges import (
+    OVER,
+    Range,
+    as_a_tail,
+    has_free,
+    indices_of,
+    is_a_law,
+    is_optimum,
+    is_subscript,
+    ranges_of,
+)
 from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     COMPARISONS,
@@ -65,7 +75,7 @@ def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
         return _limit(drafter, below, whole), len(row)
     if base.text not in OVER:
         return None
-    is_free = letter(below.text) in conventions.PARAMETER or is_optimum(head, whole)
+    is_free = letter(below.text) in conventions.PARAMETER or (is_optimum(head, whole) and not _counts(drafter, head))
     if base.text in ("max", "min") and rest and (numbers := _listed_numbers(below)):
         each = joined("list", [_at_member(whole, below.children[0].text, member) for member in numbers], ",")
         return drafter.draft(joined("product", [base, bracketed(each, "()")])), len(row)
@@ -88,6 +98,13 @@ def draft_binder(drafter: Drafter, row: Sequence[Node], place: int) -> tuple[Dra
         raise UnsupportedError("cannot tell what this runs over", head.span)
     end = _end_of_body(drafter, rest, found, base.text)
     return _over(drafter, OVER[base.text], found, joined("product", rest[:end])), place + 1 + end
+
+
+def _counts(drafter: Drafter, head: Node) -> bool:
+    r"""The t of `\min_{t \le T}` is an index, where the statement has a sum over it."""
+    sums = (node for node in drafter.survey.everything if node.kind == "script" and core(node).text == r"\sum")
+    own = set(indices_of(head)) if unscripted(head)[1].kind == "chain" else set()
+    return bool(own) and own <= conventions.INDEX.intersection(index for node in sums for index in indices_of(node))
 
 
 def _listed_numbers(below: Node) -> tuple[Node, ...]:

@@ -21,6 +21,7 @@ from derive.meaning.names import (
     as_inverse,
     bold,
     is_bold,
+    is_capital,
     is_index,
     is_word,
     letter,
@@ -306,7 +307,7 @@ def _is_of_a_spectrum(drafter: Drafter, parts: Parts, inside: Node) -> bool:
     r"""`\lambda_{\max}(X^\top X)`; but `\lambda_1 (A + B)` may be a weight."""
     if parts.stem not in SPECTRA or len(parts.subscripts) != 1 or inside.kind == "list":
         return False
-    is_of_matrix = any(letter(node.text)[:1].isupper() for node in inside.walk())
+    is_of_matrix = any(map(is_capital, stems(inside)))
     is_gram = inside.kind == "product" and len(set(stems(inside)) - {"T"}) == 1
     return is_of_matrix and (parts.subscripts[0].text in EXTREMES or is_gram)
 
@@ -441,7 +442,7 @@ def _argument(drafter: Drafter, node: Node, parameter: Node) -> Draft:
 
 def _spectrum(drafter: Drafter, parts: Parts, matrix: Node) -> Draft | None:
     r"""`\lambda_i(A)`, `\lambda_{\max}(A)` and `\sigma_1(A)`."""
-    if len(parts.subscripts) != 1 or not any(letter(node.text)[:1].isupper() for node in matrix.walk()):
+    if len(parts.subscripts) != 1 or not any(map(is_capital, stems(matrix))):
         return None
     which = parts.subscripts[0]
     values = Draft("function", (drafter.draft(matrix),), Function(SPECTRA[parts.stem]))

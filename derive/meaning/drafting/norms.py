@@ -32,7 +32,7 @@ def is_matrix(drafter: Drafter, parts: Parts) -> bool:
     defined = drafter.definition(drafter.name(parts))
     is_written_out = defined is not None and defined.body.kind == "matrix" and not defined.parameters
     is_shown = is_written_out or is_bold(parts.stem) or parts.stem in drafter.survey.matrices
-    return letter(parts.stem).isupper() and is_shown
+    return is_capital(parts.stem) and is_shown
 
 
 def _kind(label: Node) -> str:

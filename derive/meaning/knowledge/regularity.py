@@ -25,7 +25,7 @@ FORMS = {
         r"\|\nabla^2 f(x)\| \le L",
         r"|f''(x)| \le L",
     ),
-    "lipschitz": (r"|f(x) - f(y)| \le L {gap}", r"|f'(x)| \le L"),
+    "lipschitz": (r"|f(x) - f(y)| \le L {gap}", r"|f'(x)| \le L", r"\|\nabla f(x)\| \le L"),
     "convex": (r"f(x) + {tangent} \le f(y)", r"0 \preceq \nabla^2 f(x)", r"0 \le f''(x)"),
     "strongly convex": (
         r"f(x) + {tangent} + \frac{L}{2} {gap}^2 \le f(y)",
@@ -51,10 +51,12 @@ def take_regularity(recorder: Recorder, chain: Node, latex: str) -> None:
         return
     said = [one for step in steps(chain) for one in _said_by(*step, recorder.quantified)]
     for quality, function, constants in said:
-        if quality == CEILING:
-            known = (one.quality for one in recorder.known.premises_on([core(function).text]) if one.node == function)
-            if not any("convex" in one for one in (*known, *(one for one, _, _ in said))):
-                continue
+        earlier = (one.quality for one in recorder.known.premises_on([core(function).text]) if one.node == function)
+        known = {*earlier, *(one for one, _, _ in said)}
+        if quality == CEILING and known.isdisjoint(("convex", "strongly convex")):
+            continue
+        if quality == "lipschitz" and "strongly convex" in known:
+            continue  # no function is both on the whole space, so it is meant on a part
         saved, block = recorder.reach, recorder.place.block
         recorder.reach = saved if block and block.kind == "assumption" else min(saved, Reach.SECTION)
         recorder.add(function, latex, quality="smooth" if quality == CEILING else quality, details=constants)

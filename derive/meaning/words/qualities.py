@@ -70,6 +70,10 @@ def _equation(shown: str, formula: str, implies: tuple[str, ...] = ()) -> Qualit
     return Quality(shown, sort="variable", says=(formula,), implies=implies, is_equation=True)
 
 
+def _bound(shown: str, says: str, fits: frozenset[str] = MATRICES) -> Quality:
+    return Quality(shown, fits, says=(says,), is_equation=True)
+
+
 def _moment(shown: str, *says: str, rivals: str = "", sort: str = "") -> Quality:
     return Quality(shown, DRAWN, sort, says, "moment", rivals=rivals)
 
@@ -110,6 +114,8 @@ QUALITIES = {
     "upper bound on": _equation("is an upper bound on {a}", r"a \le X"),
     "probability": _noun("number", "is a probability", r"X \ge 0", r"X \le 1"),
     "whole": Quality("is an integer", SIGNED, has="integer"),
+    "even": Quality("is even", _sorts("number"), says=("(-1)^{X} > 0",), implies=("whole",), rivals="parity"),
+    "odd": Quality("is odd", _sorts("number"), says=("(-1)^{X} < 0",), implies=("whole",), rivals="parity"),
     "complex": Quality("is complex", SIGNED, has="complex"),
     "integer": _noun("number", implies="whole"),
     "natural number": _noun("number", implies="whole, non-negative"),
@@ -154,6 +160,10 @@ QUALITIES = {
     **dict.fromkeys(("singular values", "spectrum"), Quality(is_shape=True)),  # of the factors in a formula
     # Vectors.
     "unit length": Quality("has unit length", VECTORS, says=(r"\|X\|_2 = 1",), has="array", implies=("vector",)),
+    "norm at most": _bound("has norm at most {a}", r"\|X\| \le a", VECTORS),
+    "spectral norm at most": _bound("has spectral norm at most {a}", r"\|X\|_{op} \le a"),
+    "eigenvalues at most": _bound("has no eigenvalue above {a}", r"\lambda_{\max}(X) \le a"),
+    "eigenvalues at least": _bound("has no eigenvalue below {a}", r"\lambda_{\min}(X) \ge a"),
     "normalised in": Quality(fits=VECTORS),
     "unit vector": _noun("vector", implies="unit length"),
     "one-hot": Quality("is one-hot", LABELS - MATRICES, has="one-hot"),
@@ -173,6 +183,7 @@ QUALITIES = {
     "random vector": _noun("random", implies="chance, vector"),
     "mean": _moment("has mean {a}", r"\mathbb{E}[X] = a", rivals="mean"),
     "variance": _moment("has variance {a}", r"\operatorname{Var}(X) = a", rivals="spread"),
+    "variance at most": _moment("has variance at most {a}", r"\operatorname{Var}(X) \le a", rivals="spread"),
     "deviation": _moment("has standard deviation {a}", r"\operatorname{Var}(X) = a^2", r"a \ge 0", rivals="spread"),
     "covariance": _moment("has covariance {a}", r"\operatorname{Cov}(X) = a", rivals="spread"),
     "identity covariance": _moment("has identity covariance", r"\operatorname{Cov}(X) = I", rivals="spread"),
@@ -186,6 +197,8 @@ QUALITIES = {
     "identical": Quality("are identically distributed", DRAWN, has="identical"),
     "iid": Quality(fits=DRAWN | {"variable"}, implies=("independent", "identical")),
     "independent of": Quality("is independent of {a}", has="independent"),
+    "copy of": Quality("has the distribution of {a}", has="identical"),
+    "independent copy of": Quality(sort="random", implies=("independent of", "copy of")),
     "independent of all": Quality(implies=("independent", "independent of")),
     **dict.fromkeys(("pairwise independent", "given", "parameter", "parameters"), Quality()),
     **dict.fromkeys(("conditionally independent", "conditionally independent of"), Quality()),
