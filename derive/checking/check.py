@@ -82,7 +82,7 @@ def _check(step: Step) -> Finding:
         return _notation(replace(step, otherwise=step.role))
     found = _relation(step, step.knowledge)
     if step.after_proof and not _is_decided(found) and _is_decided(later := _relation(step, step.after_proof)):
-        found = later
+        found = replace(later, needs_its_proof=later.is_a_pass)
     if _is_decided(found) and _is_its_own_premise(step, found):
         return Finding(_as_no_claim(replace(step, role="assumption")))
     is_open = step.role != "relation" and not _is_decided(found) and not found.alarm
@@ -151,8 +151,7 @@ def _mend(step: Step, error: DeriveError, outcome: str, on_left: bool = False) -
 
 
 def _is_decided(finding: Finding) -> bool:
-    is_pass = finding.judgement is not None and finding.judgement.verdict in ("proved", "tested")
-    return is_pass or (finding.alarm is not None and signals.score(finding.signals) >= signals.ALARM)
+    return finding.is_a_pass or (finding.alarm is not None and signals.score(finding.signals) >= signals.ALARM)
 
 
 def _as_no_claim(step: Step, reason: str = "") -> Judgement | None:

@@ -42,3 +42,8 @@ class Finding:
     signals: tuple[str, ...] = ()
     conventions: tuple[tuple[str, bool], ...] = ()  # it holds only with, or only without, each of these
     types: tuple[tuple[str, str], ...] = ()
+    needs_its_proof: bool = False  # it is a theorem's, and passes by what the proof has stated
+
+    @property
+    def is_a_pass(self) -> bool:
+        return self.judgement is not None and self.judgement.verdict in ("proved", "tested")

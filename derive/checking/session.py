@@ -8,6 +8,7 @@ from derive.checking.findings import Finding
 from derive.checking.holes import question
 from derive.checking.ledger import Ledger
 from derive.checking.result import Outcome, Question, Result
+from derive.checking.theorems import by_its_proof, proofs_in
 from derive.checking.waivers import waived
 from derive.documents.model import Anchor, Document, Formula
 from derive.meaning.outline.document import Outliner
@@ -20,6 +21,7 @@ Checker = Callable[[Step], Finding]
 class Session:
     def __init__(self) -> None:
         self._outliner, self._ledger = Outliner(), Ledger()
+        self.proofs: dict[int, list[Step]] = {}  # of the document that was last outlined
 
     @property
     def scope(self) -> Scope:
@@ -36,13 +38,17 @@ class Session:
     def read_document(self, document: Document) -> Iterator[tuple[Formula, Outcome]]:
         """`scope` is current after each formula."""
         formulas = document.formulas
-        for position, steps in enumerate(self._outliner.copy().read_all(formulas)):
+        outline = self._outliner.copy().read_all(formulas)
+        self.proofs = proofs_in(outline)
+        for position, steps in enumerate(outline):
             self._outliner.read(formulas, position)
             yield formulas[position], self._answer(formulas[position], steps)
 
     def outline(self, document: Document) -> list[list[Step]]:
         """The steps of each formula. They may be checked in any order, and must then be settled in this one."""
-        return self._outliner.read_all(document.formulas)
+        outline = self._outliner.read_all(document.formulas)
+        self.proofs = proofs_in(outline)
+        return outline
 
     def _answer(self, formula: Formula, steps: Sequence[Step]) -> Outcome:
         outcome = self.settle(formula, steps)
@@ -52,6 +58,8 @@ class Session:
         """`skip` hints are left for the caller to apply."""
         found = [question(step, self.scope) if step.role == "hole" else checker(step) for step in steps]
         findings = [Finding(None) if isinstance(one, Question) else one for one in found]
+        if formula.block and (proof := self.proofs.get(formula.block.number)):
+            findings = [by_its_proof(one, proof, checker) if one.needs_its_proof else one for one in findings]
         results = self._ledger.enter(formula, steps, findings)
         self.scope.conventions = self._ledger.conventions
         return Outcome(tuple(results), tuple(one for one in found if isinstance(one, Question)))

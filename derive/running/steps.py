@@ -35,16 +35,20 @@ class Outline:
         self.findings: dict[Place, Finding] = {}
         self._session = start.copy() if start else Session()
         self.steps = self._session.outline(document)
+        self._places = {
+            id(step): (index, number) for index, steps in enumerate(self.steps) for number, step in enumerate(steps)
+        }
 
     def look_up(self) -> list[Place]:
         """Takes what the cache has, and gives the steps that are left to check."""
-        for index, steps in enumerate(self.steps):
-            is_wanted = self.document.wants(self.document.formulas[index].path)
+        formulas, wants = self.document.formulas, self.document.wants
+        theorems = {formula.block.number for formula in formulas if formula.block and wants(formula.path)}
+        for index, (formula, steps) in enumerate(zip(formulas, self.steps, strict=True)):
+            is_wanted = wants(formula.path) or bool(formula.block and formula.block.proves in theorems)
             for number, step in enumerate(steps):
                 if found := self._recall(step) if is_wanted and step.role != "hole" else Finding(None):
                     self.findings[index, number] = found
-        places = ((index, number) for index, steps in enumerate(self.steps) for number in range(len(steps)))
-        return [place for place in places if place not in self.findings]
+        return [place for place in self._places.values() if place not in self.findings]
 
     def finding(self, place: Place) -> Finding:
         if place not in self.findings:
@@ -54,14 +58,16 @@ class Outline:
         return self.findings[place]
 
     def is_found(self, index: int) -> bool:
-        return all((index, number) in self.findings for number in range(len(self.steps[index])))
+        own = [self.findings.get((index, number)) for number in range(len(self.steps[index]))]
+        block = self.document.formulas[index].block
+        waits = any(one and one.needs_its_proof for one in own)
+        proof = self._session.proofs.get(block.number, ()) if block and waits else ()
+        return all(own) and all(self._places[id(step)] in self.findings for step in proof)
 
     def outcomes(self) -> Iterator[Outcome]:
         """Of each formula in turn, with no `skip` hint applied. What has not been found yet is checked now."""
-        found: dict[int, Finding] = {}
-        for index, (formula, steps) in enumerate(zip(self.document.formulas, self.steps, strict=True)):
-            found.update({id(step): self.finding((index, number)) for number, step in enumerate(steps)})
-            yield self._session.settle(formula, steps, lambda step: found[id(step)])
+        for formula, steps in zip(self.document.formulas, self.steps, strict=True):
+            yield self._session.settle(formula, steps, lambda step: self.finding(self._places[id(step)]))
 
     def _recall(self, step: Step) -> Finding | None:
         if self.cache.file is None:
