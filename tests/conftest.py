@@ -1,4 +1,12 @@
+import gc
+
 import pytest
+
+
+def pytest_collection_finish():
+    """The libraries and the collected tests last for the whole run, so no search for cycles need walk them."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """The REPL as a user meets it: in a real pseudo-terminal."""
 
 import os
+import signal
 import sys
 
 import pytest
@@ -23,6 +24,7 @@ class Sitting:
             encoding="utf-8",
             dimensions=(50, 160),
             timeout=60,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
         )
         self.child.expect_exact(READY)
 
