@@ -51,7 +51,7 @@ def mended(fault: NotationError, latex: str) -> NotationError:
     for mark, bracket in pairwise(items):
         if mark.text in ("^", "_") and bracket.kind == "close":  # Markdown eats the star of `x^*`
             return NotationError(f'"{mark.text}" takes this "{bracket.text}"; a script is missing', bracket.span)
-    if (misfit := _misfit(items)) is not None:
+    if (misfit := _misfit(items, index)) is not None:
         return _unclosed(items, misfit, latex) if items[misfit].kind == "open" else _unopened(items, misfit, latex)
     if items[index].kind == "close":
         return _unopened(items, index, latex)
@@ -97,10 +97,12 @@ def _level(tokens: list[Token], offset: int) -> list[_Item]:
     return items
 
 
-def _misfit(items: list[_Item]) -> int | None:
+def _misfit(items: list[_Item], unpaired: int) -> int | None:
     r"""The plain bracket of `\left( f(x \right)`, which has taken the partner of a sized one."""
     counts = Counter(item.text for item in items)
-    for index, item in enumerate(items):
+    inwards = range(unpaired, len(items)) if items[unpaired].kind == "open" else range(unpaired, -1, -1)
+    for index in (*inwards, *range(len(items))):
+        item = items[index]
         if item.partner is not None and not item.size and items[item.partner].size:
             if counts[item.text] > counts[_PARTNER[item.text]]:
                 return index

@@ -106,6 +106,12 @@ def test_the_blame_and_the_fix(marked, expected):
     assert latex[:start] + replacement + latex[end:] == expected
 
 
+def test_each_of_two_faulty_rows_is_blamed_for_its_own_bracket():
+    latex = r"a &= \bigg(S(b + d\bigg) \\ &= \bigg(T(b + c\bigg) \\ &= y"
+    blamed = [clause.error.span[0] for clause in parse_formula(latex) if clause.error and clause.error.fix]
+    assert blamed == [latex.index("S(") + 1, latex.index("T(") + 1]
+
+
 def test_a_script_that_takes_a_bracket_is_named_as_the_cause():
     error = parse_formula(r"\nabla f(x^) = 0")[0].error
     assert (error.message, error.fix) == ('"^" takes this ")"; a script is missing', None)
