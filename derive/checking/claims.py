@@ -146,7 +146,8 @@ def _loosely(step: Step) -> Claim:
         raise UnsupportedError(NO_LEADING_TERM)
     if orders:
         return Claim(step, (*kept, orders[0][1]), partial(to_an_order, orders[0][0], step), is_exact=False)
-    first = _named_variable(step) or _first_argument(left)
+    start = step.earlier[-1].node if step.earlier else left
+    first = _named_variable(step) or _first_argument(start) or _first_argument(left)
     return Claim(step, kept, partial(_up_to_a_constant, first, build.add), is_exact=False)
 
 

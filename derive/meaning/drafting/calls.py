@@ -282,7 +282,8 @@ def _is_applied_by_use(drafter: Drafter, parts: Parts, inside: Node, is_usual: b
     elif parts.exponent is not EMPTY and not (is_usual and is_lone):
         usual = False
     elif survey.is_bare(key) and not (is_usual and is_lone and not is_bold(parts.stem)):
-        usual = is_lone and inside.kind != "number" and own not in "ex"
+        is_beside = any(is_shifted(inside, other) for other in survey.arguments(key))
+        usual = (is_lone or is_beside) and inside.kind != "number" and own not in "ex"
     else:
         is_shown = any(map(lone_name, (*survey.arguments(key), *drafter.statement.arguments(key))))
         usual = is_usual or is_shown or drafter.knowledge.use(key).arguments is not None
@@ -292,6 +293,11 @@ def _is_applied_by_use(drafter: Drafter, parts: Parts, inside: Node, is_usual: b
         may_be_factor = is_once and (parts.subscripts or own not in conventions.ACTIVATION)
         return not drafter.choose(choices.AS_FACTOR if may_be_factor else choices.AS_PRODUCT)
     return usual or (not survey.is_bare(key) and drafter.choose(choices.AS_CALL))
+
+
+def is_shifted(argument: Node, name: Node) -> bool:
+    """`y(x + h)` beside `y(x)` shows that y is a function."""
+    return argument.kind == "sum" and terms_of(argument)[0] == name and lone_name(name) is not None
 
 
 def _is_an_array(drafter: Drafter, stem: str) -> bool:

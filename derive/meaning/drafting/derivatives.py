@@ -351,6 +351,8 @@ def _operand(drafter: Drafter, body: Node) -> Draft:
     if parts and parts.exponent is EMPTY and not drafter.definition(drafter.name(parts)) and body not in links:
         written = drafter.survey.arguments(key_of(parts)) or drafter.statement.arguments(key_of(parts))
         is_applied = calls.is_function_like(drafter, body)
+        if unshifted := [one for one in written if any(calls.is_shifted(other, one) for other in written)]:
+            written, is_applied = unshifted, True
         if not written and (used := drafter.knowledge.use(key_of(parts)).arguments):
             is_applied |= used.kind == "list"
             written = [used] * (not drafter.survey.is_bare(key_of(parts)) or used.kind == "list")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from derive.meaning import choices
 from derive.meaning.drafting.drafter import Drafter
 from derive.meaning.names import Name, parts_of
-from derive.meaning.trees import ONE, bracketed, is_argument, items, joined, terms_of, unsigned
+from derive.meaning.trees import ONE, bracketed, factors, is_argument, items, joined, terms_of, unsigned
 from derive.syntax.tree import Node
 
 DELTA = r"\delta"
@@ -14,6 +14,10 @@ DELTA = r"\delta"
 
 def sifted(drafter: Drafter, row: Sequence[Node], variable: Node) -> Node | None:
     """The other factors at the point. It is taken to be among the values that the variable runs over."""
+    if len(row) == 1 and row[0].kind == "group" and row[0].text in ("()", "[]", "{}"):
+        terms = [_sifted_term(drafter, term, variable) for term in terms_of(row[0].children[0])]
+        found = [term for term in terms if term]
+        return bracketed(joined("sum", found)) if len(found) == len(terms) else None
     places = [place for place, node in enumerate(row[:-1]) if node.text == DELTA and is_argument(row[place + 1])]
     if len(places) != 1 or drafter.definition(Name(DELTA)) or drafter.survey.is_bare(DELTA):
         return None
@@ -27,6 +31,11 @@ def sifted(drafter: Drafter, row: Sequence[Node], variable: Node) -> Node | None
     return bracketed(
         _at(rest, variable, point if point.kind in ("name", "script", "number") else bracketed(point, "()"))
     )
+
+
+def _sifted_term(drafter: Drafter, term: Node, variable: Node) -> Node | None:
+    found = sifted(drafter, factors(unsigned(term)), variable)
+    return replace(term, children=(found,)) if found and term.kind == "signed" else found
 
 
 def _at(node: Node, variable: Node, point: Node) -> Node:
