@@ -1,5 +1,6 @@
 """Indices and bound names that cannot be right, whatever the formula means."""
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
@@ -90,7 +91,7 @@ def idle_index(step: Step, is_wanted: Callable[[Node], bool] = bool) -> Notation
             others = (conventions.INDEX | {index.upper(), index.lower()}) - bound - {"n", "m"}
             strays = [node for node in (*_subscripts(body), *arguments) if node.text in others]
             if strays:  # the upper limit is the likeliest to be typed for the index
-                return _stray(step.right, body, index, max(strays, key=lambda node: node == unscripted(head)[2]))
+                return _stray(step.right, head, body, max(strays, key=lambda node: node == unscripted(head)[2]))
     return None
 
 
@@ -117,15 +118,21 @@ def swapped_index(step: Step) -> NotationError | None:
     return NotationError(message, index.span, fix=(index.span, free[0]) if is_bare else None)
 
 
-def _stray(side: Side, body: Node, index: str, stray: Node) -> NotationError:
-    """The fix puts the index in every place of the stray one."""
-    text = side.formula.latex
+def _stray(side: Side, head: Node, body: Node, stray: Node) -> NotationError:
+    """The fix puts the index in every place of the stray one, unless plainly the sum has the wrong letter."""
+    text, index = side.formula.latex, indices_of(head)[0]
+    message = f"this runs over {index}, but its terms have {stray.text} and no {index}"
     spans = sorted({node.span for node in body.walk() if node == stray and text[slice(*node.span)] == stray.text})
+    _, below, above = unscripted(head)
+    own = first_side(below)
+    outside = text[: head.start] + text[body.end :]
+    is_unused = not re.search(rf"(?<![A-Za-z\\]){re.escape(stray.text)}(?![A-Za-z])", outside) and stray != above
+    if is_unused and (len(spans) > 1 or above.text == stray.text.upper()) and text[slice(*own.span)] == index:
+        return NotationError(message, stray.span, fix=(own.span, stray.text))
     between = (text[end:start] for (_, end), (start, _) in pairwise(spans))
     typed = index + " " * (len(index) > 1)
     spans *= index in conventions.INDEX | conventions.SPARE_INDEX  # no term is indexed by a set
     fix = ((spans[0][0], spans[-1][1]), "".join(typed + part for part in (*between, "")).strip()) if spans else None
-    message = f"this runs over {index}, but its terms have {stray.text} and no {index}"
     words = f'with "{index}" for each "{stray.text}"' * (len(spans) > 1)
     return NotationError(message, stray.span, fix=fix, fix_in_words=words)
 
@@ -158,7 +165,7 @@ def _unused(written: Side, heads: list[Node], knowledge: Knowledge) -> Iterator[
                 continue  # a defined name may carry the index inside it
             free = [text for text in sorted(conventions.ENTRY_INDEX) if text not in bound and not has_free(head, text)]
             if stray := next((name for text in free for name in _subscripts(body) if name.text == text), None):
-                yield _stray(written, body, indices[0], stray)
+                yield _stray(written, head, body, stray)
 
 
 def _subscripts(body: Node) -> list[Node]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import chain, compress, pairwise
 
 from derive.errors import NotationError, Span
 from derive.syntax.lexer import Token, tokenize
@@ -101,7 +101,7 @@ def _misfit(items: list[_Item], unpaired: int) -> int | None:
     r"""The plain bracket of `\left( f(x \right)`, which has taken the partner of a sized one."""
     counts = Counter(item.text for item in items)
     inwards = range(unpaired, len(items)) if items[unpaired].kind == "open" else range(unpaired, -1, -1)
-    for index in (*inwards, *range(len(items))):
+    for index in chain(inwards, range(len(items))):
         item = items[index]
         if item.partner is not None and not item.size and items[item.partner].size:
             if counts[item.text] > counts[_PARTNER[item.text]]:

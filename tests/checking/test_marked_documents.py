@@ -50,3 +50,16 @@ def test_a_pass_that_leaps_over_a_side_names_where_it_starts():
     slip, leap = derive.check(r"(a + b)^2 = a^2 + b^2 = b^2 + 2ab + a^2")
     assert (slip.verdict, leap.verdict) == ("wrong", "proved")
     assert "from (a + b)^2 and not from the side just before" in leap.reason
+
+
+@pytest.mark.parametrize(
+    ("latex", "mended"),
+    [
+        (r"p = \sum_{i=1}^K a_k", r"\sum_{k=1}^K a_k"),
+        (r"L = \sum_{i=1}^n (y_j - a x_j)^2", r"\sum_{j=1}^n (y_j - a x_j)^2"),
+        (r"s_i = \sum_{j=1}^n a_i b_i", r"\sum_{j=1}^n a_j b_j"),
+    ],
+)
+def test_a_stray_index_is_mended_by_the_smaller_edit(latex, mended, tmp_path):
+    (tmp_path / "page.md").write_text(f"$${latex}$$\n", encoding="utf-8")
+    assert [result.fix.latex for result in derive.check_files([tmp_path / "page.md"])] == [mended]
