@@ -14,6 +14,7 @@ from derive.syntax.tree import EMPTY
 SHIFT = re.compile(r"\d\s*(?:\\gg|\\ll|>>|<<)\s*\d+\s*=")
 CONTINUED_FRACTION = re.compile(r"\[[^\[\];,]+;[^\[\];]+\]")
 SHORT_WORD = re.compile(r"\b[Pp]r?\s*\((?:[^()]*[^a-zA-Z\\()])?([a-z]{3})(?![a-zA-Z_^])")
+TEXT = re.compile(r"\\(?:text[a-z]*|mathrm|mbox|operatorname)\s*\{[^{}]*\}")
 LABELS = frozenset("whsuvoe")  # that are seldom exponents
 
 
@@ -30,7 +31,8 @@ def a_list_may_be_a_continued_fraction(failure: Failure) -> str | None:
 
 
 def three_letters_may_be_a_word(failure: Failure) -> str | None:
-    runs = (run for run in SHORT_WORD.findall(failure.step.formula.latex) if not set(run).isdisjoint("aeiou"))
+    sides = " ".join(side.latex for side in (failure.step.left, failure.step.right))
+    runs = (run for run in SHORT_WORD.findall(TEXT.sub(" ", sides)) if not set(run).isdisjoint("aeiou"))
     word = next(runs, None)
     return rf"it is false with {word} as a product; if it is a word, write \text{{{word}}}" if word else None
 
