@@ -90,8 +90,9 @@ def idle_index(step: Step, is_wanted: Callable[[Node], bool] = bool) -> Notation
             arguments = [inside for own in Survey((body,)).applied.values() for node in own for inside in items(node)]
             others = (conventions.INDEX | {index.upper(), index.lower()}) - bound - {"n", "m"}
             strays = [node for node in (*_subscripts(body), *arguments) if node.text in others]
-            if strays:  # the upper limit is the likeliest to be typed for the index
-                return _stray(step.right, head, body, max(strays, key=lambda node: node == unscripted(head)[2]))
+            if strays:  # the upper limit is the likeliest to be typed for the index, and the time the least
+                stray = max(strays, key=lambda node: (node == unscripted(head)[2], node.text != "t"))
+                return _stray(step.right, head, body, stray)
     return None
 
 

@@ -9,6 +9,7 @@ from derive.core import build
 from derive.core.laws import law
 from derive.core.term import ONE, ZERO
 from derive.meaning import conventions
+from derive.meaning.choices import Trait
 from derive.meaning.names import letter, stem_of
 from derive.meaning.trees import core, factors, items, joined
 from derive.numeric.probability.supports import slots
@@ -104,6 +105,17 @@ def a_name_stands_for_any_member(failure: Failure) -> str | None:
     return f"it may use {min(members & random)} for any one of its members, which derive does not" if is_so else None
 
 
+def a_law_may_be_given_in_words(failure: Failure) -> str | None:
+    """`E[X^2]` is worked out for an X with no law, and only an edit of the moment itself would make it follow."""
+    context, given = failure.meaning.context, failure.trial.given
+    lawless = (context.random & failure.symbols[0]) - {*context.laws, *context.definitions}
+    if given is None or len(lawless) != 1 or not context.random.isdisjoint(failure.symbols[1]):
+        return None
+    if not failure.has(Trait.MOMENT) or failure.slip is None or failure.slip.side != failure.step.left:
+        return None
+    return f"it may rest on the distribution of {min(lawless)}, which no formula gives; state it in a hint"
+
+
 def a_gamma_may_be_by_its_scale(failure: Failure) -> str | None:
     test = failure.trial.test
     if test is None or failure.knowledge.has_said("rate"):
@@ -126,4 +138,5 @@ OF_CHANCE = (
     a_name_stands_for_any_member,
     one_event_may_lie_in_the_other,
     a_variable_may_be_a_count,
+    a_law_may_be_given_in_words,
 )

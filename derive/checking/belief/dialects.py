@@ -2,12 +2,18 @@
 
 import re
 
+import numpy as np
+
 from derive.checking.belief.failure import Failure
 from derive.core.term import ZERO
 from derive.meaning import conventions
+from derive.meaning.choices import Trait
+from derive.meaning.knowledge.heads import is_numeric
 from derive.meaning.knowledge.records import Reach
-from derive.meaning.names import stem_of
-from derive.meaning.trees import unscripted
+from derive.meaning.names import parts_of, stem_of
+from derive.meaning.outline.roles import is_constant_term
+from derive.meaning.survey import Survey
+from derive.meaning.trees import core, neighbours, spell, terms_of, unscripted, unsigned
 from derive.meaning.words import cues
 from derive.syntax.tree import EMPTY
 
@@ -15,6 +21,7 @@ SHIFT = re.compile(r"\d\s*(?:\\gg|\\ll|>>|<<)\s*\d+\s*=")
 CONTINUED_FRACTION = re.compile(r"\[[^\[\];,]+;[^\[\];]+\]")
 SHORT_WORD = re.compile(r"\b[Pp]r?\s*\((?:[^()]*[^a-zA-Z\\()])?([a-z]{3})(?![a-zA-Z_^])")
 TEXT = re.compile(r"\\(?:text[a-z]*|mathrm|mbox|operatorname)\s*\{[^{}]*\}")
+BY_A_NUMBER = re.compile(r"/\s*\d+$|^\\frac.*\{\d+\}$")
 LABELS = frozenset("whsuvoe")  # that are seldom exponents
 
 
@@ -46,6 +53,40 @@ def an_exponent_may_be_a_label(failure: Failure) -> str | None:
             if raised == nodes.count(above) and not failure.step.is_required:
                 return f"it is false with {above.text} as a power; if it is a label, put it in \\text"
     return None
+
+
+def a_letter_may_be_a_prefix(failure: Failure) -> str | None:
+    r"""`\delta a^t` is one name, the error of `a^t`."""
+    nodes = [node for side in failure.claim.nodes[:2] for node in side.walk()]
+    marked = [core(name).text for mark, name in neighbours(nodes) if mark.text == r"\delta" and parts_of(name)]
+    is_so = len(set(marked)) > 1 and len(marked) == sum(node.text == r"\delta" for node in nodes)
+    is_so = is_so and failure.trial.given is not None and r"\delta" in failure.symbols[0]
+    return "it is false with δ as a factor; if it is part of a name, write a subscript" if is_so else None
+
+
+def a_factor_may_be_any_constant(failure: Failure) -> str | None:
+    rows = (node.children for side in failure.claim.nodes[:2] for node in side.walk() if node.kind == "product")
+    is_so = any(is_constant_term(factor) for row in rows for factor in row)
+    return r"it has a factor that is only called a constant; write \propto to have it checked" if is_so else None
+
+
+def brackets_may_round_down(failure: Failure) -> str | None:
+    """`[n/2]`, where nothing calls for brackets."""
+    terms = (unsigned(term) for side in failure.claim.nodes[:2] for term in terms_of(side))
+    insides = (term.children[0] for term in terms if term.kind == "group" and term.text == "[]")
+    is_so = any(BY_A_NUMBER.search(spell(one)) for one in insides if one.kind != "sum")
+    is_so = is_so and not failure.has(Trait.DERIVATIVE) and all(one.is_scalar for one in failure.meaning.terms[:2])
+    return r"its square brackets may round down; write \lfloor and \rfloor for that" if is_so else None
+
+
+def e_may_be_a_family(failure: Failure) -> str | None:
+    r"""`\sum_i e^i = 31.9` adds up errors."""
+    example, nodes = failure.example, list(failure.step.left.node.walk())
+    powers = {above.text for base, _, above in map(unscripted, nodes) if base.text == "e" and above is not EMPTY}
+    if example is None or not powers or not powers <= Survey((failure.step.left.node,)).summed:
+        return None
+    is_far = is_numeric(failure.step.right.node) and not np.allclose(example.right, example.left, rtol=0.5)
+    return "it is false of the constant e; if the exponent is an index, write a subscript" if is_far else None
 
 
 def an_argument_may_have_entries(failure: Failure) -> str | None:
@@ -81,6 +122,10 @@ DIALECTS = (
     a_list_may_be_a_continued_fraction,
     three_letters_may_be_a_word,
     an_exponent_may_be_a_label,
+    a_letter_may_be_a_prefix,
+    a_factor_may_be_any_constant,
+    brackets_may_round_down,
+    e_may_be_a_family,
     an_argument_may_have_entries,
     it_may_pose_another_motion,
 )

@@ -32,6 +32,7 @@ from derive.meaning.survey import Survey
 from derive.meaning.trees import (
     core,
     factors,
+    is_argument,
     is_dots,
     items,
     joined,
@@ -338,7 +339,20 @@ def _is_noise(drafter: Drafter) -> bool:
     """An `e` that was given a law or a meaning, and has no exponent but a number."""
     powers = (above for base, _, above in map(unscripted, drafter.survey.everything) if base.text == "e")
     is_given = drafter.is_own("e") or bool(drafter.knowledge.law_of(Node("name", "e")))
-    return is_given and all(one.kind in ("number", "empty") for one in powers)
+    return (is_given or _is_a_parameter(drafter, "e")) and all(one.kind in ("number", "empty") for one in powers)
+
+
+def _is_a_parameter(drafter: Drafter, stem: str) -> bool:
+    """The e in a formula for `L(e)`, and that of `L'(e)` after it."""
+    name = Node("name", stem)
+    if drafter.within and name in drafter.within.parameters:
+        return True
+    for head, bracket in neighbours(drafter.survey.everything):
+        if is_argument(bracket) and name in items(core(bracket).children[0]) and (parts := parts_of(head)):
+            defined = drafter.definition(calls.function_name(drafter, replace(parts, primes=0, exponent=EMPTY)))
+            if defined and name in defined.parameters and mentions(defined.body, stem):
+                return True
+    return False
 
 
 def _is_a_chance(drafter: Drafter) -> bool:
