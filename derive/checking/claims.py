@@ -115,6 +115,8 @@ def _claim(step: Step) -> Claim:
         ordered = sides[:: 1 if step.relation == r"\lesssim" else -1]
         return Claim(step, ordered, partial(within_a_factor, False), is_exact=False)
     if step.relation in SEMIDEFINITE or step.relation in TURNED:
+        if all(side.kind == "number" for side in sides):
+            raise UnsupportedError("between two numbers this sign is a preference, and no claim about matrices")
         quality = SEMIDEFINITE[TURNED.get(step.relation, step.relation)]
         return Claim(
             step, sides[:: -1 if step.relation in TURNED else 1], partial(_definitely, quality), is_exact=False

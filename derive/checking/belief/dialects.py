@@ -13,7 +13,7 @@ from derive.meaning.knowledge.records import Reach
 from derive.meaning.names import parts_of, stem_of
 from derive.meaning.outline.roles import is_constant_term
 from derive.meaning.survey import Survey
-from derive.meaning.trees import core, neighbours, spell, terms_of, unscripted, unsigned
+from derive.meaning.trees import core, factors, neighbours, spell, terms_of, unscripted, unsigned
 from derive.meaning.words import cues
 from derive.syntax.tree import EMPTY
 
@@ -89,6 +89,16 @@ def e_may_be_a_family(failure: Failure) -> str | None:
     return "it is false of the constant e; if the exponent is an index, write a subscript" if is_far else None
 
 
+def statements_may_run_together(failure: Failure) -> str | None:
+    """`p_1 = [0] p_2 = [1]`, with nothing between one and the next."""
+    step = failure.step
+    *value, name = factors(step.left.node)
+    first = step.earlier[-1].node if step.earlier else EMPTY
+    is_so = [node.kind for node in value] == ["matrix"] and factors(step.right.node)[0].kind == "matrix"
+    is_so = is_so and first != name and core(first) == core(name)
+    return "it may be several statements with nothing between them; part them with a comma" if is_so else None
+
+
 def an_argument_may_have_entries(failure: Failure) -> str | None:
     """A formula for `T(x)` in the `x_i` alone did not move with its argument."""
     context = failure.meaning.context
@@ -126,6 +136,7 @@ DIALECTS = (
     a_factor_may_be_any_constant,
     brackets_may_round_down,
     e_may_be_a_family,
+    statements_may_run_together,
     an_argument_may_have_entries,
     it_may_pose_another_motion,
 )
