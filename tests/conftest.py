@@ -1,6 +1,10 @@
 import gc
+import os
 
 import pytest
+
+# The workers inherit this. Each has a core to itself, and the arrays are tiny.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_collection_finish():

@@ -227,7 +227,7 @@ def test_annotations_have_slashes_on_windows_and_on_another_drive(monkeypatch):
 @pytest.mark.parametrize(
     ("formula", "mended"),
     [
-        (r"e = \sum_{j=1}^d w_i c_i", r"\sum_{j=1}^d w_j c_j"),
+        (r"e = \sum_{j=1}^d w_i c_i", r"\sum_{i=1}^d w_i c_i"),
         (r"u = \arg\max_{t \in T} e^{-g(t)} = \arg\max_{t \in T} g(t)", r"\arg\min_{t \in T} g(t)"),
         (r"m = \frac{1}{S} \sum_{s=1}^s h_s", r"\frac{1}{S} \sum_{s=1}^S h_s"),
         (r"\hat\mu = \frac{1}{N} \sum_{n=1}^N x^{(N)}", r"\frac{1}{N} \sum_{n=1}^N x^{(n)}"),
